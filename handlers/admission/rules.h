@@ -1,0 +1,12 @@
+/* The rules that admission.c chooses from. Each adds to the verdict. */
+#pragma once
+
+#include "handlers/admission/admission.h"
+
+typedef void Rule(const Review *review, const Knowledge *knowledge, Verdict *verdict);
+
+Rule stamp_machine, stamp_class, guard_cordon;
+Rule check_preserve_value, warn_about_machine, warn_about_class;
+
+/* The class that the reviewed Machine names: a reference, or NULL. */
+MachineClass *admission_find_class(const Review *review, const Knowledge *knowledge);

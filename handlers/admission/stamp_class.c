@@ -1,0 +1,44 @@
+/* /mutate for MachineClasses. */
+#include "handlers/admission/bookkeeping.h"
+#include "handlers/admission/rules.h"
+
+static bool is_edited(const Review *review) {
+    const Metadata *sent = &review->object.metadata, *old = &review->old.metadata;
+    return !machine_class_same_content(review->object.root, review->old.root) ||
+           !json_same_members(sent->labels, old->labels, NULL) ||
+           !json_same_members(sent->annotations, old->annotations, annotation_is_outside_digest);
+}
+
+/* Our patch removes a request to reconcile, so a second invocation would take the new stamp for a forgery.
+ * The first one therefore leaves the version that it saw, which matches during this write alone. */
+static bool is_reinvoked_request(const Review *review) {
+    Json version = review->old.metadata.resource_version;
+    return json_type(version) == JSON_STRING &&
+           json_same(review_annotation(&review->object, ANNOTATION_RECONCILED_AT), version);
+}
+
+void stamp_class(const Review *review, G_GNUC_UNUSED const Knowledge *knowledge, Verdict *verdict) {
+    Bookkeeping bookkeeping = {0};
+    bool created = review->operation == OPERATION_CREATE;
+    bool requested = json_is(review_annotation(&review->object, ANNOTATION_OPERATION), OPERATION_RECONCILE);
+    g_autofree char *version = json_string(review->old.metadata.resource_version);
+    if (requested)
+        bookkeeping_set(&bookkeeping, ANNOTATION_OPERATION, NULL);
+    requested = !created && (requested || is_reinvoked_request(review));
+    if (requested)
+        bookkeeping_set(&bookkeeping, ANNOTATION_RECONCILED_AT, version);
+
+    if (!created && !requested && !is_edited(review)) {
+        verdict->effect = "restore its annotations on this MachineClass";
+        bookkeeping_patch(&bookkeeping, review, verdict);
+        bookkeeping_keep_version(review, verdict);
+        return;
+    }
+    gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));
+    ShortText stamp = stamp_format(created ? 1 : stamp_next(old_stamp));
+    Hash digest = machine_class_digest(review->object.root, &review->object.metadata);
+    bookkeeping_set(&bookkeeping, ANNOTATION_GENERATION, stamp.text);
+    bookkeeping_set(&bookkeeping, ANNOTATION_DIGEST, digest.hex);
+    verdict->effect = created ? "stamp this MachineClass" : "stamp this MachineClass and wake its Machines";
+    bookkeeping_patch(&bookkeeping, review, verdict);
+}

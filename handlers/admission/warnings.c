@@ -1,0 +1,53 @@
+/* /validate for writes that are allowed, but are likely to hurt. */
+#include "handlers/admission/rules.h"
+#include "handlers/objects/text.h"
+
+#define MAX_SHOWN_NAME 50 /* leaves room for the rest of a warning */
+
+void warn_about_machine(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
+    if (review->operation != OPERATION_CREATE || !knowledge->classes_known)
+        return;
+    g_autoptr(MachineClass) class = admission_find_class(review, knowledge);
+    if (class)
+        return;
+    g_autofree char *name = json_string(json_at(review->object.spec, "class", "name"));
+    g_autofree char *shown = text_printable(name, MAX_SHOWN_NAME);
+    verdict_warn(verdict, "MachineClass \"%s\" is missing; MCM cannot create this Machine's VM", shown);
+}
+
+static void warn_if_in_use(const Review *review, const Knowledge *knowledge, const char *risk, Verdict *verdict) {
+    g_autofree char *namespace = json_string(review->namespace);
+    g_autofree char *name = json_string(review->old.metadata.name);
+    size_t count = knowledge->count_machines(knowledge->cache, namespace, name);
+    if (count)
+        verdict_warn(verdict, "%zu %s this MachineClass; %s", count, count == 1 ? "Machine uses" : "Machines use",
+                     risk);
+}
+
+static void warn_about_node_template(Json node_template, Verdict *verdict) {
+    g_autoptr(GString) lacking = g_string_new(NULL);
+    for (const char *const *key = KEYS("cpu", "gpu", "memory"); *key; key++)
+        if (!json_at(node_template, "capacity", *key).start)
+            g_string_append_printf(lacking, ", capacity.%s", *key);
+    for (const char *const *key = KEYS("instanceType", "region", "zone"); *key; key++) {
+        Json value = json_get(node_template, *key);
+        if (!value.start || json_is(value, ""))
+            g_string_append_printf(lacking, ", %s", *key);
+    }
+    if (lacking->len)
+        verdict_warn(verdict, "MCM will refuse this nodeTemplate: it lacks %s", lacking->str + 2);
+}
+
+void warn_about_class(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
+    if (review->operation == OPERATION_DELETE) {
+        warn_if_in_use(review, knowledge, "MCM needs it to delete their VMs", verdict);
+        return;
+    }
+    if (json_contains(review->old.metadata.finalizers, FINALIZER_MCM) &&
+        !json_contains(review->object.metadata.finalizers, FINALIZER_MCM))
+        warn_if_in_use(review, knowledge, "without MCM's finalizer it can vanish before their VMs do", verdict);
+    Json node_template = json_get(review->object.root, "nodeTemplate");
+    if (json_type(node_template) == JSON_OBJECT &&
+        !json_same(node_template, json_get(review->old.root, "nodeTemplate")))
+        warn_about_node_template(node_template, verdict);
+}

@@ -1,0 +1,22 @@
+#include "handlers/objects/json_build.h"
+
+cJSON *json_new_raw(Json value) {
+    g_autofree char *text = g_strndup(value.start, value.length);
+    return text ? cJSON_CreateRaw(text) : cJSON_CreateNull();
+}
+
+cJSON *json_new_integer(gint64 value) {
+    g_autofree char *digits = g_strdup_printf("%" G_GINT64_FORMAT, value);
+    return cJSON_CreateRaw(digits);
+}
+
+cJSON *json_new_list(const char *only_item) { return cJSON_CreateStringArray(&only_item, 1); }
+
+void json_set_path(cJSON *object, cJSON *value, const char *const *keys) {
+    for (; keys[1]; keys++) {
+        cJSON *child = cJSON_GetObjectItemCaseSensitive(object, *keys);
+        object = child ? child : cJSON_AddObjectToObject(object, *keys);
+    }
+    cJSON_DeleteItemFromObjectCaseSensitive(object, *keys);
+    cJSON_AddItemToObject(object, *keys, value);
+}

@@ -1,0 +1,19 @@
+#include "handlers/objects/lease.h"
+
+void *lease_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
+    Metadata metadata = metadata_read(json_get(object, "metadata"));
+    Json holder, renew_time, duration, transitions;
+    json_pick(json_get(object, "spec"), {"holderIdentity", &holder}, {"renewTime", &renew_time},
+              {"leaseDurationSeconds", &duration}, {"leaseTransitions", &transitions});
+    gint64 seconds = json_integer(duration);
+    Lease lease = {
+        .released = json_is(holder, ""),
+        .renew_time = time_from_json(renew_time),
+        .duration = seconds > 0 && seconds <= G_MAXINT32 ? seconds * SECOND : DEFAULT_LEASE_DURATION,
+        .transitions = json_integer(transitions) % G_MAXINT32,
+    };
+    ViewBuilder builder;
+    view_begin(&builder, &lease.meta, sizeof lease, kind, &metadata);
+    view_text(&builder, &lease.holder, holder);
+    return view_finish(&builder);
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "handlers/objects/object.h"
+
+#define DEFAULT_LEASE_DURATION (15 * SECOND) /* client-go's, and so MCM's */
+
+typedef struct {
+    Object meta;
+    const char *holder;
+    bool released;     /* its holder gave it up, which also moves the renewal time */
+    gint64 renew_time; /* by its holder's clock: compare it with an earlier one, never with ours */
+    gint64 duration, transitions;
+} Lease;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lease, object_unref)
+
+ObjectParser lease_parse;

@@ -1,0 +1,69 @@
+#include "handlers/objects/machine.h"
+
+#include "handlers/objects/stamp.h"
+
+#define DEFAULT_DRAIN_TIMEOUT (2 * HOUR) /* MCM's */
+
+static void read_annotations(ViewBuilder *builder, Machine *machine, Json annotations) {
+    Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since;
+    Json operation, paused, release, preserve, last_applied;
+    json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
+              {ANNOTATION_CLASS_FINGERPRINT, &fingerprint}, {ANNOTATION_CLASS_UID, &class_uid},
+              {ANNOTATION_ORIGINAL_CLASS, &original}, {ANNOTATION_STAND_IN, &stand_in},
+              {ANNOTATION_ORPHAN_SINCE, &orphan_since}, {ANNOTATION_DRAIN_SINCE, &drain_since},
+              {ANNOTATION_OPERATION, &operation}, {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release},
+              {ANNOTATION_PRESERVE, &preserve}, {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied});
+    machine->stamp = stamp_from_json(stamp);
+    machine->class_stamp = stamp_from_json(class_stamp);
+    machine->orphan_since = time_from_json(orphan_since);
+    machine->drain_since = time_from_json(drain_since);
+    machine->reconcile_requested = json_is(operation, OPERATION_RECONCILE);
+    machine->paused = json_is(paused, "true");
+    machine->release_now = json_is(release, "now");
+    view_text(builder, &machine->class_fingerprint, fingerprint);
+    view_text(builder, &machine->class_uid, class_uid);
+    view_text(builder, &machine->original_class, original);
+    view_text(builder, &machine->stand_in_version, stand_in);
+    view_text(builder, &machine->preserve, preserve);
+    view_text(builder, &machine->last_applied_preserve, last_applied);
+}
+
+static void read_spec(ViewBuilder *builder, Machine *machine, Json spec) {
+    Json class, provider_id, drain_timeout, node_template;
+    json_pick(spec, {"class", &class}, {"providerID", &provider_id}, {"drainTimeout", &drain_timeout},
+              {"nodeTemplate", &node_template});
+    view_text(builder, &machine->class_name, json_get(class, "name"));
+    view_text(builder, &machine->provider_id, provider_id);
+    view_text(builder, &machine->wake, json_at(node_template, "metadata", WAKE_KEY));
+    g_autofree char *timeout = json_string(drain_timeout);
+    if (!duration_parse(timeout, &machine->drain_timeout, NULL))
+        machine->drain_timeout = DEFAULT_DRAIN_TIMEOUT;
+}
+
+static void read_status(ViewBuilder *builder, Machine *machine, Json status) {
+    Json current, operation;
+    json_pick(status, {"currentStatus", &current}, {"lastOperation", &operation});
+    view_text(builder, &machine->phase, json_get(current, "phase"));
+    machine->preserve_expiry = time_from_json(json_get(current, "preserveExpiryTime"));
+    bool failed = json_is(json_get(operation, "state"), "Failed");
+    view_text(builder, &machine->last_error, failed ? json_get(operation, "description") : JSON_NONE);
+}
+
+void *machine_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
+    Json metadata_json, spec, status;
+    json_pick(object, {"metadata", &metadata_json}, {"spec", &spec}, {"status", &status});
+    Metadata metadata = metadata_read(metadata_json);
+
+    Machine machine = {.force_deletion = json_is(json_get(metadata.labels, LABEL_FORCE_DELETION), "True")};
+    ViewBuilder builder;
+    view_begin(&builder, &machine.meta, sizeof machine, kind, &metadata);
+    view_text(&builder, &machine.node_name, json_get(metadata.labels, LABEL_NODE));
+    read_annotations(&builder, &machine, metadata.annotations);
+    read_spec(&builder, &machine, spec);
+    read_status(&builder, &machine, status);
+    return view_finish(&builder);
+}
+
+bool machine_awaits_mcm(const Machine *machine) {
+    return machine->meta.deleted_at && object_has_finalizer(&machine->meta, FINALIZER_MCM);
+}

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "handlers/objects/object.h"
+
+typedef struct {
+    Object meta;
+    const char *class_name, *provider_id, *node_name, *phase;
+    const char *preserve, *last_applied_preserve;
+    const char *last_error; /* MCM's, while its last operation stands as failed */
+    gint64 preserve_expiry, drain_timeout;
+
+    /* Our bookkeeping. */
+    const char *wake, *class_fingerprint, *class_uid, *original_class, *stand_in_version;
+    gint64 stamp, class_stamp, orphan_since, drain_since;
+
+    /* What users ask for. */
+    bool reconcile_requested, paused, release_now, force_deletion;
+} Machine;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, object_unref)
+
+ObjectParser machine_parse;
+
+/* Deleting, and held by MCM's finalizer. */
+bool machine_awaits_mcm(const Machine *machine);

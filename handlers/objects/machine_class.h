@@ -1,0 +1,21 @@
+#pragma once
+
+#include "handlers/objects/stamp.h"
+
+typedef struct {
+    Object meta;
+    const char *content; /* a JSON object: all outside metadata, byte for byte */
+    Hash fingerprint;    /* of the content */
+    gint64 stamp;
+    Hash digest;       /* of all that moves the stamp: content, labels and other people's annotations */
+    bool stamp_is_due; /* there is no stamp, or the class was edited or annotated without the webhook */
+    bool reconcile_requested, stand_in;
+    gint64 written_at; /* the last write, by the API server's clock; 0 when unknown */
+} MachineClass;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachineClass, object_unref)
+
+ObjectParser machine_class_parse;
+
+Hash machine_class_digest(Json object, const Metadata *metadata);
+bool machine_class_same_content(Json a, Json b);

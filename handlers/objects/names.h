@@ -1,0 +1,68 @@
+/* The annotation keys, labels, finalizers and taints that we read or write. */
+#pragma once
+
+#define KEEPER_NAME "mcm-keeper" /* also our field manager and our Lease */
+#define KEEPER_PREFIX "mcm-keeper/"
+
+/* Bookkeeping: only the loop writes it. */
+#define ANNOTATION_GENERATION KEEPER_PREFIX "generation"
+#define ANNOTATION_DIGEST KEEPER_PREFIX "digest"
+#define ANNOTATION_RECONCILED_AT KEEPER_PREFIX "reconciled-at-version"
+#define ANNOTATION_CLASS_GENERATION KEEPER_PREFIX "class-generation"
+#define ANNOTATION_CLASS_FINGERPRINT KEEPER_PREFIX "class-fingerprint"
+#define ANNOTATION_CLASS_UID KEEPER_PREFIX "class-uid"
+#define ANNOTATION_ORIGINAL_CLASS KEEPER_PREFIX "original-class"
+#define ANNOTATION_STAND_IN KEEPER_PREFIX "stand-in-version"
+#define ANNOTATION_ORPHAN_SINCE KEEPER_PREFIX "orphan-since"
+#define ANNOTATION_DRAIN_SINCE KEEPER_PREFIX "drain-since"
+#define ANNOTATION_FORMAT KEEPER_PREFIX "format"
+
+/* Set by users. */
+#define ANNOTATION_PAUSED KEEPER_PREFIX "paused"
+#define ANNOTATION_RELEASE KEEPER_PREFIX "release"
+#define ANNOTATION_OPERATION "gardener.cloud/operation"
+#define OPERATION_RECONCILE "reconcile"
+
+#define LABEL_RECORD KEEPER_PREFIX "record"
+#define RECORD_SNAPSHOT "class-snapshot"
+#define RECORD_RELEASE "released-machine"
+#define LABEL_NAMESPACE KEEPER_PREFIX "namespace"
+#define LABEL_STAND_IN KEEPER_PREFIX "stand-in"
+
+#define WAKE_KEY "mcmKeeperWake"
+#define WAKE_PATH "spec", "nodeTemplate", "metadata", WAKE_KEY
+
+/* MCM's names. */
+#define MCM_GROUP "machine.sapcloud.io"
+#define FINALIZER_MCM "machine.sapcloud.io/machine-controller-manager"
+#define FINALIZER_MCM_SECRET "machine.sapcloud.io/machine-controller"
+#define FINALIZER_MCM_NODE "node.machine.sapcloud.io/machine-controller"
+#define LABEL_NODE "node"
+#define LABEL_FORCE_DELETION "force-deletion"
+#define LABEL_MACHINE_NAME "node.gardener.cloud/machine-name"
+#define LABEL_SELECTED_FOR_UPDATE "node.machine.sapcloud.io/selected-for-update"
+#define LABEL_UPDATE_RESULT "node.machine.sapcloud.io/update-result"
+#define ANNOTATION_PRESERVE "node.machine.sapcloud.io/preserve"
+#define ANNOTATION_LAST_APPLIED_PRESERVE "node.machine.sapcloud.io/last-applied-node-preserve-value"
+#define PRESERVE_NOW "now"
+#define PRESERVE_WHEN_FAILED "when-failed"
+#define PRESERVE_AUTO "auto-preserved"
+#define CONDITION_PRESERVED "Preserved"
+#define PRESERVATION_STOPPED "Preservation stopped."
+#define TAINT_PRESERVED "node.machine.sapcloud.io/preserved"
+#define TAINT_CRITICAL_COMPONENTS "node.gardener.cloud/critical-components-not-ready"
+
+/* The cluster autoscaler's and kubectl's names. */
+#define TAINT_AUTOSCALER "ToBeDeletedByClusterAutoscaler"
+#define ANNOTATION_SCALE_DOWN_DISABLED "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+#define ANNOTATION_SCALE_DOWN_DISABLED_BY_MCM ANNOTATION_SCALE_DOWN_DISABLED "-by-mcm"
+#define ANNOTATION_KUBECTL_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
+#define ANNOTATION_MIRROR_POD "kubernetes.io/config.mirror"
+
+/* Cluster API's names. */
+#define CAPI_GROUP "cluster.x-k8s.io"
+#define LABEL_TOPOLOGY_OWNED "topology.cluster.x-k8s.io/owned"
+#define LABEL_WATCH_FILTER "cluster.x-k8s.io/watch-filter"
+#define ANNOTATION_CAPI_PAUSED "cluster.x-k8s.io/paused"
+#define FINALIZER_MACHINE_SET "machineset.topology.cluster.x-k8s.io"
+#define FINALIZER_MACHINE_DEPLOYMENT "machinedeployment.topology.cluster.x-k8s.io"

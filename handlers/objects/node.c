@@ -1,0 +1,70 @@
+#include "handlers/objects/node.h"
+
+static bool has_taint(Json taints, const char *key) {
+    JSON_EACH (taint, taints)
+        if (json_is(json_get(taint.value, "key"), key))
+            return true;
+    return false;
+}
+
+bool node_entry_owns_cordon(Json managed_fields_entry) {
+    return json_at(managed_fields_entry, "fieldsV1", "f:spec", "f:unschedulable").start != NULL;
+}
+
+Cordon node_cordon(const Metadata *metadata, Json spec, const Policy *policy) {
+    if (!json_is_true(json_get(spec, "unschedulable")))
+        return CORDON_NONE;
+    if (has_taint(json_get(spec, "taints"), TAINT_AUTOSCALER))
+        return CORDON_FOREIGN;
+    Cordon cordon = CORDON_UNOWNED;
+    JSON_EACH (entry, metadata->managed_fields) {
+        if (!node_entry_owns_cordon(entry.value))
+            continue;
+        g_autofree char *manager = json_string(json_get(entry.value, "manager"));
+        if (!g_pattern_match_simple(policy->mcm_field_manager, manager))
+            return CORDON_FOREIGN;
+        cordon = CORDON_MCM;
+    }
+    return cordon;
+}
+
+bool node_in_place_update(const Metadata *metadata) {
+    return json_get(metadata->labels, LABEL_SELECTED_FOR_UPDATE).start ||
+           json_get(metadata->labels, LABEL_UPDATE_RESULT).start;
+}
+
+static void read_conditions(Node *node, Json conditions) {
+    JSON_EACH (condition, conditions) {
+        Json type, status, reason, since;
+        json_pick(condition.value, {"type", &type}, {"status", &status}, {"reason", &reason},
+                  {"lastTransitionTime", &since});
+        if (json_is(type, "Ready") && !json_is(status, "True"))
+            node->not_ready_since = time_from_json(since);
+        if (json_is(type, CONDITION_PRESERVED))
+            node->preserved =
+                json_is(status, "False") && json_is(reason, PRESERVATION_STOPPED) ? PRESERVED_STOPPED : PRESERVED_OTHER;
+    }
+}
+
+void *node_parse(Kind kind, Json object, const Policy *policy) {
+    Json metadata_json, spec, status;
+    json_pick(object, {"metadata", &metadata_json}, {"spec", &spec}, {"status", &status});
+    Metadata metadata = metadata_read(metadata_json);
+    Json taints = json_get(spec, "taints");
+
+    Node node = {
+        .cordon = node_cordon(&metadata, spec, policy),
+        .in_place_update = node_in_place_update(&metadata),
+        .critical_components_taint = has_taint(taints, TAINT_CRITICAL_COMPONENTS),
+        .scale_down_disabled_by_mcm =
+            json_is(json_get(metadata.annotations, ANNOTATION_SCALE_DOWN_DISABLED_BY_MCM), "true"),
+    };
+    read_conditions(&node, json_get(status, "conditions"));
+    ViewBuilder builder;
+    view_begin(&builder, &node.meta, sizeof node, kind, &metadata);
+    view_text(&builder, &node.provider_id, json_get(spec, "providerID"));
+    view_text(&builder, &node.machine_name, json_get(metadata.labels, LABEL_MACHINE_NAME));
+    view_text(&builder, &node.preserve, json_get(metadata.annotations, ANNOTATION_PRESERVE));
+    view_raw(&builder, &node.preserved_taints, has_taint(taints, TAINT_PRESERVED) ? taints : JSON_NONE);
+    return view_finish(&builder);
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "handlers/objects/object.h"
+
+typedef enum {
+    CORDON_NONE,
+    CORDON_MCM,
+    CORDON_FOREIGN, /* an operator's or the autoscaler's */
+    CORDON_UNOWNED, /* managedFields names nobody, so we neither lift nor keep it */
+} Cordon;
+
+typedef enum { PRESERVED_NEVER, PRESERVED_STOPPED, PRESERVED_OTHER } PreservedCondition;
+
+typedef struct {
+    Object meta;
+    const char *provider_id, *machine_name, *preserve;
+    const char *preserved_taints; /* all taints as a JSON array, if MCM's preservation taint is one */
+    gint64 not_ready_since;
+    Cordon cordon;
+    PreservedCondition preserved;
+    bool in_place_update, critical_components_taint, scale_down_disabled_by_mcm;
+} Node;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, object_unref)
+
+ObjectParser node_parse;
+
+Cordon node_cordon(const Metadata *metadata, Json spec, const Policy *policy);
+bool node_in_place_update(const Metadata *metadata);
+bool node_entry_owns_cordon(Json managed_fields_entry);

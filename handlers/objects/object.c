@@ -1,0 +1,94 @@
+#include "handlers/objects/object.h"
+
+#include <string.h>
+
+Metadata metadata_read(Json metadata) {
+    Metadata read;
+    json_pick(metadata, {"annotations", &read.annotations}, {"creationTimestamp", &read.created},
+              {"deletionTimestamp", &read.deleted}, {"finalizers", &read.finalizers},
+              {"generateName", &read.generate_name}, {"generation", &read.generation}, {"labels", &read.labels},
+              {"managedFields", &read.managed_fields}, {"name", &read.name}, {"namespace", &read.namespace},
+              {"ownerReferences", &read.owners}, {"resourceVersion", &read.resource_version}, {"uid", &read.uid});
+    return read;
+}
+
+static void add_string(ViewBuilder *builder, struct ViewString string) {
+    g_assert(builder->count < G_N_ELEMENTS(builder->strings));
+    builder->strings[builder->count++] = string;
+}
+
+void view_text(ViewBuilder *builder, const char **field, Json string) {
+    add_string(builder, (struct ViewString){field, json_type(string) == JSON_STRING ? string : JSON_NONE, false});
+}
+
+void view_raw(ViewBuilder *builder, const char **field, Json value) {
+    add_string(builder, (struct ViewString){field, value, true});
+}
+
+void view_begin(ViewBuilder *builder, Object *draft, size_t size, Kind kind, const Metadata *metadata) {
+    builder->draft = draft;
+    builder->size = size;
+    builder->count = 0;
+    atomic_init(&draft->references, 1);
+    draft->kind = kind;
+    draft->generation = json_integer(metadata->generation);
+    draft->created_at = time_from_json(metadata->created);
+    draft->deleted_at = time_from_json(metadata->deleted);
+    view_text(builder, &draft->namespace, metadata->namespace);
+    view_text(builder, &draft->name, metadata->name);
+    view_text(builder, &draft->uid, metadata->uid);
+    view_text(builder, &draft->resource_version, metadata->resource_version);
+    view_raw(builder, &draft->finalizers, metadata->finalizers);
+}
+
+void *view_finish(ViewBuilder *builder) {
+    size_t total = builder->size;
+    for (size_t i = 0; i < builder->count; i++)
+        total += builder->strings[i].source.length + builder->strings[i].raw;
+
+    char *block = g_malloc0(total), *next = block + builder->size;
+    for (size_t i = 0; i < builder->count; i++) {
+        const struct ViewString *string = &builder->strings[i];
+        *string->field = string->source.start ? next : "";
+        if (!string->source.start)
+            continue;
+        if (string->raw)
+            memcpy(next, string->source.start, string->source.length);
+        next += (string->raw ? string->source.length : json_decode(string->source, next)) + 1;
+    }
+    return memcpy(block, builder->draft, builder->size);
+}
+
+void *object_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
+    Metadata metadata = metadata_read(json_get(object, "metadata"));
+    Object draft = {0};
+    ViewBuilder builder;
+    view_begin(&builder, &draft, sizeof draft, kind, &metadata);
+    return view_finish(&builder);
+}
+
+void *object_ref(const void *view) {
+    Object *object = (Object *)view;
+    if (object)
+        atomic_fetch_add(&object->references, 1);
+    return object;
+}
+
+void object_unref(void *view) {
+    Object *object = view;
+    if (object && atomic_fetch_sub(&object->references, 1) == 1)
+        g_free(object);
+}
+
+bool object_has_finalizer(const Object *object, const char *finalizer) {
+    return json_contains(json_trusted(object->finalizers), finalizer);
+}
+
+void *whole_object_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
+    Metadata metadata = metadata_read(json_get(object, "metadata"));
+    WholeObject draft = {0};
+    ViewBuilder builder;
+    view_begin(&builder, &draft.meta, sizeof draft, kind, &metadata);
+    view_raw(&builder, &draft.json, object);
+    return view_finish(&builder);
+}

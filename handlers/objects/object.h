@@ -1,0 +1,81 @@
+/* What the compact views of Kubernetes objects have in common.
+ *
+ * A view is one immutable, reference-counted block that holds its struct and its strings. It starts with an
+ * Object. No string in a view is NULL: what is absent is "". */
+#pragma once
+
+#include "handlers/objects/json.h"
+#include "handlers/objects/names.h"
+#include "handlers/objects/policy.h"
+#include "handlers/objects/times.h"
+
+#include <stdatomic.h>
+
+typedef enum {
+    KIND_MACHINE,
+    KIND_MACHINE_CLASS,
+    KIND_NODE,
+    KIND_POD,
+    KIND_NAMESPACE,
+    KIND_SECRET,
+    KIND_CONFIG_MAP,
+    KIND_EVENT,
+    KIND_LEASE,
+    KIND_MUTATING_WEBHOOKS,
+    KIND_VALIDATING_WEBHOOKS,
+    KIND_CLUSTER,
+    KIND_MACHINE_SET,
+    KIND_MACHINE_DEPLOYMENT,
+} Kind;
+
+typedef struct {
+    atomic_int references;
+    Kind kind;
+    const char *namespace, *name, *uid, *resource_version;
+    const char *finalizers; /* a JSON array */
+    gint64 generation, created_at, deleted_at;
+} Object;
+
+/* Makes a view, which the caller owns. Any JSON gives a view. */
+typedef void *ObjectParser(Kind kind, Json object, const Policy *policy);
+
+ObjectParser object_parse; /* metadata alone */
+void *object_ref(const void *view);
+void object_unref(void *view);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_unref)
+
+bool object_has_finalizer(const Object *object, const char *finalizer);
+
+/* An object's metadata as slices, for those who build views and for reviews, which need none. */
+typedef struct {
+    Json namespace, name, generate_name, uid, resource_version, generation, created, deleted;
+    Json labels, annotations, finalizers, owners, managed_fields;
+} Metadata;
+
+Metadata metadata_read(Json metadata);
+
+/* Collects a draft struct's strings, then copies both into one block. */
+typedef struct {
+    Object *draft;
+    size_t size, count;
+    struct ViewString {
+        const char **field;
+        Json source;
+        bool raw;
+    } strings[24];
+} ViewBuilder;
+
+void view_begin(ViewBuilder *builder, Object *draft, size_t size, Kind kind, const Metadata *metadata);
+void view_text(ViewBuilder *builder, const char **field, Json string);
+void view_raw(ViewBuilder *builder, const char **field, Json value); /* keeps the JSON text */
+void *view_finish(ViewBuilder *builder);
+
+/* A view that keeps the whole text, for the few objects that are rare and read in many places. */
+typedef struct {
+    Object meta;
+    const char *json;
+} WholeObject;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WholeObject, object_unref)
+
+ObjectParser whole_object_parse;

@@ -1,0 +1,40 @@
+#include "handlers/objects/record.h"
+
+char *record_name(const Machine *machine) { return g_strconcat("mcm-keeper-released-", machine->meta.uid, NULL); }
+
+cJSON *record_build(const Machine *machine, const char *reason, gint64 now) {
+    g_autofree char *name = record_name(machine);
+    cJSON *map = cJSON_CreateObject();
+    json_set_text(map, name, "metadata", "name");
+    json_set_text(map, RECORD_RELEASE, "metadata", "labels", LABEL_RECORD);
+    json_set_text(map, machine->meta.namespace, "metadata", "labels", LABEL_NAMESPACE);
+    cJSON *data = cJSON_AddObjectToObject(map, "data");
+    json_set_text(data, "1", "format");
+    json_set_text(data, machine->meta.namespace, "namespace");
+    json_set_text(data, machine->meta.name, "machine");
+    json_set_text(data, machine->provider_id, "providerID");
+    json_set_text(data, machine->node_name, "node");
+    json_set_text(data, *machine->original_class ? machine->original_class : machine->class_name, "class");
+    json_set_text(data, time_format(now).text, "time");
+    json_set_text(data, reason, "reason");
+    json_set_text(data, machine->release_now ? "operator" : "automatic", "trigger");
+    return map;
+}
+
+void *record_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
+    Metadata metadata = metadata_read(json_get(object, "metadata"));
+    Json data = json_get(object, "data");
+    Record record = {.time = time_from_json(json_get(data, "time")),
+                     .automatic = !json_is(json_get(data, "trigger"), "operator")};
+    ViewBuilder builder;
+    view_begin(&builder, &record.meta, sizeof record, kind, &metadata);
+    if (!record.time)
+        record.time = record.meta.created_at;
+    view_text(&builder, &record.machine_namespace, json_get(data, "namespace"));
+    view_text(&builder, &record.machine, json_get(data, "machine"));
+    view_text(&builder, &record.provider_id, json_get(data, "providerID"));
+    view_text(&builder, &record.node, json_get(data, "node"));
+    view_text(&builder, &record.class_name, json_get(data, "class"));
+    view_text(&builder, &record.reason, json_get(data, "reason"));
+    return view_finish(&builder);
+}

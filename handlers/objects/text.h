@@ -1,0 +1,16 @@
+/* Users' text, made fit for messages, logs and terminals. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Valid UTF-8 without control or direction characters, cut to `limit` bytes with "...". Caller frees. */
+char *text_printable(const char *text, size_t limit);
+
+/* The candidate that `text` most likely misspells, or NULL when none is close. */
+const char *text_nearest(const char *text, const char *const *candidates);
+
+/* Whether a Kubernetes object of the kinds that we use can have this name. */
+bool text_is_object_name(const char *text);
+
+bool text_matches_any(const char *text, const char *const *globs);

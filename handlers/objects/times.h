@@ -1,0 +1,25 @@
+/* Instants and durations, all in microseconds. An instant of 0 means "none". */
+#pragma once
+
+#include "handlers/objects/json.h"
+
+#define MILLISECOND ((gint64)G_TIME_SPAN_MILLISECOND)
+#define SECOND ((gint64)G_TIME_SPAN_SECOND)
+#define MINUTE ((gint64)G_TIME_SPAN_MINUTE)
+#define HOUR ((gint64)G_TIME_SPAN_HOUR)
+#define DAY ((gint64)G_TIME_SPAN_DAY)
+
+/* Returned by value, so that `time_format(t).text` can stand in an argument list. */
+typedef struct {
+    char text[40];
+} ShortText;
+
+gint64 time_from_json(Json rfc3339);
+ShortText time_format(gint64 instant);       /* RFC 3339, whole seconds */
+ShortText time_format_micro(gint64 instant); /* six fractional digits, as in a Lease */
+
+/* Go's spelling: 90s, 1h30m, 1.5h. Negative durations are refused. */
+bool duration_parse(const char *text, gint64 *duration, GError **error);
+
+/* As kubectl prints an age: 45s, 3m20s, 5h, 12d. */
+ShortText duration_format(gint64 duration);

@@ -1,0 +1,67 @@
+/* Why an object is in its state. The names appear in Events, logs, metrics, `explain` and the runbook. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    TONE_QUIET,  /* no Event */
+    TONE_ACTION, /* an Event for each write */
+    TONE_WAIT,   /* one Event; it ends by itself */
+    TONE_HOLD,   /* one warning Event; it may need an operator */
+} Tone;
+
+#define REASONS(X)                                                                                                     \
+    X(SETTLED, "Settled", TONE_QUIET)                                                                                  \
+    X(STAMPED, "Stamped", TONE_QUIET)                                                                                  \
+    X(CLASS_CHANGED, "ClassChanged", TONE_QUIET)                                                                       \
+    X(PRESERVED, "Preserved", TONE_QUIET)                                                                              \
+    X(NODE_NOT_VISIBLE, "NodeNotVisible", TONE_QUIET)                                                                  \
+    X(DELETING, "Deleting", TONE_QUIET)                                                                                \
+    X(SNAPSHOT_SAVED, "SnapshotSaved", TONE_QUIET)                                                                     \
+    X(SNAPSHOT_REMOVED, "SnapshotRemoved", TONE_QUIET)                                                                 \
+    X(STAND_IN_REMOVED, "StandInRemoved", TONE_QUIET)                                                                  \
+    X(FINALIZER_ADDED, "FinalizerAdded", TONE_QUIET)                                                                   \
+    X(RECONCILE_REQUESTED, "ReconcileRequested", TONE_ACTION)                                                          \
+    X(RELEASE_REQUEST_DROPPED, "ReleaseRequestDropped", TONE_ACTION)                                                   \
+    X(PRESERVATION_STOPPING, "PreservationStopping", TONE_ACTION)                                                      \
+    X(UNCORDONED, "Uncordoned", TONE_ACTION)                                                                           \
+    X(PRESERVATION_STOPPED, "PreservationStopped", TONE_ACTION)                                                        \
+    X(PLACEHOLDER_CREATED, "PlaceholderCreated", TONE_ACTION)                                                          \
+    X(STAND_IN_CREATED, "StandInCreated", TONE_ACTION)                                                                 \
+    X(STAND_IN_REPAIRED, "StandInRepaired", TONE_ACTION)                                                               \
+    X(REPOINTED, "Repointed", TONE_ACTION)                                                                             \
+    X(GRACE_STARTED, "GraceStarted", TONE_ACTION)                                                                      \
+    X(GRACE_RESET, "GraceReset", TONE_ACTION)                                                                          \
+    X(RELEASE_RECORDED, "ReleaseRecorded", TONE_ACTION)                                                                \
+    X(CORDONED, "Cordoned", TONE_ACTION)                                                                               \
+    X(DRAIN_STARTED, "DrainStarted", TONE_ACTION)                                                                      \
+    X(NODE_FINALIZER_REMOVED, "NodeFinalizerRemoved", TONE_ACTION)                                                     \
+    X(NODE_DELETED, "NodeDeleted", TONE_ACTION)                                                                        \
+    X(RELEASED, "Released", TONE_ACTION)                                                                               \
+    X(WAITING_FOR_MCM, "WaitingForMCM", TONE_WAIT)                                                                     \
+    X(STAND_IN_IN_USE, "StandInInUse", TONE_WAIT)                                                                      \
+    X(GRACE_PERIOD, "GracePeriod", TONE_WAIT)                                                                          \
+    X(DRAINING, "Draining", TONE_WAIT)                                                                                 \
+    X(OBSERVING, "Observing", TONE_WAIT)                                                                               \
+    X(PAUSED, "Paused", TONE_HOLD)                                                                                     \
+    X(CLASS_MISSING, "ClassMissing", TONE_HOLD)                                                                        \
+    X(INVALID_PRESERVE_VALUE, "InvalidPreserveValue", TONE_HOLD)                                                       \
+    X(MCM_DOWN, "MCMDown", TONE_HOLD)                                                                                  \
+    X(SNAPSHOT_UNUSABLE, "SnapshotUnusable", TONE_HOLD)                                                                \
+    X(STAND_IN_NAME_TAKEN, "StandInNameTaken", TONE_HOLD)                                                              \
+    X(NAMESPACE_TERMINATING, "NamespaceTerminating", TONE_HOLD)                                                        \
+    X(RELEASE_DISABLED, "ReleaseDisabled", TONE_HOLD)                                                                  \
+    X(RELEASE_LIMIT_REACHED, "ReleaseLimitReached", TONE_HOLD)                                                         \
+    X(NO_TARGET, "NoTarget", TONE_HOLD)                                                                                \
+    X(TARGET_UNREACHABLE, "TargetUnreachable", TONE_HOLD)                                                              \
+    X(RECORD_FAILED, "RecordFailed", TONE_HOLD)                                                                        \
+    X(REQUEST_FAILED, "RequestFailed", TONE_HOLD)
+
+#define REASON_CONSTANT(id, name, tone) REASON_##id,
+typedef enum { REASONS(REASON_CONSTANT) REASON_COUNT } Reason;
+
+const char *reason_name(Reason reason);
+Tone reason_tone(Reason reason);
+
+/* Whether an orphan can rest in this state. */
+bool reason_applies_to_orphans(Reason reason);

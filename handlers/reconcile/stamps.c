@@ -1,0 +1,77 @@
+#include "handlers/reconcile/stamps.h"
+
+gint64 stamps_seen_by(const Machine *machine, const MachineClass *class) {
+    return g_str_equal(machine->class_uid, class->meta.uid) ? machine->class_stamp : 0;
+}
+
+void stamps_decide_class(const MachineClass *class, gint64 highest_seen, Plan *plan) {
+    if (class->stand_in || (!class->stamp_is_due && highest_seen <= class->stamp))
+        return;
+    /* A PUT that missed the webhook can drop or rewind the stamp. The Machines remember how far it was. */
+    gint64 known = MAX(class->stamp, highest_seen);
+    bool first = !known && !class->reconcile_requested;
+    ShortText stamp = stamp_format(first ? 1 : stamp_next(known));
+    cJSON *patch = plan_patch(plan, &class->meta);
+    patch_annotation(patch, ANNOTATION_GENERATION, stamp.text);
+    patch_annotation(patch, ANNOTATION_DIGEST, class->digest.hex);
+    if (class->reconcile_requested)
+        patch_annotation(patch, ANNOTATION_OPERATION, NULL);
+    if (first)
+        plan_because(plan, REASON_STAMPED, "Giving the class its first stamp");
+    else
+        plan_because(plan, REASON_STAMPED, "Raising the stamp to %s for a write that missed the webhook", stamp.text);
+}
+
+static bool is_behind(const Machine *machine, const MachineClass *class) {
+    return stamps_seen_by(machine, class) != class->stamp ||
+           !g_str_equal(machine->class_fingerprint, class->fingerprint.hex);
+}
+
+/* A Machine that was there before us needs no wake, unless its class has changed or returned since. */
+static bool is_owed_a_wake(const Machine *machine, const MachineClass *class) {
+    if (machine->stamp || machine->class_stamp)
+        return true;
+    if (machine->meta.deleted_at && class->meta.created_at > machine->meta.deleted_at)
+        return true;
+    return class->stamp > 1 && (!class->written_at || class->written_at >= machine->meta.created_at);
+}
+
+/* Without a class there is little to note, and a Machine on its way out is better left alone. */
+static bool wants_stamp_without_class(const Machine *machine) {
+    return !machine->stamp && !machine->meta.deleted_at && !g_str_equal(machine->phase, "Terminating");
+}
+
+void stamps_decide_machine(const Machine *machine, const MachineClass *class, Plan *plan) {
+    bool class_ready =
+        class && !class->stand_in && !class->stamp_is_due && stamps_seen_by(machine, class) <= class->stamp;
+    bool behind = class_ready && is_behind(machine, class);
+    bool unstamped = class ? class_ready && !machine->stamp : wants_stamp_without_class(machine);
+    bool early_release = machine->release_now && !machine->meta.deleted_at;
+    if (!behind && !unstamped && !machine->reconcile_requested && !early_release)
+        return;
+
+    cJSON *patch = plan_patch(plan, &machine->meta);
+    plan_because(plan, REASON_STAMPED, "Giving the Machine its first stamps");
+    if (unstamped)
+        patch_annotation(patch, ANNOTATION_GENERATION, "1");
+    if (early_release) {
+        patch_annotation(patch, ANNOTATION_RELEASE, NULL);
+        plan_because(plan, REASON_RELEASE_REQUEST_DROPPED,
+                     "Removing " ANNOTATION_RELEASE ": the Machine is not deleting");
+    }
+    if (machine->reconcile_requested) {
+        patch_annotation(patch, ANNOTATION_OPERATION, NULL);
+        patch_wake(patch, machine);
+        plan_because(plan, REASON_RECONCILE_REQUESTED, "Waking MCM, as " ANNOTATION_OPERATION " asks");
+    }
+    if (!behind)
+        return;
+    patch_annotation(patch, ANNOTATION_CLASS_GENERATION, stamp_format(class->stamp).text);
+    patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, class->fingerprint.hex);
+    patch_annotation(patch, ANNOTATION_CLASS_UID, class->meta.uid);
+    if (is_owed_a_wake(machine, class)) {
+        patch_wake(patch, machine);
+        plan_because(plan, REASON_CLASS_CHANGED, "Waking MCM for generation %s of MachineClass %s",
+                     stamp_format(class->stamp).text, class->meta.name);
+    }
+}

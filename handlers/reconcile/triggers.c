@@ -1,0 +1,70 @@
+#include "handlers/reconcile/triggers.h"
+
+#define DIFFERS(field) (old->field != now->field)
+#define TEXT_DIFFERS(field) (!g_str_equal(old->field, now->field))
+
+const char *trigger_of_machine(const Machine *old, const Machine *now) {
+    if (!now)
+        return "gone";
+    if (!old || TEXT_DIFFERS(meta.uid))
+        return "created";
+    if (DIFFERS(meta.deleted_at) || machine_awaits_mcm(old) != machine_awaits_mcm(now))
+        return "deletion";
+    if (DIFFERS(stamp) || DIFFERS(meta.generation))
+        return "generation";
+    if (TEXT_DIFFERS(phase))
+        return "phase";
+    if (DIFFERS(preserve_expiry) || TEXT_DIFFERS(preserve) || TEXT_DIFFERS(last_applied_preserve))
+        return "preservation";
+    if (TEXT_DIFFERS(node_name))
+        return "node-label";
+    if (DIFFERS(class_stamp) || TEXT_DIFFERS(class_fingerprint) || TEXT_DIFFERS(class_uid) ||
+        DIFFERS(reconcile_requested) || DIFFERS(paused) || DIFFERS(release_now))
+        return "annotation";
+    return NULL;
+}
+
+const char *trigger_of_class(const MachineClass *old, const MachineClass *now) {
+    if (!now)
+        return "class-lost";
+    if (!old || TEXT_DIFFERS(meta.uid))
+        return "class-arrived";
+    if (DIFFERS(stamp) || DIFFERS(stand_in) || (old->stamp_is_due && !now->stamp_is_due))
+        return "class-stamp";
+    return NULL;
+}
+
+const char *trigger_of_node(const Node *old, const Node *now, const Machine *machine) {
+    if (!now || machine->meta.deleted_at)
+        return NULL;
+    /* Until its Node can be seen, a Machine's preservation is left as it is. */
+    if (!old || TEXT_DIFFERS(meta.uid))
+        return machine->preserve_expiry || *now->preserve || now->cordon != CORDON_NONE ? "node-arrived" : NULL;
+    if (TEXT_DIFFERS(preserve))
+        return "node-preserve";
+    if (DIFFERS(cordon))
+        return "node-cordon";
+    return DIFFERS(critical_components_taint) ? "node-taint" : NULL;
+}
+
+static bool is_active(const TopologyObject *cluster) {
+    return cluster && cluster->has_topology && !cluster->paused && cluster->passes_filter;
+}
+
+const char *trigger_of_cluster(const TopologyObject *old, const TopologyObject *now) {
+    if (!is_active(now))
+        return NULL;
+    if (!old || TEXT_DIFFERS(meta.uid))
+        return "cluster-arrived";
+    return is_active(old) ? NULL : "cluster-unpaused";
+}
+
+const char *trigger_of_topology_member(const TopologyObject *old, const TopologyObject *now) {
+    if (!now || !now->passes_filter)
+        return NULL;
+    if (!old || TEXT_DIFFERS(meta.uid))
+        return "created";
+    bool changed = DIFFERS(owned) || DIFFERS(paused) || DIFFERS(passes_filter) || TEXT_DIFFERS(meta.finalizers) ||
+                   TEXT_DIFFERS(cluster_name);
+    return changed ? "metadata" : NULL;
+}
