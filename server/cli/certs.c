@@ -1,0 +1,44 @@
+/* `mcm-keeper certs`: issues a CA and a serving pair into a directory. */
+#include "certs/rotation.h"
+#include "handlers/objects/text.h"
+#include "server/commands.h"
+#include "server/files.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static char *read_if_there(const char *directory, const char *name) {
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    return file_read(path, NULL, NULL);
+}
+
+static bool write_file(const char *directory, const char *name, const char *text, GError **error) {
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT,
+                                    g_str_has_suffix(name, ".key") ? 0600 : 0644, error);
+}
+
+bool certs_run(const Options *options, GError **error) {
+    const char *directory = options->cert_dir;
+    gint64 now = g_get_real_time(), lifetime = options->cert_lifetime;
+    if (g_mkdir_with_parents(directory, 0755) != 0)
+        return fail(error, "cannot create %s: %s", directory, g_strerror(errno));
+
+    /* A CA that is there already is kept, so that the caBundle which holds it stays right. */
+    g_auto(PemPair) ca = {read_if_there(directory, "ca.crt"), read_if_there(directory, "ca.key")};
+    g_auto(PemPair) serving = {0};
+    Validity validity;
+    bool kept = x509_check_pair(&ca, &validity, NULL) && validity.not_after > now + lifetime / 3;
+    if ((!kept && !x509_issue_ca(now, CA_LIFETIME_FACTOR * lifetime, &ca, error)) ||
+        !x509_issue_serving(&ca, options->hosts, now, lifetime, &serving, error) ||
+        !write_file(directory, "ca.key", ca.key, error) || !write_file(directory, "ca.crt", ca.certificate, error) ||
+        !write_file(directory, "tls.key", serving.key, error) ||
+        !write_file(directory, "tls.crt", serving.certificate, error))
+        return false;
+    g_autofree char *hosts = g_strjoinv(", ", (char **)options->hosts);
+    g_autofree char *shown = text_printable(directory, 4096);
+    printf("Wrote tls.crt and tls.key for %s to %s.\n%s\n", hosts, shown,
+           kept ? "They are signed by the CA that was there, so caBundle stays as it is."
+                : "They are signed by a new CA: put ca.crt into the webhook configurations' caBundle.");
+    return true;
+}

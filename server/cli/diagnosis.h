@@ -1,0 +1,25 @@
+/* What the loop would decide about Machines now, from live objects and the loop's own decision functions. */
+#pragma once
+
+#include "handlers/reconcile/orphan.h"
+#include "server/clusters.h"
+
+typedef struct {
+    Machine *machine;
+    Node *node; /* NULL when there is none to be seen */
+    bool has_class, is_orphan;
+    Plan plan;
+    Plan stamps; /* a stamp or a wake that is still to come */
+} Diagnosis;
+
+typedef struct {
+    GPtrArray *diagnoses; /* of Diagnosis */
+    GPtrArray *records;   /* of Record */
+    char *target_fault;   /* why the Nodes could not be read */
+} Survey;
+
+/* Covers options->machine, or else every Machine. With an orphan, it watches MCM's Lease for a few seconds. */
+bool survey_take(Survey *survey, const Clusters *clusters, const Options *options, GError **error);
+
+void survey_clear(Survey *survey);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)

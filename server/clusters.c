@@ -1,0 +1,61 @@
+#include "server/clusters.h"
+
+#include "handlers/objects/text.h"
+
+static bool open_control(Clusters *clusters, const Options *options, GError **error) {
+    KubeConfig *config =
+        kubeconfig_load(options->control_kubeconfig, options->context, options->command != COMMAND_SERVE, error);
+    if (!config)
+        return false;
+    clusters->control_config = config;
+    const char *namespace = options->namespace ? options->namespace : config->namespace ? config->namespace : "default";
+    if (!text_is_object_name(namespace))
+        return fail(error, "the kubeconfig's namespace \"%s\" is not a valid name", namespace);
+    clusters->policy.namespace = options->all_namespaces ? "" : namespace;
+    clusters->policy.state_namespace = options->state_namespace ? options->state_namespace : namespace;
+    clusters->control =
+        kube_client_new("control", config, &clusters->policy, rate_limit_new(options->qps, options->burst), error);
+    return clusters->control != NULL;
+}
+
+static bool open_target(Clusters *clusters, const Options *options, GError **error) {
+    const char *path = options->target_kubeconfig;
+    if (options->all_namespaces || g_strcmp0(path, "none") == 0)
+        return true;
+    clusters->target_config = path ? kubeconfig_load(path, NULL, false, error) : NULL;
+    if (path && !clusters->target_config)
+        return false;
+    clusters->target = kube_client_new("target", path ? clusters->target_config : clusters->control_config,
+                                       &clusters->policy, rate_limit_new(options->qps, options->burst), error);
+    return clusters->target != NULL;
+}
+
+Clusters *clusters_open(const Options *options, GError **error) {
+    g_autoptr(Clusters) clusters = g_new0(Clusters, 1);
+    clusters->policy = options->policy;
+    if (!open_control(clusters, options, error))
+        g_prefix_error(error, "control cluster: ");
+    else if (!open_target(clusters, options, error))
+        g_prefix_error(error, "target cluster: ");
+    else
+        return g_steal_pointer(&clusters);
+    return NULL;
+}
+
+void clusters_free(Clusters *clusters) {
+    g_clear_pointer(&clusters->control, kube_client_free);
+    g_clear_pointer(&clusters->target, kube_client_free);
+    g_clear_pointer(&clusters->control_config, kubeconfig_free);
+    g_clear_pointer(&clusters->target_config, kubeconfig_free);
+    g_free(clusters);
+}
+
+KubeClient *clusters_client_for(const Clusters *clusters, Kind kind) {
+    return kind == KIND_NODE || kind == KIND_POD ? clusters->target : clusters->control;
+}
+
+void clusters_stop(Clusters *clusters) {
+    kube_client_stop(clusters->control);
+    if (clusters->target)
+        kube_client_stop(clusters->target);
+}

@@ -1,0 +1,20 @@
+/* The clients for the control and target clusters, and the policy completed with their namespace. */
+#pragma once
+
+#include "server/kube/api.h"
+#include "server/options.h"
+
+typedef struct {
+    Policy policy;
+    KubeClient *control;
+    KubeClient *target; /* NULL for none */
+    KubeConfig *control_config, *target_config;
+} Clusters;
+
+/* Reads the kubeconfigs, and sends no request. Borrows `options`. */
+Clusters *clusters_open(const Options *options, GError **error);
+void clusters_free(Clusters *clusters);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Clusters, clusters_free)
+
+KubeClient *clusters_client_for(const Clusters *clusters, Kind kind);
+void clusters_stop(Clusters *clusters);

@@ -1,0 +1,15 @@
+/* `--cert-secret`: issues and rotates our certificates, and keeps caBundle in our webhook configurations.
+ *
+ * Every replica runs this, leader or not, since each needs a certificate to become ready. Preconditions
+ * settle their races. */
+#pragma once
+
+#include "server/clusters.h"
+
+typedef struct CertSecret CertSecret;
+
+/* Adds its informers to `informers`. */
+CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, GPtrArray *informers);
+void cert_secret_start(CertSecret *manager);
+void cert_secret_stop(CertSecret *manager); /* after clusters_stop */
+void cert_secret_free(CertSecret *manager); /* after informers_join */

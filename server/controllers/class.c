@@ -1,0 +1,46 @@
+/* Reconciles a MachineClass: its stamp and its snapshot. */
+#include "handlers/reconcile/snapshots.h"
+#include "handlers/reconcile/stamps.h"
+#include "server/controllers/mcm.h"
+
+static bool repair_stamp(Mcm *mcm, const MachineClass *class, GError **error) {
+    g_autoptr(GPtrArray) machines = store_find(mcm->machines, BY_CLASS, class->meta.namespace, class->meta.name);
+    gint64 highest_seen = 0;
+    for (guint i = 0; i < machines->len; i++)
+        highest_seen = MAX(highest_seen, stamps_seen_by(machines->pdata[i], class));
+    g_auto(Plan) plan = {0};
+    stamps_decide_class(class, highest_seen, &plan);
+    return !plan.writes || actor_apply(mcm->actor, &class->meta, &plan, error);
+}
+
+static bool keep_snapshot(Mcm *mcm, const MachineClass *class, GError **error) {
+    const char *namespace = mcm->policy->state_namespace;
+    g_autofree char *name = snapshot_name(class->meta.namespace, class->fingerprint.hex);
+    g_autoptr(Snapshot) snapshot = store_get(mcm->snapshots, namespace, name);
+    if (!snapshot && !kube_get(mcm->clusters->control, QUERY(KIND_CONFIG_MAP, namespace, name, .parse = snapshot_parse),
+                               &snapshot, error))
+        return false;
+    g_auto(Plan) plan = {0};
+    g_autoptr(GError) failure = NULL;
+    snapshots_decide(class, snapshot, mcm->policy, &plan);
+    if (plan.reason == REASON_SETTLED || actor_apply(mcm->actor, &class->meta, &plan, &failure))
+        return true;
+    if (kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING)) {
+        actor_report(mcm->actor, &class->meta, reason_name(REASON_NAMESPACE_TERMINATING), true, failure->message);
+        return true;
+    }
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+bool class_reconcile(void *data, Work *work, GError **error) {
+    Mcm *mcm = data;
+    g_autoptr(MachineClass) class = store_get(mcm->classes, work->namespace, work->name);
+    if (!class)
+        actor_forget(mcm->actor, KIND_MACHINE_CLASS, work->namespace, work->name);
+    if (!class || class->stand_in || !mcm_is_ready(mcm))
+        return true;
+    /* Neither may keep the other from being done. */
+    bool kept = keep_snapshot(mcm, class, error);
+    return repair_stamp(mcm, class, kept ? error : NULL) && kept;
+}

@@ -1,0 +1,197 @@
+#include "server/controllers/loop.h"
+
+#include "server/kube/queue.h"
+#include "server/kube/status.h"
+#include "server/log.h"
+#include "server/metrics.h"
+
+#include <string.h>
+
+#define WORKERS 8 /* they mostly wait for an API server, and one slow cluster must not hold them all */
+#define RESYNC_PERIOD (10 * MINUTE)
+
+/* A key in the queue is the controller's id followed by "namespace/name". */
+struct Loop {
+    GPtrArray *controllers;
+    pthread_t workers[WORKERS];
+    _Atomic gint64 leads_until; /* written under the lock */
+
+    Lock lock; /* guards the rest */
+    pthread_cond_t changed;
+    Queue *queue;
+    gint64 resync_at;
+    bool stopped;
+};
+
+Loop *loop_new(void) {
+    Loop *loop = g_new0(Loop, 1);
+    loop->controllers = g_ptr_array_new();
+    loop->queue = queue_new();
+    loop->resync_at = g_get_monotonic_time() + RESYNC_PERIOD;
+    return loop;
+}
+
+void loop_free(Loop *loop) {
+    queue_free(loop->queue);
+    g_ptr_array_unref(loop->controllers);
+    g_free(loop);
+}
+
+void loop_add(Loop *loop, Controller *controller) {
+    controller->loop = loop;
+    controller->id = (char)('a' + loop->controllers->len);
+    g_ptr_array_add(loop->controllers, controller);
+    metrics_add(METRIC_RECONCILES, LABELS(controller->name, "done"), 0);
+    metrics_add(METRIC_RECONCILES, LABELS(controller->name, "failed"), 0);
+    metrics_add(METRIC_RETRIES, LABELS(controller->name), 0);
+}
+
+const _Atomic gint64 *loop_fence(const Loop *loop) { return &loop->leads_until; }
+
+bool loop_leads(const Loop *loop) { return g_get_monotonic_time() < loop->leads_until; }
+
+static bool add_key(Loop *loop, const char *key, gint64 delay) {
+    HOLD(&loop->lock);
+    if (!loop_leads(loop))
+        return false; /* a new term enqueues everything */
+    if (delay)
+        queue_add_at(loop->queue, key, g_get_monotonic_time() + delay);
+    else
+        queue_add(loop->queue, key);
+    pthread_cond_signal(&loop->changed);
+    return true;
+}
+
+void loop_enqueue_in(const Controller *controller, const char *namespace, const char *name, const char *reason,
+                     gint64 delay) {
+    g_autofree char *key = g_strconcat((const char[]){controller->id, '\0'}, namespace, "/", name, NULL);
+    if (!add_key(controller->loop, key, delay))
+        return;
+    metrics_add(METRIC_ENQUEUES, LABELS(controller->name, reason), 1);
+    g_autofree char *subject = log_enabled(LOG_DEBUG) ? g_strconcat(controller->name, "/", key + 1, NULL) : NULL;
+    log_line(LOG_DEBUG, subject, "Enqueued", "%s", reason);
+}
+
+void loop_enqueue(const Controller *controller, const char *namespace, const char *name, const char *reason) {
+    loop_enqueue_in(controller, namespace, name, reason, 0);
+}
+
+void loop_enqueue_each(const Controller *controller, GPtrArray *views, const char *reason) {
+    for (guint i = 0; i < views->len; i++) {
+        const Object *view = views->pdata[i];
+        loop_enqueue(controller, view->namespace, view->name, reason);
+    }
+    g_ptr_array_unref(views);
+}
+
+static void enqueue_everything(Loop *loop, const char *reason) {
+    for (guint i = 0; i < loop->controllers->len; i++) {
+        const Controller *controller = loop->controllers->pdata[i];
+        if (controller->enqueue_all)
+            controller->enqueue_all(controller->data, reason);
+    }
+}
+
+/* Returns whether a term begins. */
+static bool extend_term(Loop *loop, gint64 until) {
+    HOLD(&loop->lock);
+    if (loop->stopped)
+        return false;
+    bool led = loop_leads(loop);
+    loop->leads_until = until;
+    return !led && loop_leads(loop);
+}
+
+void loop_lead_until(Loop *loop, gint64 until) {
+    if (!extend_term(loop, until))
+        return;
+    for (guint i = 0; i < loop->controllers->len; i++) {
+        const Controller *controller = loop->controllers->pdata[i];
+        if (controller->begin_term)
+            controller->begin_term(controller->data);
+    }
+    enqueue_everything(loop, "start");
+}
+
+/* Waits for a key, or for the resync, which is `key` NULL. False when the loop has stopped. */
+static bool await_work(Loop *loop, const char **key) {
+    HOLD(&loop->lock);
+    while (!loop->stopped) {
+        gint64 now = g_get_monotonic_time();
+        bool resync = now >= loop->resync_at;
+        if (resync)
+            loop->resync_at = now + RESYNC_PERIOD;
+        *key = resync ? NULL : queue_take(loop->queue, now);
+        gint64 timer = queue_next_timer(loop->queue);
+        if (*key || resync) {
+            if (timer || queue_depth(loop->queue))
+                pthread_cond_signal(&loop->changed); /* another worker takes over the waiting */
+            return true;
+        }
+        condition_wait(&loop->changed, &loop->lock, timer ? MIN(timer, loop->resync_at) : loop->resync_at);
+    }
+    return false;
+}
+
+static void finish(Loop *loop, const char *key, WorkResult result, gint64 again_in) {
+    gint64 now = g_get_monotonic_time();
+    HOLD(&loop->lock);
+    if (again_in)
+        queue_add_at(loop->queue, key, now + again_in);
+    queue_finish(loop->queue, key, result, now);
+}
+
+static WorkResult reconcile(const Controller *controller, Work *work) {
+    g_autoptr(GError) error = NULL;
+    if (controller->reconcile(controller->data, work, &error)) {
+        metrics_add(METRIC_RECONCILES, LABELS(controller->name, "done"), 1);
+        return WORK_DONE;
+    }
+    /* An object that vanished under a write is the same story as one that changed: look again. */
+    bool conflict = kube_error_is(error, KUBE_ERROR_CONFLICT) || kube_error_is(error, KUBE_ERROR_NOT_FOUND);
+    g_autofree char *subject = g_strconcat(controller->name, "/", work->namespace, "/", work->name, NULL);
+    log_line(conflict || kube_error_is(error, KUBE_ERROR_STOPPED) ? LOG_DEBUG : LOG_ERROR, subject,
+             conflict ? "Conflict" : "ReconcileFailed", "%s", error->message);
+    metrics_add(METRIC_RECONCILES, LABELS(controller->name, conflict ? "conflict" : "failed"), 1);
+    metrics_add(METRIC_RETRIES, LABELS(controller->name), 1);
+    return conflict ? WORK_CONFLICT : WORK_FAILED;
+}
+
+static void *run_worker(void *data) {
+    Loop *loop = data;
+    for (const char *key; await_work(loop, &key);) {
+        if (!key) {
+            enqueue_everything(loop, "resync");
+            continue;
+        }
+        const char *slash = strchr(key, '/');
+        g_autofree char *namespace = g_strndup(key + 1, (size_t)(slash - key - 1));
+        Work work = {.namespace = namespace, .name = slash + 1};
+        WorkResult result = loop_leads(loop) ? reconcile(loop->controllers->pdata[*key - 'a'], &work) : WORK_DONE;
+        finish(loop, key, result, work.again_in);
+    }
+    return NULL;
+}
+
+void loop_start(Loop *loop) {
+    for (size_t i = 0; i < WORKERS; i++)
+        loop->workers[i] = thread_start("worker", run_worker, loop);
+}
+
+void loop_stop(Loop *loop) {
+    HOLD(&loop->lock);
+    loop->stopped = true;
+    loop->leads_until = 0;
+    pthread_cond_broadcast(&loop->changed);
+}
+
+void loop_join(Loop *loop) {
+    for (size_t i = 0; i < WORKERS; i++)
+        pthread_join(loop->workers[i], NULL);
+}
+
+void loop_update_metrics(Loop *loop) {
+    metrics_set(METRIC_LEADER, NO_LABELS, loop_leads(loop));
+    HOLD(&loop->lock);
+    metrics_set(METRIC_QUEUE_DEPTH, NO_LABELS, (double)queue_depth(loop->queue));
+}

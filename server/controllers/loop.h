@@ -1,0 +1,42 @@
+/* The workers that run all controllers from one queue, while this replica leads. */
+#pragma once
+
+#include "server/sync.h"
+
+typedef struct Loop Loop;
+
+typedef struct {
+    const char *namespace, *name;
+    gint64 again_in; /* set by the controller to ask for a timer */
+} Work;
+
+typedef struct {
+    const char *name;
+    void *data;
+    bool (*reconcile)(void *data, Work *work, GError **error);
+    /* Enqueues all that it covers: when a term begins, and at each resync. Optional. */
+    void (*enqueue_all)(void *data, const char *reason);
+    /* Forgets what it remembered, since another replica may have led meanwhile. Optional. */
+    void (*begin_term)(void *data);
+    Loop *loop; /* this and id are set by loop_add */
+    char id;
+} Controller;
+
+Loop *loop_new(void);
+void loop_add(Loop *loop, Controller *controller); /* before loop_start */
+void loop_start(Loop *loop);
+void loop_stop(Loop *loop); /* no write starts after this; a worker may still be reading */
+void loop_join(Loop *loop);
+void loop_free(Loop *loop);
+
+/* The loop works until this monotonic time, and the fence stops any write after it. */
+void loop_lead_until(Loop *loop, gint64 until);
+const _Atomic gint64 *loop_fence(const Loop *loop);
+bool loop_leads(const Loop *loop);
+
+void loop_enqueue(const Controller *controller, const char *namespace, const char *name, const char *reason);
+void loop_enqueue_in(const Controller *controller, const char *namespace, const char *name, const char *reason,
+                     gint64 delay);
+void loop_enqueue_each(const Controller *controller, GPtrArray *views, const char *reason); /* takes `views` */
+
+void loop_update_metrics(Loop *loop);

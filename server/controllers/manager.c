@@ -1,0 +1,126 @@
+#include "server/controllers/manager.h"
+
+#include "server/controllers/cert_secret.h"
+#include "server/controllers/mcm.h"
+#include "server/controllers/topology.h"
+#include "server/kube/backoff.h"
+#include "server/kube/election.h"
+#include "server/log.h"
+
+struct Manager {
+    Clusters *clusters;
+    const Options *options;
+    Loop *loop;
+    Actor actor;
+    GPtrArray *informers;
+    Mcm *mcm; /* these three are NULL when not asked for */
+    Topology *topology;
+    CertSecret *cert_secret;
+
+    KubeClient *lease_client;
+    Sleeper stepping_down;
+    pthread_t candidacy; /* sets own_user, then starts the election */
+    char *_Atomic own_user;
+    Election *election;
+};
+
+static void on_term(void *loop, gint64 leads_until) { loop_lead_until(loop, leads_until); }
+
+/* Until the webhook knows our user it undoes the loop's bookkeeping, so the loop waits for that. */
+static bool learn_own_user(Manager *manager) {
+    g_autofree char *fault = NULL;
+    for (int failures = 1;; failures++) {
+        g_autoptr(GError) error = NULL;
+        char *user = kube_who_am_i(manager->lease_client, &error);
+        if (user) {
+            manager->own_user = user;
+            log_line(LOG_INFO, KEEPER_NAME, "Connected", "The control cluster knows us as %s", user);
+            return true;
+        }
+        log_fault(&fault, KEEPER_NAME, "NotConnected", error);
+        if (!sleeper_sleep(&manager->stepping_down, backoff_delay(failures)))
+            return false;
+    }
+}
+
+static void *stand_for_election(void *data) {
+    Manager *manager = data;
+    const Policy *policy = &manager->clusters->policy;
+    if (manager->mcm && !policy->observe && !learn_own_user(manager))
+        return NULL;
+    if (manager->options->leader_elect)
+        manager->election = election_start(manager->lease_client, policy->state_namespace, on_term, manager->loop);
+    else
+        loop_lead_until(manager->loop, G_MAXINT64);
+    return NULL;
+}
+
+Manager *manager_new(Clusters *clusters, const Options *options, GError **error) {
+    KubeClient *lease_client =
+        kube_client_new("control", clusters->control_config, &clusters->policy, rate_limit_new(0, 0), error);
+    if (!lease_client)
+        return NULL;
+    Manager *manager = g_new0(Manager, 1);
+    *manager = (Manager){.clusters = clusters,
+                         .options = options,
+                         .loop = loop_new(),
+                         .informers = informers_new(),
+                         .lease_client = lease_client};
+    actor_init(&manager->actor, clusters, manager->loop);
+    if (options->machine_controller)
+        manager->mcm = mcm_new(&manager->actor, manager->informers);
+    if (options->topology_controller)
+        manager->topology = topology_new(&manager->actor, manager->informers);
+    if (options->cert_secret)
+        manager->cert_secret = cert_secret_new(clusters, options, manager->informers);
+    return manager;
+}
+
+void manager_start(Manager *manager) {
+    if (manager->cert_secret)
+        cert_secret_start(manager->cert_secret);
+    informers_start(manager->informers);
+    loop_start(manager->loop);
+    manager->candidacy = thread_start("candidacy", stand_for_election, manager);
+}
+
+void manager_step_down(Manager *manager) {
+    loop_stop(manager->loop);
+    sleeper_stop(&manager->stepping_down);
+    pthread_join(manager->candidacy, NULL);
+    if (manager->election)
+        election_resign(manager->election);
+}
+
+void manager_stop(Manager *manager) {
+    clusters_stop(manager->clusters);
+    loop_join(manager->loop);
+    if (manager->cert_secret)
+        cert_secret_stop(manager->cert_secret);
+    informers_join(manager->informers);
+}
+
+void manager_free(Manager *manager) {
+    g_clear_pointer(&manager->cert_secret, cert_secret_free);
+    g_clear_pointer(&manager->mcm, mcm_free);
+    g_free(manager->topology);
+    g_ptr_array_unref(manager->informers);
+    actor_clear(&manager->actor);
+    loop_free(manager->loop);
+    kube_client_free(manager->lease_client);
+    g_free(manager->own_user);
+    g_free(manager);
+}
+
+bool manager_share_knowledge(Manager *manager, Knowledge *knowledge) {
+    *knowledge = (Knowledge){.policy = &manager->clusters->policy, .own_user = manager->own_user};
+    if (manager->mcm)
+        mcm_share_knowledge(manager->mcm, knowledge);
+    return manager->mcm != NULL;
+}
+
+void manager_update_metrics(Manager *manager) {
+    loop_update_metrics(manager->loop);
+    if (manager->mcm)
+        mcm_update_metrics(manager->mcm);
+}

@@ -1,0 +1,22 @@
+/* All that talks to the clusters while `serve` runs: informers, controllers, certificates, the election. */
+#pragma once
+
+#include "handlers/admission/admission.h"
+#include "server/clusters.h"
+
+typedef struct Manager Manager;
+
+/* Borrows its arguments, and sends no request yet. */
+Manager *manager_new(Clusters *clusters, const Options *options, GError **error);
+void manager_free(Manager *manager);
+
+/* Returns at once, whether or not the clusters answer. Both of the next two must follow, in order. */
+void manager_start(Manager *manager);
+
+/* Stops reconciling and gives up the Lease. The caches stay current, for the reviews still to come. */
+void manager_step_down(Manager *manager);
+void manager_stop(Manager *manager);
+
+/* False when Machines are not our business, so that every review is allowed unchanged. */
+bool manager_share_knowledge(Manager *manager, Knowledge *knowledge);
+void manager_update_metrics(Manager *manager);

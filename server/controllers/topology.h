@@ -1,0 +1,9 @@
+/* `--controllers=topology`: gives Cluster API's topology-owned objects their finalizers without delay. */
+#pragma once
+
+#include "server/controllers/actor.h"
+
+typedef struct Topology Topology;
+
+/* Adds its controllers to the actor's loop, and its informers to `informers`. Free it with g_free. */
+Topology *topology_new(Actor *actor, GPtrArray *informers);

@@ -1,0 +1,31 @@
+/* Every flag: its name, its form, its default and its help. */
+#pragma once
+
+#include "server/options.h"
+
+typedef enum {
+    FLAG_TEXT,
+    FLAG_NAME,     /* of a Kubernetes object */
+    FLAG_CHOICE,   /* one of the words in `form` */
+    FLAG_LIST,     /* comma-separated */
+    FLAG_REPEATED, /* given several times; the default is comma-separated */
+    FLAG_BOOLEAN,
+    FLAG_PORT,
+    FLAG_COUNT,
+    FLAG_RATE,
+    FLAG_DURATION,
+} FlagType;
+
+typedef struct {
+    const char *name;
+    char letter;
+    unsigned commands;
+    FlagType type;
+    size_t offset; /* in Options */
+    const char *form, *fallback, *help;
+} Flag;
+
+extern const Flag flags[]; /* ends with a NULL name */
+
+/* Converts the values that the flag was given, or its default, into `options`. */
+bool flag_store(const Flag *flag, char **values, Options *options, GError **error);

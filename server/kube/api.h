@@ -1,0 +1,46 @@
+/* Kubernetes' verbs, in terms of kinds and views. Errors say what was attempted on what. */
+#pragma once
+
+#include "handlers/reconcile/plan.h"
+#include "server/kube/client.h"
+#include "server/kube/resources.h"
+
+/* Only the kind is required. Secrets come as metadata alone, unless `parse` is given. */
+typedef struct {
+    Kind kind;
+    const char *namespace; /* NULL or "" for all, or for a kind without one */
+    const char *name;
+    const char *labels, *fields; /* selectors */
+    ObjectParser *parse;         /* in place of the kind's own */
+    gint64 timeout;
+} Query;
+
+#define QUERY(...) (&(const Query){.kind = __VA_ARGS__})
+
+/* Reads one object live into the view pointer at `view`. That is NULL, and the call succeeds, only when the
+ * object is known not to exist. */
+bool kube_get(KubeClient *client, const Query *query, void *view, GError **error);
+
+/* Lists page by page. A failure can come after some items. `version` is optional. */
+typedef void ListVisitor(void *data, void *view); /* takes the view */
+bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, void *data, char **version,
+                    GError **error);
+GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error);
+
+/* Streams changes after `version` until the server ends the watch. */
+bool kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
+                GError **error);
+
+void *kube_parse(const KubeClient *client, const Query *query, Json object);
+
+typedef struct {
+    const _Atomic gint64 *fence; /* see KubeRequest */
+    gint64 timeout;
+    void *result; /* a view pointer that gets the stored object */
+} WriteOptions;
+
+/* `options` may be NULL. A patch that the server accepts but does not store is a failure. */
+bool kube_write(KubeClient *client, const Write *write, const WriteOptions *options, GError **error);
+
+/* The name that the server knows us by, or NULL. The caller frees it. */
+char *kube_who_am_i(KubeClient *client, GError **error);

@@ -1,0 +1,92 @@
+#include "server/kube/client.h"
+
+#include "handlers/objects/stamp.h"
+#include "server/metrics.h"
+
+#define MAX_RETRY_AFTER MINUTE /* so that one odd answer cannot halt us for long */
+#define MAX_ATTEMPTS 3
+
+KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const Policy *policy, RateLimit limit,
+                            GError **error) {
+    g_autoptr(KubeClient) client = g_new0(KubeClient, 1);
+    client->cluster = cluster;
+    client->config = config;
+    client->policy = policy;
+    client->limit = limit;
+    g_auto(Credentials) first = {0};
+    /* A plugin may depend on the network, so its failure is not a reason to refuse to start. */
+    if (!config->exec.arguments && !credentials_get(&client->credentials, config, &client->stop, &first, error))
+        return NULL;
+    return g_steal_pointer(&client);
+}
+
+void kube_client_free(KubeClient *client) {
+    g_slist_free_full(client->idle_handles, curl_easy_cleanup);
+    credentials_clear(&client->credentials.current);
+    g_free(client);
+}
+
+void kube_client_stop(KubeClient *client) { sleeper_stop(&client->stop); }
+
+static gint64 reserve(KubeClient *client) {
+    HOLD(&client->lock);
+    return rate_limit_reserve(&client->limit, g_get_monotonic_time());
+}
+
+static CURL *borrow_handle(KubeClient *client) {
+    HOLD(&client->lock);
+    if (!client->idle_handles)
+        return curl_easy_init();
+    CURL *handle = client->idle_handles->data;
+    client->idle_handles = g_slist_delete_link(client->idle_handles, client->idle_handles);
+    return handle;
+}
+
+static void return_handle(KubeClient *client, CURL *handle, gint64 pause) {
+    HOLD(&client->lock);
+    client->idle_handles = g_slist_prepend(client->idle_handles, handle);
+    if (pause)
+        rate_limit_pause(&client->limit, g_get_monotonic_time() + MIN(pause, MAX_RETRY_AFTER));
+}
+
+static bool exchange(KubeClient *client, const KubeRequest *request, KubeResponse *response, GError **error) {
+    g_auto(Credentials) credentials = {0};
+    if (!sleeper_sleep(&client->stop, reserve(client)))
+        return kube_fail(error, KUBE_ERROR_STOPPED, "shutting down");
+    if (!credentials_get(&client->credentials, client->config, &client->stop, &credentials, error))
+        return false;
+    CURL *handle = borrow_handle(client);
+    bool answered = transfer_perform(handle, client->config, &credentials, &client->stop, request, response, error);
+    if (request->refusal_is_not_overload || response->code < 400)
+        response->retry_after = 0;
+    return_handle(client, handle, response->retry_after);
+    metrics_add(METRIC_API_REQUESTS, LABELS(client->cluster, request->method, stamp_format(response->code).text), 1);
+    if (response->code == 401)
+        credentials_reject(&client->credentials, &credentials);
+    return answered;
+}
+
+/* Both answers mean that nothing was done. A write is not held back for Retry-After, because what it was
+ * decided on would grow old; its reconcile starts again instead. */
+static bool deserves_another_attempt(const KubeRequest *request, const KubeResponse *response, int attempt) {
+    if (response->code == 401)
+        return attempt == 1;
+    return response->code == 429 && response->retry_after && !request->body && attempt < MAX_ATTEMPTS;
+}
+
+GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError **error) {
+    for (int attempt = 1;; attempt++) {
+        g_autoptr(GString) body = g_string_new(NULL);
+        KubeResponse response = {.body = body};
+        if (!exchange(client, request, &response, error))
+            return NULL;
+        if (response.code / 100 == 2)
+            return g_string_free_to_bytes(g_steal_pointer(&body));
+        if (deserves_another_attempt(request, &response, attempt))
+            continue;
+        Json status;
+        json_parse(body->str, body->len, NULL, &status, NULL);
+        kube_fail_with_status(response.code, status, error);
+        return NULL;
+    }
+}

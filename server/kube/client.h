@@ -1,0 +1,31 @@
+/* A connection pool to one cluster, with its credentials and rate limit. Any thread may use it. */
+#pragma once
+
+#include "handlers/objects/policy.h"
+#include "server/kube/rate_limit.h"
+#include "server/kube/transfer.h"
+
+typedef struct {
+    const char *cluster; /* "control" or "target", for metrics */
+    const KubeConfig *config;
+    const Policy *policy; /* for the views that it returns */
+    Sleeper stop;
+    CredentialCache credentials;
+
+    Lock lock; /* guards the rest */
+    RateLimit limit;
+    GSList *idle_handles;
+    char capi_version[32]; /* as discovery last gave it */
+} KubeClient;
+
+/* Reads the credentials once, so that a fault in them shows at the start. Borrows its arguments. */
+KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const Policy *policy, RateLimit limit,
+                            GError **error);
+void kube_client_free(KubeClient *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KubeClient, kube_client_free)
+
+/* Ends requests under way within about a second, and fails all later ones. */
+void kube_client_stop(KubeClient *client);
+
+/* The body of a successful answer, or NULL. */
+GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError **error);

@@ -1,0 +1,83 @@
+#include "server/kube/credentials.h"
+
+#include "handlers/objects/times.h"
+#include "server/files.h"
+#include "server/kube/exec_plugin.h"
+
+#define FILE_REREAD MINUTE /* client-go's period; projected tokens are replaced well before they end */
+
+void credentials_clear(Credentials *credentials) {
+    g_free(credentials->token);
+    pem_pair_clear(&credentials->pair);
+    *credentials = (Credentials){0};
+}
+
+static bool read_source(const Source *source, char **text, GError **error) {
+    *text = source->path ? file_read(source->path, NULL, error) : g_strdup(source->text);
+    return *text || !source->path;
+}
+
+static bool check(Credentials *credentials, GError **error) {
+    for (const char *at = credentials->token ? g_strstrip(credentials->token) : ""; *at; at++)
+        if (!g_ascii_isprint(*at))
+            return fail(error, "the token has a line break or a character outside ASCII");
+    if (credentials->token && !*credentials->token)
+        return fail(error, "the token is empty");
+    Validity validity;
+    if (credentials->pair.certificate && !x509_check_pair(&credentials->pair, &validity, error))
+        return fail_within(error, "client certificate: ");
+    return true;
+}
+
+static bool fetch(const KubeConfig *config, Sleeper *stop, Credentials *fresh, GError **error) {
+    fresh->stale_at = g_get_monotonic_time() + FILE_REREAD;
+    if (!read_source(&config->token, &fresh->token, error) ||
+        !read_source(&config->certificate, &fresh->pair.certificate, error) ||
+        !read_source(&config->key, &fresh->pair.key, error))
+        return false;
+    bool needs_plugin = config->exec.arguments && !fresh->token && !fresh->pair.certificate;
+    return (!needs_plugin || exec_plugin_run(config, stop, fresh, error)) && check(fresh, error);
+}
+
+/* True when this thread has to refresh. Others wait for it, so that a plugin runs once at a time. */
+static bool claim_refresh(CredentialCache *cache) {
+    HOLD(&cache->lock);
+    while (cache->refreshing)
+        condition_wait(&cache->refreshed, &cache->lock, 0);
+    cache->refreshing = g_get_monotonic_time() >= cache->current.stale_at;
+    return cache->refreshing;
+}
+
+static bool refresh(CredentialCache *cache, const KubeConfig *config, Sleeper *stop, GError **error) {
+    g_auto(Credentials) fresh = {0};
+    bool fetched = fetch(config, stop, &fresh, error);
+    HOLD(&cache->lock);
+    if (fetched) {
+        Credentials old = cache->current;
+        fresh.serial = old.serial + 1;
+        cache->current = fresh;
+        fresh = old;
+    }
+    cache->refreshing = false;
+    pthread_cond_broadcast(&cache->refreshed);
+    return fetched;
+}
+
+bool credentials_get(CredentialCache *cache, const KubeConfig *config, Sleeper *stop, Credentials *copy,
+                     GError **error) {
+    if (claim_refresh(cache) && !refresh(cache, config, stop, error))
+        return fail_within(error, "credentials: ");
+    HOLD(&cache->lock);
+    const Credentials *current = &cache->current;
+    *copy = (Credentials){g_strdup(current->token),
+                          {g_strdup(current->pair.certificate), g_strdup(current->pair.key)},
+                          current->stale_at,
+                          current->serial};
+    return true;
+}
+
+void credentials_reject(CredentialCache *cache, const Credentials *rejected) {
+    HOLD(&cache->lock);
+    if (cache->current.serial == rejected->serial)
+        cache->current.stale_at = 0;
+}

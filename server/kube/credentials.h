@@ -1,0 +1,31 @@
+/* The token or client certificate for a cluster, kept fresh. */
+#pragma once
+
+#include "certs/x509.h"
+#include "server/kube/kubeconfig.h"
+#include "server/sync.h"
+
+typedef struct {
+    char *token; /* may be NULL, as may the pair */
+    PemPair pair;
+    gint64 stale_at; /* on the monotonic clock */
+    guint serial;
+} Credentials;
+
+void credentials_clear(Credentials *credentials);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Credentials, credentials_clear)
+
+/* Zeroed, it is empty. */
+typedef struct {
+    Lock lock; /* guards the rest */
+    pthread_cond_t refreshed;
+    bool refreshing;
+    Credentials current;
+} CredentialCache;
+
+/* Copies out the current credentials, first reading files or running the plugin if they are stale. */
+bool credentials_get(CredentialCache *cache, const KubeConfig *config, Sleeper *stop, Credentials *copy,
+                     GError **error);
+
+/* After a 401. */
+void credentials_reject(CredentialCache *cache, const Credentials *rejected);

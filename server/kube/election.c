@@ -1,0 +1,142 @@
+#include "server/kube/election.h"
+
+#include "handlers/objects/lease.h"
+#include "server/kube/backoff.h"
+#include "server/log.h"
+
+#define SUBJECT "Lease/" KEEPER_NAME
+#define RENEW_DEADLINE (10 * SECOND) /* we stop writing 5 s before anyone may take over */
+#define RENEW_PERIOD (2 * SECOND)
+#define CANDIDATE_PERIOD SECOND
+#define LEASE_TIMEOUT (3 * SECOND) /* leaves time for more attempts before the deadline */
+
+/* Only the election's thread touches this, until it is joined. */
+struct Election {
+    KubeClient *client;
+    const char *namespace;
+    ElectionListener *listener;
+    void *data;
+    char *identity, *fault;
+    Sleeper sleeper;
+    pthread_t thread;
+    Lease *lease;       /* as last seen; NULL when it does not exist */
+    gint64 changed_at;  /* when we saw it change, by our own clock */
+    gint64 leads_until; /* 0 as a candidate */
+    bool lease_is_current;
+};
+
+static bool is_ours(const Election *election) {
+    return election->lease && g_str_equal(election->lease->holder, election->identity);
+}
+
+static void remember(Election *election, Lease *lease) {
+    if (!lease || !election->lease ||
+        !g_str_equal(lease->meta.resource_version, election->lease->meta.resource_version))
+        election->changed_at = g_get_monotonic_time();
+    object_unref(election->lease);
+    election->lease = lease;
+}
+
+static bool read_lease(Election *election, GError **error) {
+    Lease *lease;
+    if (!kube_get(election->client, QUERY(KIND_LEASE, election->namespace, KEEPER_NAME, .timeout = LEASE_TIMEOUT),
+                  &lease, error))
+        return false;
+    remember(election, lease);
+    return true;
+}
+
+static bool write_lease(Election *election, const char *holder, GError **error) {
+    const Lease *old = election->lease;
+    g_auto(Plan) plan = {0};
+    cJSON *body = old ? plan_patch(&plan, &old->meta) : cJSON_CreateObject();
+    if (!old) {
+        json_set_text(body, KEEPER_NAME, "metadata", "name");
+        plan_create(&plan, KIND_LEASE, election->namespace, body);
+    }
+    ShortText now = time_format_micro(g_get_real_time());
+    json_set_text(body, holder, "spec", "holderIdentity");
+    json_set_text(body, now.text, "spec", "renewTime");
+    json_set(body, json_new_integer(DEFAULT_LEASE_DURATION / SECOND), "spec", "leaseDurationSeconds");
+    if (!is_ours(election)) {
+        json_set_text(body, now.text, "spec", "acquireTime");
+        json_set(body, json_new_integer(old ? old->transitions + 1 : 0), "spec", "leaseTransitions");
+    }
+    Lease *stored = NULL;
+    election->lease_is_current = kube_write(election->client, plan.writes->pdata[0],
+                                            &(WriteOptions){.timeout = LEASE_TIMEOUT, .result = &stored}, error);
+    if (stored)
+        remember(election, stored);
+    return election->lease_is_current;
+}
+
+static void set_term(Election *election, gint64 leads_until) {
+    if (leads_until && !election->leads_until)
+        log_line(LOG_INFO, SUBJECT, "Leading", "This replica reconciles, as %s", election->identity);
+    if (!leads_until && election->leads_until)
+        log_line(LOG_WARN, SUBJECT, "LeadershipLost", "This replica stops writing, and goes on answering reviews");
+    election->leads_until = leads_until;
+    election->listener(election->data, leads_until);
+}
+
+static bool is_free(const Election *election) {
+    const Lease *lease = election->lease;
+    return !lease || !*lease->holder || g_get_monotonic_time() - election->changed_at >= lease->duration;
+}
+
+static bool campaign(Election *election, GError **error) {
+    if (!election->lease_is_current && !read_lease(election, error))
+        return false;
+    if (!is_ours(election) && !is_free(election)) {
+        set_term(election, 0);
+        return true;
+    }
+    gint64 asked_at = g_get_monotonic_time();
+    if (!write_lease(election, election->identity, error))
+        return false;
+    set_term(election, asked_at + RENEW_DEADLINE);
+    return true;
+}
+
+static void *run(void *data) {
+    Election *election = data;
+    int refusals = 0;
+    for (gint64 pause = 0; sleeper_sleep(&election->sleeper, pause);) {
+        g_autoptr(GError) error = NULL;
+        if (campaign(election, &error))
+            log_recovery(&election->fault, SUBJECT);
+        else if (!kube_error_is(error, KUBE_ERROR_CONFLICT))
+            log_fault(&election->fault, SUBJECT, "LeaseFailed", error);
+        if (election->leads_until <= g_get_monotonic_time())
+            set_term(election, 0);
+        refusals = kube_error_is_refusal(error) ? refusals + 1 : 0;
+        pause = refusals ? backoff_delay(refusals) : election->lease_is_current ? RENEW_PERIOD : CANDIDATE_PERIOD;
+    }
+    return NULL;
+}
+
+Election *election_start(KubeClient *client, const char *namespace, ElectionListener *listener, void *data) {
+    g_autofree char *unique = g_uuid_string_random();
+    Election *election = g_new0(Election, 1);
+    *election = (Election){.client = client,
+                           .namespace = namespace,
+                           .listener = listener,
+                           .data = data,
+                           .identity = g_strconcat(g_get_host_name(), "_", unique, NULL)};
+    election->thread = thread_start("election", run, election);
+    return election;
+}
+
+void election_resign(Election *election) {
+    sleeper_stop(&election->sleeper);
+    pthread_join(election->thread, NULL);
+    g_autoptr(GError) error = NULL;
+    if (is_ours(election) && (election->lease_is_current || read_lease(election, &error)) && is_ours(election))
+        write_lease(election, "", &error);
+    if (error)
+        log_line(LOG_WARN, SUBJECT, "LeaseFailed", "The Lease is left to run out: %s", error->message);
+    object_unref(election->lease);
+    g_free(election->identity);
+    g_free(election->fault);
+    g_free(election);
+}

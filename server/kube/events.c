@@ -1,0 +1,49 @@
+#include "server/kube/events.h"
+
+#include "handlers/objects/stamp.h"
+
+#include <string.h>
+
+static cJSON *build(const Event *event, const char *name) {
+    const Object *about = event->about;
+    const Resource *resource = resource_of(about->kind);
+    g_autofree char *api_version = g_strconcat(resource->group, "/", resource->version, NULL);
+    ShortText now = time_format(g_get_real_time());
+    cJSON *object = cJSON_CreateObject();
+    json_set_text(object, name, "metadata", "name");
+    json_set_text(object, api_version, "involvedObject", "apiVersion");
+    json_set_text(object, resource->kind, "involvedObject", "kind");
+    json_set_text(object, about->namespace, "involvedObject", "namespace");
+    json_set_text(object, about->name, "involvedObject", "name");
+    json_set_text(object, about->uid, "involvedObject", "uid");
+    json_set_text(object, event->warning ? "Warning" : "Normal", "type");
+    json_set_text(object, event->reason, "reason");
+    json_set_text(object, event->message, "message");
+    json_set_text(object, KEEPER_NAME, "source", "component");
+    json_set_text(object, KEEPER_NAME, "reportingComponent");
+    json_set_text(object, now.text, "firstTimestamp");
+    json_set_text(object, now.text, "lastTimestamp");
+    json_set(object, json_new_integer(1), "count");
+    return object;
+}
+
+bool event_emit(KubeClient *client, const Event *event, const _Atomic gint64 *fence, GError **error) {
+    const char *namespace = event->about->namespace;
+    g_autofree char *identity =
+        g_strjoin("\n", event->about->uid, event->reason, event->message, event->occasion, NULL);
+    g_autofree char *name = g_strdup_printf(KEEPER_NAME ".%.32s", hash_of(identity, strlen(identity)).hex);
+    g_autoptr(Object) said = NULL;
+    if (!event->occasion && !kube_get(client, QUERY(KIND_EVENT, namespace, name), &said, error))
+        return false;
+    if (said)
+        return true;
+
+    g_auto(Plan) plan = {0};
+    g_autoptr(GError) failure = NULL;
+    plan_create(&plan, KIND_EVENT, namespace, build(event, name));
+    if (kube_write(client, plan.writes->pdata[0], &(WriteOptions){.fence = fence}, &failure) ||
+        kube_error_is(failure, KUBE_ERROR_CONFLICT) || kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}

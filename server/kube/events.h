@@ -1,0 +1,16 @@
+/* Kubernetes Events, without repeats.
+ *
+ * An Event's name is a hash of what it says, so the API server itself tells us, also after a restart,
+ * whether it has been said. */
+#pragma once
+
+#include "server/kube/api.h"
+
+typedef struct {
+    const Object *about; /* a Machine or a MachineClass */
+    const char *reason, *message;
+    bool warning;
+    const char *occasion; /* tells an action from an earlier one with the same words; NULL for a state */
+} Event;
+
+bool event_emit(KubeClient *client, const Event *event, const _Atomic gint64 *fence, GError **error);

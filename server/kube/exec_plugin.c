@@ -1,0 +1,108 @@
+#include "server/kube/exec_plugin.h"
+
+#include "handlers/objects/json_build.h"
+#include "handlers/objects/times.h"
+#include "server/files.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PLUGIN_TIMEOUT (3 * MINUTE) /* long enough for a login in a browser */
+#define POLL_MILLISECONDS 100
+
+static char *exec_info(const KubeConfig *config, bool interactive) {
+    g_autoptr(cJSON) info = cJSON_CreateObject();
+    json_set_text(info, config->exec.api_version, "apiVersion");
+    json_set_text(info, "ExecCredential", "kind");
+    json_set(info, cJSON_CreateBool(interactive), "spec", "interactive");
+    if (config->exec.wants_cluster_info) {
+        g_autofree char *ca = config->ca ? g_base64_encode((const guchar *)config->ca, strlen(config->ca)) : NULL;
+        json_set_text(info, config->server, "spec", "cluster", "server");
+        if (ca)
+            json_set_text(info, ca, "spec", "cluster", "certificate-authority-data");
+        if (config->tls_server_name)
+            json_set_text(info, config->tls_server_name, "spec", "cluster", "tls-server-name");
+        if (config->exec.cluster_config)
+            json_set(info, cJSON_CreateRaw(config->exec.cluster_config), "spec", "cluster", "config");
+    }
+    return cJSON_PrintUnformatted(info);
+}
+
+static char **plugin_environment(const KubeConfig *config, bool interactive) {
+    g_autofree char *info = exec_info(config, interactive);
+    char **environment = g_environ_setenv(g_get_environ(), "KUBERNETES_EXEC_INFO", info, TRUE);
+    for (guint i = 0; i < config->exec.environment->len; i++) {
+        g_auto(GStrv) entry = g_strsplit(config->exec.environment->pdata[i], "=", 2);
+        environment = g_environ_setenv(environment, entry[0], entry[1], TRUE);
+    }
+    return environment;
+}
+
+static void reset_signals(G_GNUC_UNUSED void *data) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Collects the output until the plugin has exited. */
+static bool await_exit(GPid pid, int pipe, Sleeper *stop, GString *output, GError **error) {
+    gint64 deadline = g_get_monotonic_time() + PLUGIN_TIMEOUT;
+    struct pollfd readable = {.fd = pipe, .events = POLLIN};
+    while (!stop->stopped && g_get_monotonic_time() < deadline && output->len <= MAX_FILE_BYTES) {
+        char chunk[4096];
+        int status;
+        if (poll(&readable, 1, readable.fd < 0 ? 5 : POLL_MILLISECONDS) > 0) {
+            ssize_t count = read(pipe, chunk, sizeof chunk);
+            g_string_append_len(output, chunk, MAX(count, 0));
+            readable.fd = count > 0 ? pipe : -1;
+        } else if (waitpid(pid, &status, WNOHANG) == pid) {
+            return g_spawn_check_wait_status(status, error);
+        }
+    }
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    return fail(error,
+                output->len > MAX_FILE_BYTES ? "it printed more than 4 MiB" : "it did not finish within 3 minutes");
+}
+
+static char *optional_string(Json value) {
+    return json_type(value) == JSON_STRING && value.length > 2 ? json_string(value) : NULL;
+}
+
+static bool read_output(const GString *output, Credentials *credentials, GError **error) {
+    Json root;
+    if (!json_parse(output->str, output->len, NULL, &root, error))
+        return fail_within(error, "its output is ");
+    Json status = json_get(root, "status");
+    credentials->token = optional_string(json_get(status, "token"));
+    credentials->pair = (PemPair){optional_string(json_get(status, "clientCertificateData")),
+                                  optional_string(json_get(status, "clientKeyData"))};
+    gint64 expiry = time_from_json(json_get(status, "expirationTimestamp"));
+    credentials->stale_at = expiry ? g_get_monotonic_time() + (expiry - g_get_real_time()) : G_MAXINT64;
+    return credentials->token || credentials->pair.certificate ||
+           fail(error, "its output has neither status.token nor status.clientCertificateData");
+}
+
+bool exec_plugin_run(const KubeConfig *config, Sleeper *stop, Credentials *credentials, GError **error) {
+    const ExecPlugin *plugin = &config->exec;
+    char **arguments = (char **)plugin->arguments->pdata;
+    bool interactive = !plugin->never_interactive && isatty(STDIN_FILENO);
+    g_auto(GStrv) environment = plugin_environment(config, interactive);
+    GSpawnFlags flags =
+        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | (interactive ? G_SPAWN_CHILD_INHERITS_STDIN : 0);
+    GPid pid;
+    int pipe;
+    g_autoptr(GError) not_started = NULL;
+    if (!g_spawn_async_with_pipes(NULL, arguments, environment, flags, reset_signals, NULL, &pid, NULL, &pipe, NULL,
+                                  &not_started))
+        return fail(error, "exec plugin: %s. %s", not_started->message,
+                    plugin->install_hint ? plugin->install_hint : "");
+    g_autoptr(GString) output = g_string_new(NULL);
+    bool finished = await_exit(pid, pipe, stop, output, error);
+    close(pipe);
+    return (finished && read_output(output, credentials, error)) ||
+           fail_within(error, "exec plugin %s: ", arguments[0]);
+}

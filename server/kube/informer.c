@@ -1,0 +1,126 @@
+#include "server/kube/informer.h"
+
+#include "server/kube/backoff.h"
+#include "server/kube/watch_stream.h"
+#include "server/log.h"
+#include "server/metrics.h"
+
+/* A watch that lasted this long was healthy, however it ended. */
+#define HEALTHY_WATCH (10 * SECOND)
+
+/* But for the store, only the informer's thread touches this. */
+typedef struct {
+    InformerSpec spec;
+    Store *store;
+    pthread_t thread;
+    char *version; /* where the next watch starts; NULL when a list is needed */
+    char *fault;
+    int failures;
+    GPtrArray *listed;
+    WatchStream stream;
+} Informer;
+
+/* Keeps the cached view when nothing changed, so that a relist does not hold everything twice. */
+static void on_listed(void *data, void *view) {
+    Informer *informer = data;
+    g_autoptr(Object) fresh = view;
+    g_autoptr(Object) cached = store_get(informer->store, fresh->namespace, fresh->name);
+    bool same = cached && g_str_equal(cached->resource_version, fresh->resource_version) &&
+                g_str_equal(cached->uid, fresh->uid);
+    g_ptr_array_add(informer->listed, object_ref(same ? cached : fresh));
+}
+
+static bool list(Informer *informer, GError **error) {
+    const InformerSpec *spec = &informer->spec;
+    g_autoptr(GPtrArray) listed = g_ptr_array_new_with_free_func(object_unref);
+    informer->listed = listed;
+    if (!kube_list_each(spec->client, &spec->query, on_listed, informer, &informer->version, error))
+        return false;
+    bool first = !store_is_filled(informer->store);
+    store_replace(informer->store, listed);
+    log_line(LOG_DEBUG, spec->name, "Listed", "%u objects at version %s", listed->len, informer->version);
+    if (first && spec->on_filled)
+        spec->on_filled(spec->data);
+    return true;
+}
+
+static void on_event(void *data, WatchEvent event, Json object) {
+    Informer *informer = data;
+    g_free(informer->version);
+    informer->version = json_string(json_at(object, "metadata", "resourceVersion"));
+    informer->failures = 0;
+    if (event == WATCH_BOOKMARK)
+        return;
+    g_autoptr(Object) view = kube_parse(informer->spec.client, &informer->spec.query, object);
+    (event == WATCH_PUT ? store_put : store_remove)(informer->store, view);
+}
+
+static bool on_bytes(void *data, const char *bytes, size_t length, GError **error) {
+    Informer *informer = data;
+    if (length == 0) {
+        metrics_set(METRIC_WATCH_UP, LABELS(informer->spec.name), 1);
+        log_recovery(&informer->fault, informer->spec.name);
+    }
+    return watch_stream_feed(&informer->stream, bytes, length, error);
+}
+
+static bool watch(Informer *informer, GError **error) {
+    const InformerSpec *spec = &informer->spec;
+    gint64 started = g_get_monotonic_time();
+    bool ended = kube_watch(spec->client, &spec->query, informer->version, on_bytes, informer, error);
+    watch_stream_clear(&informer->stream);
+    bool healthy = g_get_monotonic_time() - started >= HEALTHY_WATCH;
+    if (healthy)
+        informer->failures = 0;
+    /* A broken connection loses nothing. After any other fault our version may be of no use. */
+    if (!ended && !kube_error_is(*error, KUBE_ERROR_TRANSPORT) && !kube_error_is(*error, KUBE_ERROR_THROTTLED))
+        g_clear_pointer(&informer->version, g_free);
+    return ended && healthy;
+}
+
+static void *run(void *data) {
+    Informer *informer = data;
+    const InformerSpec *spec = &informer->spec;
+    for (gint64 pause = 0; sleeper_sleep(&spec->client->stop, pause);) {
+        g_autoptr(GError) error = NULL;
+        bool healthy = (informer->version || list(informer, &error)) && watch(informer, &error);
+        pause = healthy ? 0 : backoff_delay(++informer->failures);
+        if (kube_error_is(error, KUBE_ERROR_EXPIRED)) {
+            log_line(LOG_INFO, spec->name, "Expired", "Listing again: %s", error->message);
+        } else if (error && !spec->client->stop.stopped) {
+            metrics_set(METRIC_WATCH_UP, LABELS(spec->name), 0);
+            log_fault(&informer->fault, spec->name, "WatchFailed", error);
+        }
+    }
+    return NULL;
+}
+
+static void informer_free(void *data) {
+    Informer *informer = data;
+    store_free(informer->store);
+    g_free(informer->version);
+    g_free(informer->fault);
+    g_free(informer);
+}
+
+GPtrArray *informers_new(void) { return g_ptr_array_new_with_free_func(informer_free); }
+
+Store *informers_add(GPtrArray *informers, const InformerSpec *spec) {
+    Informer *informer = g_new0(Informer, 1);
+    informer->spec = *spec;
+    informer->store = store_new(spec->indexes, spec->on_change, spec->data);
+    informer->stream = (WatchStream){.on_event = on_event, .data = informer};
+    metrics_set(METRIC_WATCH_UP, LABELS(spec->name), 0);
+    g_ptr_array_add(informers, informer);
+    return informer->store;
+}
+
+void informers_start(GPtrArray *informers) {
+    for (guint i = 0; i < informers->len; i++)
+        ((Informer *)informers->pdata[i])->thread = thread_start("informer", run, informers->pdata[i]);
+}
+
+void informers_join(GPtrArray *informers) {
+    for (guint i = 0; i < informers->len; i++)
+        pthread_join(((Informer *)informers->pdata[i])->thread, NULL);
+}

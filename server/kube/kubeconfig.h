@@ -1,0 +1,38 @@
+/* How to reach one cluster, from a kubeconfig or from inside a pod. */
+#pragma once
+
+#include "server/kube/yaml_file.h"
+
+/* Inline, or a file that is read again from time to time. Both may be NULL. */
+typedef struct {
+    char *text, *path;
+} Source;
+
+typedef struct {
+    GPtrArray *arguments;   /* the command first; NULL when there is no plugin */
+    GPtrArray *environment; /* NAME=value */
+    char *api_version, *install_hint;
+    char *cluster_config; /* JSON: the cluster's extension for the plugin, by which gardenlogin finds its shoot */
+    bool wants_cluster_info, never_interactive;
+} ExecPlugin;
+
+/* A string is NULL when it is not set. */
+typedef struct {
+    char *server; /* without a trailing slash */
+    char *tls_server_name, *proxy_url, *ca;
+    bool insecure;
+    char *namespace;
+    Source token, certificate, key;
+    ExecPlugin exec;
+    GPtrArray *impersonation; /* HTTP headers */
+} KubeConfig;
+
+void kubeconfig_free(KubeConfig *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KubeConfig, kubeconfig_free)
+
+/* Loads `path`. Without one: the pod's service account, else $KUBECONFIG, else ~/.kube/config.
+ * `like_kubectl` tries the service account last. `context` is optional. */
+KubeConfig *kubeconfig_load(const char *path, const char *context, bool like_kubectl, GError **error);
+
+/* Merges parsed files as kubectl does: the first that defines a name wins. */
+KubeConfig *kubeconfig_from_files(GPtrArray *files, const char *context, GError **error);

@@ -1,0 +1,77 @@
+/* Finds the kubeconfig files, or the pod's service account. */
+#include "server/files.h"
+#include "server/kube/kubeconfig.h"
+
+#include <string.h>
+
+#define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount/"
+
+static const char *variable(const char *name) {
+    const char *value = g_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool in_pod(void) {
+    return variable("KUBERNETES_SERVICE_HOST") && variable("KUBERNETES_SERVICE_PORT") &&
+           g_file_test(SERVICE_ACCOUNT "token", G_FILE_TEST_EXISTS);
+}
+
+/* Also with a kubeconfig: a pod's own namespace is the default when the context has none. */
+static char *pod_namespace(void) {
+    char *namespace = in_pod() ? file_read(SERVICE_ACCOUNT "namespace", NULL, NULL) : NULL;
+    return namespace ? g_strstrip(namespace) : NULL;
+}
+
+static KubeConfig *load_service_account(GError **error) {
+    g_autoptr(KubeConfig) config = g_new0(KubeConfig, 1);
+    const char *host = variable("KUBERNETES_SERVICE_HOST");
+    config->server = g_strdup_printf(strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s", host,
+                                     variable("KUBERNETES_SERVICE_PORT"));
+    config->token.path = g_strdup(SERVICE_ACCOUNT "token");
+    config->namespace = pod_namespace();
+    config->ca = file_read(SERVICE_ACCOUNT "ca.crt", NULL, error);
+    return config->ca ? g_steal_pointer(&config) : NULL;
+}
+
+static bool add_file(GPtrArray *files, const char *path, GError **error) {
+    size_t length;
+    g_autofree char *text = file_read(path, &length, error);
+    if (!text)
+        return fail_within(error, "kubeconfig: ");
+    YamlFile *file = yaml_file_parse(path, text, length, error);
+    if (!file)
+        return fail_within(error, "kubeconfig %s: ", path);
+    g_ptr_array_add(files, file);
+    return true;
+}
+
+/* As for kubectl, a list may name files that do not exist. */
+static bool add_listed_files(GPtrArray *files, const char *list, GError **error) {
+    g_auto(GStrv) paths = g_strsplit(list, ":", -1);
+    for (char **path = paths; *path; path++)
+        if (g_file_test(*path, G_FILE_TEST_EXISTS) && !add_file(files, *path, error))
+            return false;
+    return true;
+}
+
+KubeConfig *kubeconfig_load(const char *path, const char *context, bool like_kubectl, GError **error) {
+    if (!path && !context && !like_kubectl && in_pod())
+        return load_service_account(error);
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)yaml_file_free);
+    g_autofree char *at_home = g_build_filename(g_get_home_dir(), ".kube", "config", NULL);
+    const char *source = path ? path : variable("KUBECONFIG") ? variable("KUBECONFIG") : at_home;
+    if (!(path ? add_file(files, path, error) : add_listed_files(files, source, error)))
+        return NULL;
+    if (!files->len && in_pod())
+        return load_service_account(error);
+    if (!files->len) {
+        g_set_error(error, INPUT_ERROR, 0, "no kubeconfig: this is not a pod, and %s does not exist", source);
+        return NULL;
+    }
+    KubeConfig *config = kubeconfig_from_files(files, context, error);
+    if (!config)
+        g_prefix_error(error, "kubeconfig %s: ", source);
+    else if (!config->namespace)
+        config->namespace = pod_namespace();
+    return config;
+}

@@ -1,0 +1,16 @@
+/* A token bucket that also honours Retry-After. It neither locks nor sleeps. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    gint64 interval, burst; /* an interval of 0 is unlimited */
+    gint64 paid_until, paused_until;
+} RateLimit;
+
+RateLimit rate_limit_new(double per_second, gint64 burst);
+
+/* Books one request, and returns how long it has to wait. */
+gint64 rate_limit_reserve(RateLimit *limit, gint64 now);
+
+void rate_limit_pause(RateLimit *limit, gint64 until);

@@ -1,0 +1,35 @@
+#include "server/kube/resources.h"
+
+#include "handlers/objects/lease.h"
+#include "handlers/objects/machine.h"
+#include "handlers/objects/machine_class.h"
+#include "handlers/objects/node.h"
+#include "handlers/objects/pod.h"
+#include "handlers/objects/topology_object.h"
+
+#define REGISTRATION_GROUP "admissionregistration.k8s.io"
+
+static const Resource resources[] = {
+    [KIND_MACHINE] = {"Machine", MCM_GROUP, "machines", "v1alpha1", machine_parse},
+    [KIND_MACHINE_CLASS] = {"MachineClass", MCM_GROUP, "machineclasses", "v1alpha1", machine_class_parse},
+    [KIND_NODE] = {"Node", "", "nodes", "v1", node_parse},
+    [KIND_POD] = {"Pod", "", "pods", "v1", pod_parse},
+    [KIND_NAMESPACE] = {"Namespace", "", "namespaces", "v1", object_parse},
+    [KIND_SECRET] = {"Secret", "", "secrets", "v1", object_parse},
+    [KIND_CONFIG_MAP] = {"ConfigMap", "", "configmaps", "v1", object_parse},
+    [KIND_EVENT] = {"Event", "", "events", "v1", object_parse},
+    [KIND_LEASE] = {"Lease", "coordination.k8s.io", "leases", "v1", lease_parse},
+    [KIND_MUTATING_WEBHOOKS] = {"MutatingWebhookConfiguration", REGISTRATION_GROUP, "mutatingwebhookconfigurations",
+                                "v1", object_parse},
+    [KIND_VALIDATING_WEBHOOKS] = {"ValidatingWebhookConfiguration", REGISTRATION_GROUP,
+                                  "validatingwebhookconfigurations", "v1", object_parse},
+    [KIND_CLUSTER] = {"Cluster", CAPI_GROUP, "clusters", NULL, topology_object_parse},
+    [KIND_MACHINE_SET] = {"MachineSet", CAPI_GROUP, "machinesets", NULL, topology_object_parse},
+    [KIND_MACHINE_DEPLOYMENT] = {"MachineDeployment", CAPI_GROUP, "machinedeployments", NULL, topology_object_parse},
+};
+
+const Resource *resource_of(Kind kind) { return &resources[kind]; }
+
+char *resource_subject(Kind kind, const char *namespace, const char *name) {
+    return g_strconcat(resources[kind].kind, *namespace ? "/" : "", namespace, *name ? "/" : "", name, NULL);
+}

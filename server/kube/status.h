@@ -1,0 +1,30 @@
+/* The API server's failures, classified. */
+#pragma once
+
+#include "handlers/objects/json.h"
+
+#define KUBE_ERROR (g_quark_from_static_string("mcm-keeper-kube"))
+
+typedef enum {
+    KUBE_ERROR_TRANSPORT,  /* no whole answer; a write may or may not have happened */
+    KUBE_ERROR_NOT_FOUND,  /* the API server itself says that a named object does not exist */
+    KUBE_ERROR_NOT_SERVED, /* any other 404: a missing CRD, a wrong URL, a proxy */
+    KUBE_ERROR_CONFLICT,
+    KUBE_ERROR_EXPIRED, /* 410 */
+    KUBE_ERROR_THROTTLED,
+    KUBE_ERROR_REFUSED, /* asking again will not help: forbidden, invalid */
+    KUBE_ERROR_NAMESPACE_TERMINATING,
+    KUBE_ERROR_FAILED, /* 401, 5xx, or an answer that makes no sense */
+    KUBE_ERROR_TOO_LARGE,
+    KUBE_ERROR_STOPPED, /* we are shutting down, or no longer lead */
+} KubeError;
+
+#define kube_fail(error, code, ...) (g_set_error(error, KUBE_ERROR, code, __VA_ARGS__), false)
+#define kube_error_is(error, code) g_error_matches(error, KUBE_ERROR, code)
+
+static inline bool kube_error_is_refusal(const GError *error) {
+    return kube_error_is(error, KUBE_ERROR_REFUSED) || kube_error_is(error, KUBE_ERROR_NAMESPACE_TERMINATING);
+}
+
+/* Sets `error` from an HTTP code and the body that came with it, which may be absent. Always false. */
+bool kube_fail_with_status(long code, Json status, GError **error);

@@ -1,0 +1,30 @@
+/* One HTTP exchange with an API server, on a libcurl handle. */
+#pragma once
+
+#include "server/kube/credentials.h"
+#include "server/kube/status.h"
+
+#include <curl/curl.h>
+
+/* Gets a successful answer piece by piece, starting with an empty one. False ends the transfer. */
+typedef bool StreamSink(void *data, const char *bytes, size_t length, GError **error);
+
+typedef struct {
+    const char *method, *path; /* the path includes the query */
+    const char *accept, *content_type, *body;
+    gint64 timeout;               /* 0 for the usual one */
+    const _Atomic gint64 *fence;  /* optional: the request is given up at this monotonic time */
+    bool refusal_is_not_overload; /* an eviction's 429 speaks of one pod */
+    StreamSink *sink;             /* optional */
+    void *sink_data;
+} KubeRequest;
+
+typedef struct {
+    long code; /* 0 when there was none */
+    gint64 retry_after;
+    GString *body; /* what the sink did not take; made by the caller */
+} KubeResponse;
+
+/* Fails only when no whole answer came. */
+bool transfer_perform(CURL *handle, const KubeConfig *config, const Credentials *credentials, const Sleeper *stop,
+                      const KubeRequest *request, KubeResponse *response, GError **error);

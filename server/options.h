@@ -1,0 +1,39 @@
+/* The command line. */
+#pragma once
+
+#include "handlers/objects/error.h"
+#include "handlers/objects/policy.h"
+
+typedef enum {
+    COMMAND_SERVE = 1 << 0,
+    COMMAND_STATUS = 1 << 1,
+    COMMAND_EXPLAIN = 1 << 2,
+    COMMAND_CERTS = 1 << 3,
+    COMMAND_VERSION = 1 << 4,
+} Command;
+
+/* A string is NULL when its flag has neither a value nor a default. */
+typedef struct {
+    Command command;
+    Policy policy; /* without its namespaces, which need the kubeconfig: see Clusters */
+    const char *control_kubeconfig, *target_kubeconfig, *context;
+    const char *namespace, *state_namespace;
+    bool all_namespaces, leader_elect;
+    const char *const *controllers;
+    bool machine_controller, topology_controller;
+    const char *bind_address;
+    gint64 webhook_port, metrics_port;
+    const char *cert_dir, *cert_secret, *client_ca_file;
+    const char *const *hosts;
+    gint64 cert_lifetime, shutdown_delay, burst;
+    double qps;
+    const char *mode, *log_format, *log_level, *output;
+    const char *machine; /* explain's argument */
+    GPtrArray *storage;  /* of the string vectors that all of the above point into */
+} Options;
+
+/* `arguments` starts with the command's name. A failure is a usage error. --help prints and exits. */
+bool options_parse(Options *options, Command command, char **arguments, GError **error);
+
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)

@@ -1,0 +1,36 @@
+/* Locks, waits and threads. They are POSIX's, not GLib's, because ThreadSanitizer sees only those. */
+#pragma once
+
+#include <glib.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef pthread_mutex_t Lock;
+
+static inline Lock *lock_acquire(Lock *lock) {
+    pthread_mutex_lock(lock);
+    return lock;
+}
+
+static inline void lock_release(Lock **lock) { pthread_mutex_unlock(*lock); }
+
+/* Holds `lock` until the end of the enclosing block. */
+#define HOLD(lock) G_GNUC_UNUSED __attribute__((cleanup(lock_release))) Lock *held_lock = lock_acquire(lock)
+
+/* `until` is on the monotonic clock; 0 waits without limit. */
+void condition_wait(pthread_cond_t *condition, Lock *lock, gint64 until);
+
+/* A sleep that another thread can cut short. Zeroed, it is ready for use. */
+typedef struct {
+    Lock lock; /* guards poked */
+    pthread_cond_t changed;
+    bool poked;
+    atomic_bool stopped;
+} Sleeper;
+
+bool sleeper_sleep(Sleeper *sleeper, gint64 duration); /* false once stopped */
+void sleeper_poke(Sleeper *sleeper);                   /* ends the present or the next sleep */
+void sleeper_stop(Sleeper *sleeper);                   /* ends every sleep from now on */
+
+pthread_t thread_start(const char *name, void *(*run)(void *), void *data);

@@ -1,0 +1,32 @@
+/* A listener's open connections and their deadlines.
+ *
+ * libmicrohttpd's own timeout counts only silence, so a client that drips bytes would stay for ever. */
+#pragma once
+
+#include "handlers/objects/times.h"
+#include "server/sync.h"
+
+#define REQUEST_DEADLINE (35 * SECOND) /* also for a handshake; an API server waits 30 s at most */
+#define IDLE_DEADLINE (120 * SECOND)   /* above the API server's 90 s, so that it closes first */
+
+typedef struct Connection Connection;
+
+/* Zeroed but for the limit, it is empty. */
+typedef struct {
+    guint limit;
+    Lock lock; /* guards open */
+    GQueue open;
+    _Atomic gint64 active_at;
+} Connections;
+
+/* At the limit, this ends the connection that is nearest to its deadline, so that a new review gets in. */
+Connection *connections_add(Connections *connections, int socket);
+void connections_remove(Connections *connections, Connection *connection); /* before its socket is closed */
+
+void connections_begin_request(Connection *connection);
+void connections_end_request(Connections *connections, Connection *connection);
+
+void connections_end_overdue(Connections *connections);
+
+/* No request is in flight, and none is likely to be on its way. */
+bool connections_are_quiet(Connections *connections);
