@@ -1,0 +1,7 @@
+apiVersion: v2
+name: mcm-keeper
+description: An admission webhook and reconcile loop beside Gardener's machine-controller-manager
+type: application
+version: 0.1.0
+appVersion: "0.1.0"
+kubeVersion: ">=1.28.0-0" # matchConditions and SelfSubjectReview

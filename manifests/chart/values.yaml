@@ -1,0 +1,63 @@
+# Install one release into each namespace that holds Machines. docs/install.md has worked examples.
+
+image:
+  # No image is published. Build manifests/Dockerfile and name your copy here.
+  repository: mcm-keeper
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+mode: enforce # observe: only say what would happen, and hold no right to write
+controllers: [machine] # any of machine, topology
+allNamespaces: false # serve every namespace; there is then no target cluster
+mcmLease: machine-controller # or none
+logFormat: json
+logLevel: info
+shutdownDelay: 5s # long enough for the Service to drop a pod that is stopping
+extraArgs: [] # such as --orphan-grace=30m
+
+webhook:
+  timeoutSeconds: 3
+  port: 9443
+  servicePort: 443
+metrics:
+  port: 8080
+
+# Without this, mcm-keeper issues and rotates its own certificates.
+certManager:
+  enabled: false
+  issuerRef: {} # by default the chart adds a CA of its own
+
+# Where the Nodes are.
+target:
+  cluster: same # same, separate or none
+  kubeconfigSecret: "" # separate: a Secret with the key "kubeconfig"
+  # The rest is read when part is "target".
+  controlNamespace: "" # the namespace of the Machines; by default the release's
+  webhookURL: "" # how the target's API server reaches the Service, such as https://keeper.example.com
+  caBundle: "" # PEM; needed only with certManager
+  subjects: # who the kubeconfig is
+    - kind: ServiceAccount
+      name: mcm-keeper
+      namespace: kube-system
+
+# control: all that belongs beside the Machines. target: the RBAC and Node webhooks of a separate target.
+part: control
+
+# For a shoot namespace of a seed. The shoot is then the separate target.
+gardener:
+  enabled: false
+  genericKubeconfigSecret: "" # the namespace's Secret generic-token-kubeconfig-<hash>
+
+replicas: 2
+resources:
+  requests:
+    cpu: 10m
+    memory: 32Mi
+  limits:
+    memory: 256Mi
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
