@@ -1,0 +1,54 @@
+import contextlib
+import secrets
+
+import pytest
+
+from harness.control_plane import ControlPlane, load_crds
+from harness.site import Site
+
+
+@pytest.fixture(scope="session")
+def control(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("control"), load_crds()) as plane:
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def shoot(tmp_path_factory):
+    """A second API server, without any CRD."""
+    with ControlPlane(tmp_path_factory.mktemp("shoot")) as plane:
+        yield plane
+
+
+@pytest.fixture
+def new_site(control, tmp_path):
+    """Makes sites that end with the test, and shows their logs if it fails."""
+    with contextlib.ExitStack() as stack:
+
+        def make(plane=control, target=None):
+            namespace = "t-" + secrets.token_hex(4)
+            (tmp_path / namespace).mkdir()
+            site = Site(plane, namespace, tmp_path / namespace, target)
+            stack.callback(lambda: [print(keeper.log[-6000:]) for keeper in site.keepers[-2:]])
+            return stack.enter_context(site)
+
+        yield make
+
+
+@pytest.fixture
+def site(new_site):
+    """Installed, with mcm-keeper not yet running."""
+    return new_site().install()
+
+
+@pytest.fixture
+def running(site):
+    site.start()
+    return site
+
+
+@pytest.fixture
+def new_plane(tmp_path):
+    """Makes control planes for one test alone. Ask for it before new_site, so that they outlive the sites."""
+    with contextlib.ExitStack() as stack:
+        yield lambda crds: stack.enter_context(ControlPlane(tmp_path / f"plane-{secrets.token_hex(4)}", crds))

@@ -1,0 +1,77 @@
+"""MCM may lift only its own cordon."""
+
+import pytest
+
+from harness import objects as o
+
+
+@pytest.fixture
+def node(running):
+    running.machine_class()
+    return running.machine_with_node()[1]
+
+
+def uncordon(client, node, **labels):
+    def edit(found):
+        found["spec"].pop("unschedulable", None)
+        found["metadata"].setdefault("labels", {}).update(labels)
+
+    return client.update(node, edit)
+
+
+def owners(node):
+    entries = node["metadata"]["managedFields"]
+    return [entry["manager"] for entry in entries if "f:unschedulable" in entry["fieldsV1"].get("f:spec", {})]
+
+
+@pytest.mark.parametrize("how", ["kubectl cordon", "own manager", "apply", "autoscaler"])
+def test_mcm_cannot_lift_a_foreign_cordon_however_often_it_tries(running, node, how):
+    operator = running.control.client("admin", "operator")
+    if how == "kubectl cordon":
+        running.control.kubectl("cordon", o.name_of(node))
+    elif how == "own manager":
+        operator.patch(node, o.CORDON)
+    elif how == "apply":
+        operator.apply(o.make("v1", "Node", None, o.name_of(node), **o.CORDON))
+    else:
+        running.mcm_nodes.patch(node, o.CORDON)
+        operator.patch(node, {"spec": {"taints": [o.AUTOSCALER_TAINT]}})
+    before = running.nodes.get(node)
+    for _ in range(3):
+        after = uncordon(running.mcm_nodes, node)
+        assert o.is_cordoned(after) and o.version_of(after) == o.version_of(before)
+        assert "kept this Node's cordon" in running.mcm_nodes.warnings[0]
+    for value in "ab":
+        after = uncordon(running.mcm_nodes, node, rest=value)
+        assert o.is_cordoned(after) and after["metadata"]["labels"]["rest"] == value
+        assert owners(after) == owners(before)
+    assert o.is_cordoned(running.mcm_nodes.patch(node, {"spec": {"unschedulable": False}}))
+    assert owners(running.nodes.get(node)) == owners(before)
+    assert running.keeper.metric("kept_cordons_total") == 6
+
+
+def test_mcm_lifts_its_own_cordon(running, node):
+    running.mcm_nodes.patch(node, o.CORDON)
+    assert not o.is_cordoned(uncordon(running.mcm_nodes, node))
+
+
+def test_mcm_finishes_an_in_place_update(running, node):
+    running.nodes.patch(node, o.CORDON)
+    label = "node.machine.sapcloud.io/update-result"
+    assert o.is_cordoned(uncordon(running.mcm_nodes, node, **{label: "successful"}))  # judged on the old Node
+    done = running.mcm_nodes.patch(node, o.UNCORDON | {"metadata": {"labels": {label: None}}})
+    assert not o.is_cordoned(done)
+
+
+def test_everybody_else_can_uncordon(running, node):
+    running.nodes.patch(node, o.CORDON)
+    assert not o.is_cordoned(uncordon(running.control.client("gardenlet", "machine-controller"), node))
+
+
+def test_other_node_writes_never_reach_the_webhook(running, node):
+    before = running.keeper.metric("admission_requests_total", kind="Node")
+    running.nodes.label(node, {"team": "a"})
+    running.nodes.annotate(node, {"note": "x"})
+    running.nodes.patch(node, o.CORDON)
+    running.nodes.set_status(node, {"phase": "Running"})
+    assert running.keeper.metric("admission_requests_total", kind="Node") == before

@@ -1,0 +1,118 @@
+"""Kills the process after each single write of a sequence. A restart has to reach the same end."""
+
+import itertools
+
+import pytest
+
+from harness import objects as o
+from harness.process import wait_for
+
+FLAGS = ("--mcm-lease=none", "--orphan-grace=0s")
+
+
+class StandIn:
+    steps = 7  # placeholder, stand-in, repoint; then a delete and a finalizer for each of the first two
+
+    def __init__(self, site, name):
+        self.site = site
+        cls, user_data, _ = site.class_with_secrets(name)
+        self.machine, _ = site.machine_with_node(name, name)
+        self.doomed = [cls, user_data, self.machine]
+
+    def begin(self):
+        for obj in self.doomed:
+            self.site.api.delete(obj)
+
+    def finished(self):
+        machine = self.site.api.get(self.machine)
+        if o.stamp(machine, "original-class"):
+            stand_in, placeholder = self.site.stand_ins()
+            assert machine["spec"]["class"]["name"] == o.name_of(stand_in)
+            self.site.mcm.patch(placeholder, {"metadata": {"finalizers": [o.SECRET_FINALIZER]}})
+            self.site.finish_deletion(machine)
+        return not machine and not self.site.stand_ins() and not self.site.snapshots()
+
+    def check(self):
+        assert not self.site.records()
+
+
+class Release:
+    steps = 8
+
+    def __init__(self, site, name):
+        self.site = site
+        self.machine, self.node = site.machine_with_node(name, "lost")
+        self.pod = site.pod(self.node, name)
+
+    def begin(self):
+        self.site.api.delete(self.machine)
+
+    def records(self):
+        return [record for record in self.site.records() if record["data"]["machine"] == o.name_of(self.machine)]
+
+    def finished(self):
+        return self.site.api.get(self.machine) is None
+
+    def check(self):
+        node = self.site.nodes.get(self.node)
+        if self.finished() or o.finalizers(node) != [o.NODE_FINALIZER] or o.is_cordoned(node):
+            assert len(self.records()) == 1
+        if self.finished():
+            assert not self.site.nodes.get(self.node) and not self.site.nodes.get(self.pod)
+
+
+class PreservationStop:
+    steps = 6
+
+    def __init__(self, site, name):
+        self.site = site
+        site.machine_class(name)
+        self.machine, self.node = site.machine_with_node(name, name, metadata={"annotations": {o.LAST_APPLIED: "now"}})
+        site.nodes.annotate(self.node, {o.PRESERVE: "now"})
+        site.preserve(self.machine, self.node, seconds=-5)
+
+    def begin(self):
+        self.site.set_phase(self.machine, "Running")
+
+    def finished(self):
+        return not o.expiry(self.site.api.get(self.machine))
+
+    def check(self):
+        if self.finished():
+            node = self.site.nodes.get(self.node)
+            assert not o.is_cordoned(node) and not o.annotations(node) and "taints" not in node["spec"]
+            assert o.condition(node, "Preserved")["status"] == "False"
+            assert o.LAST_APPLIED not in o.annotations(self.site.api.get(self.machine))
+
+
+def kill_at_write(site, number):
+    """The reply to that write is still on its way when the process dies."""
+    count, keeper = itertools.count(1), site.keeper
+
+    def after(request):
+        is_step = request.is_write and request.code < 300 and "/events" not in request.path
+        if is_step and "mcm-keeper-class-" not in request.path and next(count) == number:
+            keeper.kill()
+
+    return after
+
+
+@pytest.mark.parametrize("sequence", [StandIn, Release, PreservationStop])
+def test_restart_after_each_write_reaches_the_same_end(site, sequence):
+    proxy = site.proxy()
+    site.start(*FLAGS, "--orphan-release-limit=100")
+    for number in itertools.count(1):
+        run = sequence(site, f"worker-{number}")
+        proxy.after = kill_at_write(site, number)
+        run.begin()
+        wait_for(lambda run=run: not site.keeper.running or run.finished())
+        if site.keeper.running:
+            site.settle()
+        proxy.after = lambda request: None
+        run.check()
+        if site.keeper.running:
+            break
+        site.start(*FLAGS, "--orphan-release-limit=100")
+        wait_for(run.finished)
+        run.check()
+    assert number == sequence.steps + 1

@@ -1,0 +1,174 @@
+"""A real etcd and kube-apiserver on loopback."""
+
+import base64
+import http.client
+import json
+import os
+import secrets
+import urllib.request
+from pathlib import Path
+
+import yaml
+
+from . import pki
+from .api import Api, ApiError
+from .process import ROOT, Process, free_port, run, tool, wait_for
+
+USERS = {
+    "admin": "admin",
+    "mcm": "system:serviceaccount:kube-system:machine-controller-manager",
+    "gardenlet": "system:serviceaccount:garden:gardenlet",
+    "extension": "system:serviceaccount:extension-aws:gardener-extension-provider-aws",
+}
+AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived"],
+    "rules": [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}],
+}
+YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def b64(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def load_yaml(text):
+    return [document for document in yaml.load_all(text, YAML_LOADER) if document]
+
+
+def load_crds(group="", directory=None):
+    directory = Path(directory or os.environ.get("CRD_DIR") or ROOT / "tests/crds")
+    found = [crd for path in sorted(directory.glob("*.yaml")) for crd in load_yaml(path.read_text())]
+    assert found, f"no CRDs in {directory}"
+    return [crd for crd in found if group in crd["spec"]["group"]]
+
+
+def succeeds(action):
+    try:
+        action()
+    except (ApiError, OSError, http.client.HTTPException):
+        return False
+    return True
+
+
+class ControlPlane:
+    def __init__(self, directory, crds=()):
+        self.dir, self.crds = Path(directory), crds
+        self.port, self.etcd_port = free_port(), free_port()
+        self.etcd = self.server = None
+        self.ca = pki.issue("control plane", days=30)
+        self.serving = pki.issue("apiserver", self.ca, ["127.0.0.1", "api.test"], days=30).write(self.dir, "serving")
+        self.ca.write(self.dir, "ca")
+        self.tokens = {user: secrets.token_hex(16) for user in USERS}
+        rows = [f"{self.tokens[user]},{name},{user},system:masters\n" for user, name in USERS.items()]
+        (self.dir / "tokens.csv").write_text("".join(rows))
+        (self.dir / "audit.json").write_text(json.dumps(AUDIT_POLICY))
+        self.admin = self.client("admin", "kubectl")
+        self.kubeconfig = self.write_kubeconfig(self.dir / "admin.kubeconfig", {"token": self.tokens["admin"]})
+
+    def __enter__(self):
+        try:
+            self._start_etcd()
+            self.start_server()
+            self.install_crds(self.crds)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for process in filter(None, (self.server, self.etcd)):
+            process.kill()
+
+    def _start_etcd(self):
+        client, peer = f"http://127.0.0.1:{self.etcd_port}", f"http://127.0.0.1:{free_port()}"
+        flags = {
+            "data-dir": self.dir / "etcd",
+            "listen-client-urls": client,
+            "advertise-client-urls": client,
+            "listen-peer-urls": peer,
+            "initial-advertise-peer-urls": peer,
+            "initial-cluster": f"default={peer}",
+            "unsafe-no-fsync": "true",
+        }
+        self.etcd = Process([tool("etcd"), *(f"--{k}={v}" for k, v in flags.items())], self.dir / "etcd.log")
+
+    def start_server(self):
+        flags = {
+            "etcd-servers": f"http://127.0.0.1:{self.etcd_port}",
+            "bind-address": "127.0.0.1",
+            "advertise-address": "127.0.0.1",
+            "endpoint-reconciler-type": "none",
+            "secure-port": self.port,
+            "tls-cert-file": self.serving[0],
+            "tls-private-key-file": self.serving[1],
+            "client-ca-file": self.dir / "ca.crt",
+            "token-auth-file": self.dir / "tokens.csv",
+            "authorization-mode": "RBAC",
+            "service-account-issuer": "https://api.test",
+            "service-account-key-file": self.dir / "ca.key",
+            "service-account-signing-key-file": self.dir / "ca.key",
+            # A Service's address is then on loopback, so that a webhook can be reached through it.
+            "service-cluster-ip-range": "127.77.0.0/16",
+            # Nothing here creates default ServiceAccounts or takes the not-ready taint off.
+            "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+            "audit-policy-file": self.dir / "audit.json",
+            "audit-log-path": self.dir / "audit.log",
+        }
+        command = [tool("kube-apiserver"), *(f"--{k}={v}" for k, v in flags.items())]
+        self.server = Process(command, self.dir / "apiserver.log")
+
+        def ready():
+            self.server.check_running()
+            self.etcd.check_running()
+            return succeeds(lambda: self.admin.call("GET", "/readyz"))
+
+        wait_for(ready, 120, 0.2)
+        wait_for(lambda: self.admin.find("/api/v1/namespaces/default"))
+
+    def install_crds(self, crds):
+        for crd in crds:
+            self.admin.create(crd)
+        for spec in (crd["spec"] for crd in crds):
+            version = next(version["name"] for version in spec["versions"] if version["served"])
+            path = f"/apis/{spec['group']}/{version}/{spec['names']['plural']}"
+            wait_for(lambda path=path: succeeds(lambda: self.admin.call("GET", path)))
+
+    def compact(self):
+        """Makes etcd forget all history."""
+        revision = self.admin.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "mark-"}})
+        body = json.dumps({"revision": revision["metadata"]["resourceVersion"], "physical": True}).encode()
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener.open(f"http://127.0.0.1:{self.etcd_port}/v3/kv/compaction", body).close()
+
+    def client(self, user, agent):
+        return Api(self.port, self.ca.pem, self.tokens[user], agent)
+
+    def token_for(self, namespace, account="mcm-keeper", **spec):
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
+        return self.admin.call("POST", path, {"spec": {"expirationSeconds": 30 * 86400, **spec}})["status"]["token"]
+
+    def config(self, user, namespace=None, port=None):
+        cluster = {"server": f"https://127.0.0.1:{port or self.port}", "certificate-authority-data": b64(self.ca.pem)}
+        context = {"cluster": "here", "user": "me"} | ({"namespace": namespace} if namespace else {})
+        return {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "main",
+            "clusters": [{"name": "here", "cluster": cluster}],
+            "users": [{"name": "me", "user": user}],
+            "contexts": [{"name": "main", "context": context}],
+        }
+
+    def write_kubeconfig(self, path, user, namespace=None, port=None):
+        path.write_text(yaml.safe_dump(self.config(user, namespace, port)))
+        return path
+
+    def kubectl(self, *arguments, **options):
+        flags = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.dir / 'cache'}"]
+        return run(tool("kubectl"), *flags, *arguments, **options)
+
+    def audit(self, user):
+        lines = (line for line in (self.dir / "audit.log").read_text().split("\n")[:-1] if user in line)
+        return [entry for entry in map(json.loads, lines) if entry["user"]["username"] == user]

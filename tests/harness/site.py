@@ -1,0 +1,260 @@
+"""One namespace with mcm-keeper installed from manifests/install.yaml, running under its RBAC."""
+
+import itertools
+import re
+import threading
+
+from . import objects as o
+from .api import Api, ApiError
+from .control_plane import b64, load_yaml, succeeds
+from .keeper import BINARY, Keeper, cli
+from .process import ROOT, free_port, wait_for
+from .proxy import FaultProxy
+
+WRITES = {"create", "update", "patch", "delete", "deletecollection"}
+
+
+def manifests_for(namespace):
+    """manifests/install.yaml is rendered for the namespace `default`."""
+    return load_yaml(re.sub(r"\bdefault\b", namespace, (ROOT / "manifests/install.yaml").read_text()))
+
+
+class Heartbeat:
+    """Renews MCM's Lease, as a living MCM does."""
+
+    def __init__(self, api, namespace, duration):
+        self.api, self.stopped = api, threading.Event()
+        spec = {"holderIdentity": "mcm", "leaseDurationSeconds": duration}
+        self.lease = o.make("coordination.k8s.io/v1", "Lease", namespace, "machine-controller", spec=spec)
+        self.renew()
+        self.thread = threading.Thread(target=self.beat, daemon=True)
+        self.thread.start()
+
+    def renew(self):
+        self.api.apply(o.merged(self.lease, {"spec": {"renewTime": o.timestamp(form="%Y-%m-%dT%H:%M:%S.%fZ")}}))
+
+    def beat(self):
+        while not self.stopped.wait(0.3):
+            succeeds(self.renew)
+
+    def stop(self):
+        self.stopped.set()
+        self.thread.join()
+
+
+class Site:
+    def __init__(self, control, namespace, directory, target=None):
+        self.control, self.target, self.ns, self.dir = control, target or control, namespace, directory
+        self.api, self.nodes = self.control.admin, self.target.admin
+        self.mcm = self.control.client("mcm", "machine-controller")
+        self.mcm_nodes = self.target.client("mcm", "machine-controller")
+        self.user = f"system:serviceaccount:{namespace}:mcm-keeper"
+        self.port, self.binary, self.serial = free_port(), BINARY, itertools.count()
+        self.keeper = self.heartbeat = self.kubeconfig = self.target_kubeconfig = None
+        self.keepers, self.proxies, self.litter = [], [], []
+        for plane in {self.control, self.target}:
+            plane.admin.apply(o.make("v1", "Namespace", None, namespace))
+        cli("certs", "--cert-dir", directory / "certs", "--host", "127.0.0.1")
+        self.ca = (directory / "certs/ca.crt").read_text()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        try:
+            self.stop_mcm()
+            for keeper in self.keepers:
+                keeper.stop() if keeper.running else keeper.check_clean()
+        finally:
+            for helper in self.keepers + self.proxies:
+                helper.kill()
+            for api, obj in self.litter:
+                api.purge(obj)
+
+    # Installing and running
+
+    def add(self, api, obj):
+        """Creates a cluster-wide object, which must not outlive the site."""
+        self.litter.append((api, obj))
+        return api.create(obj)
+
+    def install(self, documents=None, edit=lambda document: None):
+        for document in documents or manifests_for(self.ns):
+            for webhook in document.get("webhooks", []):
+                path = webhook["clientConfig"]["service"]["path"]
+                webhook["clientConfig"] = {"url": f"https://127.0.0.1:{self.port}{path}", "caBundle": b64(self.ca)}
+            edit(document)
+            api = self.nodes if o.name_of(document).startswith("mcm-keeper-nodes.") else self.api
+            api.create(document) if "namespace" in document["metadata"] else self.add(api, document)
+        self.kubeconfig = self.kubeconfig_for(self.control)
+        if self.target is not self.control:
+            self.nodes.create(o.make("v1", "ServiceAccount", self.ns, "mcm-keeper"))
+            self.target_kubeconfig = self.kubeconfig_for(self.target)
+        self.wait_for_rights()
+        return self
+
+    def wait_for_rights(self):
+        me = Api(self.control.port, self.control.ca.pem, self.control.token_for(self.ns))
+        wait_for(lambda: succeeds(lambda: me.find(f"/apis/coordination.k8s.io/v1/namespaces/{self.ns}/leases/mcm-keeper")))
+
+    def kubeconfig_for(self, plane, port=None):
+        path = self.dir / f"kubeconfig-{next(self.serial)}"
+        return plane.write_kubeconfig(path, {"token": plane.token_for(self.ns)}, self.ns, port)
+
+    def proxy(self, plane=None):
+        """Puts a fault proxy in front of the control cluster, or else of the target."""
+        proxy = FaultProxy(plane or self.control)
+        self.proxies.append(proxy)
+        path = self.kubeconfig_for(proxy.plane, proxy.port)
+        setattr(self, "target_kubeconfig" if plane else "kubeconfig", path)
+        return proxy
+
+    def track(self, command, port=None, **options):
+        self.keeper = Keeper(command, self.dir / f"keeper-{next(self.serial)}.log", port or self.port, self.ca, **options)
+        self.keepers.append(self.keeper)
+        return self.keeper
+
+    def launch(self, *flags, port=None, env=None):
+        command = [self.binary, "serve", f"--control-kubeconfig={self.kubeconfig}", "--leader-elect=false"]
+        command += [f"--target-kubeconfig={self.target_kubeconfig}"] if self.target_kubeconfig else []
+        command += [] if any("--cert-secret" in flag for flag in flags) else [f"--cert-dir={self.dir / 'certs'}"]
+        return self.track([*command, "--log-level=debug", *flags], port, env=env)
+
+    def start(self, *flags, **options):
+        """Returns when the caches are filled and the API server calls the webhooks."""
+        self.launch(*flags, **options).wait_ready().wait_watching()
+        self.wait_for_webhooks()
+        return self.keeper
+
+    def wait_for_webhooks(self):
+        def called():
+            self.api.create(o.machine_class(self.ns, "probe"), dryRun="All")
+            node = o.make("v1", "Node", None, "probe", metadata={"annotations": {o.PRESERVE: "now"}})
+            self.nodes.create(node, dryRun="All")
+            wanted = [("mutate", "MachineClass"), ("validate", "MachineClass")]
+            wanted += [("validate", "Node")] if any("-nodes." in o.name_of(obj) for _, obj in self.litter) else []
+            return all(self.keeper.metric("admission_requests_total", route=r, kind=k) for r, k in wanted)
+
+        wait_for(called)
+
+    def start_mcm(self, lease_duration=4):
+        self.heartbeat = Heartbeat(self.mcm, self.ns, lease_duration)
+
+    def stop_mcm(self):
+        if self.heartbeat:
+            self.heartbeat.stop()
+
+    def cli(self, *arguments, **options):
+        target = [f"--target-kubeconfig={self.target.kubeconfig}"] if self.target is not self.control else []
+        return cli(arguments[0], "--kubeconfig", self.control.kubeconfig, "-n", self.ns, *target, *arguments[1:], **options)
+
+    # Objects
+
+    def secret(self, name, **data):
+        return self.api.create(o.make("v1", "Secret", self.ns, name, stringData=data))
+
+    def machine_class(self, name="small", **changes):
+        """With a running loop, returns once the class is cached and has its snapshot."""
+        created = self.api.create(o.machine_class(self.ns, name, **changes))
+        if fingerprint := o.stamp(created) and o.fingerprint(created):
+            wait_for(lambda: any(fingerprint in o.name_of(found) for found in self.snapshots()))
+            wait_for(lambda: self.api.create(o.machine(self.ns, "probe", name), dryRun="All") and not self.api.warnings)
+        return created
+
+    def class_with_secrets(self, name="small"):
+        secrets = self.secret(f"{name}-user-data", userData="boot"), self.secret(f"{name}-credentials", key="hunter2")
+        refs = [{"name": o.name_of(secret), "namespace": self.ns} for secret in secrets]
+        return self.machine_class(name, secretRef=refs[0], credentialsSecretRef=refs[1]), *secrets
+
+    def machine(self, name="worker-1", class_name="small", phase="Running", **changes):
+        created = self.mcm.create(o.machine(self.ns, name, class_name, **changes))
+        return self.mcm.set_status(created, {"currentStatus": {"phase": phase}}) if phase else created
+
+    def machine_with_node(self, name="worker-1", class_name="small", node=None, **changes):
+        node_name = f"{name}.{self.ns}"
+        base = {
+            "metadata": {"finalizers": [o.NODE_FINALIZER]},
+            "spec": {"providerID": f"files://vm-{name}"},
+            "status": {"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": o.timestamp()}]},
+        }
+        created = self.add(self.nodes, o.make("v1", "Node", None, node_name, **o.merged(base, node or {})))
+        return self.machine(name, class_name, **o.merged({"metadata": {"labels": {"node": node_name}}}, changes)), created
+
+    def pod(self, node, name, **changes):
+        spec = {"nodeName": o.name_of(node), "terminationGracePeriodSeconds": 0, "containers": [{"name": "c", "image": "i"}]}
+        created = self.nodes.create(o.merged(o.make("v1", "Pod", self.ns, name, spec=spec), changes))
+        return self.nodes.set_status(created, {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]})
+
+    def preserve(self, machine, node, phase="Failed", seconds=3600, cordon=True):
+        """Plays MCM preserving a Machine."""
+        self.mcm.set_status(machine, {"currentStatus": {"phase": "Failed", "preserveExpiryTime": o.timestamp(3600)}})
+        protection = {o.SCALE_DOWN: "true", o.SCALE_DOWN + "-by-mcm": "true"}
+        taints = [*self.nodes.get(node)["spec"].get("taints", []), o.PRESERVED_TAINT]
+        changes = {"metadata": {"annotations": protection}, "spec": {"taints": taints}}
+        self.mcm_nodes.patch(node, o.merged(changes, o.CORDON if cordon else {}))
+        preserved = {"type": "Preserved", "status": "True", "reason": "Preserved by user."}
+        self.mcm_nodes.set_status(node, {"conditions": [o.condition(node, "Ready"), preserved]})
+        self.mcm.set_status(machine, {"currentStatus": {"phase": phase, "preserveExpiryTime": o.timestamp(seconds)}})
+
+    def set_phase(self, machine, phase):
+        return self.mcm.set_status(machine, {"currentStatus": {"phase": phase}})
+
+    def finish_deletion(self, machine):
+        """Plays MCM after it has deleted the VM."""
+        self.mcm.patch(machine, {"metadata": {"finalizers": None}})
+
+    # Looking
+
+    def snapshots(self):
+        return self.api.list("configmaps", self.ns, labelSelector="mcm-keeper/record=class-snapshot")
+
+    def records(self):
+        return self.api.list("configmaps", self.ns, labelSelector="mcm-keeper/record=released-machine")
+
+    def stand_ins(self, *plurals):
+        selector = "mcm-keeper/stand-in=true"
+        plurals = plurals or ("machineclasses", "secrets")
+        return [obj for plural in plurals for obj in self.api.list(plural, self.ns, labelSelector=selector)]
+
+    def events(self, obj, reason=None):
+        selector = f"source=mcm-keeper,involvedObject.uid={obj['metadata']['uid']}"
+        return self.api.list("events", self.ns, fieldSelector=selector + (f",reason={reason}" if reason else ""))
+
+    def wait_event(self, obj, reason, timeout=30):
+        return wait_for(lambda: self.events(obj, reason), timeout)[0]
+
+    def wait_until(self, obj, test, timeout=30):
+        """Returns the object once `test` holds for it; it is None when gone."""
+        api = self.nodes if obj["kind"] in ("Node", "Pod") else self.api
+        return wait_for(lambda: [found] if test(found := api.get(obj)) else None, timeout)[0]
+
+    def wait_gone(self, obj, timeout=30):
+        self.wait_until(obj, lambda found: found is None, timeout)
+
+    def requests(self):
+        return [entry for plane in {self.control, self.target} for entry in plane.audit(self.user)]
+
+    def writes(self, but=("leases", "selfsubjectreviews")):
+        """mcm-keeper's attempts to write, from the audit logs, as (verb, resource, name)."""
+        entries = sorted(self.requests(), key=lambda entry: entry["requestReceivedTimestamp"])
+        found = [(e["verb"], e["objectRef"]["resource"], e["objectRef"].get("name")) for e in entries if e["verb"] in WRITES]
+        return [write for write in found if write[1] not in but]
+
+    def settle(self):
+        """Returns when the loop has had nothing to do for longer than a sweep waits."""
+        counts = []
+
+        def idle():
+            counts.append(self.keeper.metric("reconciles_total") - self.keeper.metric("reconciles_total", controller="mcm-lease"))
+            return len(counts) >= 7 and len(set(counts[-7:])) == 1
+
+        wait_for(idle, 60, 0.25)
+
+
+def refusal(action):
+    """The message with which the API server refuses `action`."""
+    try:
+        action()
+    except ApiError as error:
+        return str(error)
+    raise AssertionError("it was allowed")
