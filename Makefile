@@ -47,3 +47,115 @@ build/asan/mcm-keeper: $(call objects,asan,$(SOURCES))
 	@$(call link,asan)
 build/tsan/mcm-keeper: $(call objects,tsan,$(SOURCES))
 	@$(call link,tsan)
+build/asan/unit: $(call objects,asan,$(LIBRARY) $(UNIT_SOURCES))
+	@$(call link,asan) -lcunit
+build/floor: $(call objects,release,$(LIBRARY) tests/bench/floor.c)
+	@$(call link,release)
+build/fuzz/library.a: $(call objects,fuzz,$(LIBRARY))
+	@rm -f $@ && ar rcs $@ $^
+$(FUZZERS): build/fuzz/%: build/fuzz/obj/tests/fuzz/%.o build/fuzz/library.a
+	@$(call link,fuzz) -fsanitize=fuzzer
+
+## Trying it
+
+# Each of these installs what it needs first, and then builds in a make of its own.
+SETUP := @scripts/setup build
+BUILD := @$(MAKE) --no-print-directory -s -j$(shell nproc)
+PYTHON := PATH="$(CURDIR)/build/tools:$$PATH" PYTHONPATH=tests build/venv/bin/python
+PYTEST := $(PYTHON) -m pytest -q -n $(or $(JOBS),4) --dist=loadgroup
+
+.PHONY: setup demo dev
+setup: ## Install the libraries that the build needs (Debian, Ubuntu)
+	$(SETUP)
+demo: ## Show each problem and its cure on a throwaway cluster
+	$(SETUP) cluster python
+	$(BUILD)
+	@$(PYTHON) -u -m demo
+dev: ## Leave that cluster up, and print its KUBECONFIG
+	$(SETUP) cluster python
+	$(BUILD)
+	@$(PYTHON) -u -m demo --dev
+
+## Testing
+
+.PHONY: test test-unit test-tsan test-interop fuzz soak bench
+test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to pytest)
+	$(SETUP) cluster python helm promtool
+	$(BUILD) all build/asan/mcm-keeper
+	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) $(ARGS)
+test-unit: ## The unit tests alone
+	$(SETUP) test
+	$(BUILD) build/asan/unit
+	@G_SLICE=always-malloc build/asan/unit
+test-tsan: ## The end-to-end tests under ThreadSanitizer
+	$(SETUP) test cluster python helm promtool
+	$(BUILD) all build/tsan/mcm-keeper
+	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) --ignore=tests/e2e/test_packaging.py $(ARGS)
+test-interop: ## Beside the real MCM, without and with mcm-keeper (MCM_VERSIONS chooses)
+	$(SETUP) cluster python go
+	$(BUILD) build/asan/mcm-keeper
+	@$(PYTHON) -m interop.build
+	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) tests/interop $(ARGS)
+fuzz: ## Fuzz each parser for FUZZ_SECONDS (600)
+	$(SETUP) python fuzz
+	$(BUILD) $(FUZZERS)
+	@$(PYTHON) -m fuzz.run $(or $(FUZZ_SECONDS),600)
+soak: ## A random run with at least 1,000 injected faults (SOAK_SEED varies it)
+	$(SETUP) cluster python
+	$(BUILD)
+	@SOAK_FAULTS=1000 $(PYTHON) -m pytest -q -s tests/e2e/test_soak.py
+bench: ## Compare with a controller-runtime webhook (ARGS choose parts)
+	$(SETUP) cluster python go bench
+	$(BUILD) all build/floor
+	@$(PYTHON) -u -m bench.run $(ARGS)
+
+## Developing
+
+GO_DIRS := tests/interop/provider tests/bench/peer
+SCRIPTS := .ci/run $(wildcard scripts/*)
+TIDY := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
+	@clang-tidy --quiet $< -- $(COMPILE) 2>/dev/null
+	@mkdir -p $(@D) && touch $@
+
+.PHONY: lint format manifests clean help
+lint: ## Check format, lint and types
+	$(SETUP) python lint go
+	@clang-format --dry-run -Werror $(C_FILES)
+	@$(CC) $(COMPILE) -Werror -fsyntax-only $(SOURCES)
+	$(BUILD) -k $(TIDY)
+	@! grep -rnE '#include *["<](server/|microhttpd|curl/|pthread|unistd|stdio)|g_get_(real|monotonic)_time' handlers
+	@build/venv/bin/ruff check -q tests && build/venv/bin/ruff format -q --diff tests
+	@shellcheck $(SCRIPTS)
+	@export PATH="$(CURDIR)/build/tools:$$PATH"; for dir in $(GO_DIRS); do \
+		(cd $$dir && go vet ./... && ! gofmt -l . | grep .) || exit 1; done
+format: ## Format the C, Python and Go sources
+	@scripts/setup python lint go
+	@clang-format -i $(C_FILES)
+	@build/venv/bin/ruff check -q --select=I --fix tests && build/venv/bin/ruff format -q tests
+	@PATH="$(CURDIR)/build/tools:$$PATH" gofmt -w $(GO_DIRS)
+manifests: ## Render manifests/install.yaml from the chart
+	@scripts/setup helm
+	build/tools/helm template mcm-keeper manifests/chart --namespace default >manifests/install.yaml
+clean: ## Remove build/
+	rm -rf build
+help: ## List the targets
+	@awk -F ':.*## ' '/^## / { print "\n" substr($$0, 4) } NF == 2 && /^[a-z]/ { printf "  %-14s%s\n", $$1, $$2 }' Makefile
+
+## Installing
+
+.PHONY: install uninstall dist deb
+install: all ## Install under DESTDIR and PREFIX, with the kubectl plugin's link and the man page
+	install -D -m 755 build/mcm-keeper "$(DESTDIR)$(PREFIX)/bin/mcm-keeper"
+	ln -sf mcm-keeper "$(DESTDIR)$(PREFIX)/bin/kubectl-mcm_keeper"
+	install -D -m 644 docs/mcm-keeper.1 "$(DESTDIR)$(PREFIX)/share/man/man1/mcm-keeper.1"
+uninstall: ## Remove those three files
+	cd "$(DESTDIR)$(PREFIX)" && rm -f bin/mcm-keeper bin/kubectl-mcm_keeper share/man/man1/mcm-keeper.1
+dist: ## Pack the committed source as build/mcm-keeper-VERSION.tar.gz
+	@mkdir -p build
+	git archive --prefix=mcm-keeper-$(VERSION)/ -o build/mcm-keeper-$(VERSION).tar.gz HEAD
+deb: ## Build a Debian package in build/
+	$(SETUP) deb
+	$(BUILD)
+	@scripts/build-deb

@@ -7,17 +7,17 @@
 /* Settles the wake key, and returns whether the stored Machine will have a new one. */
 static bool patch_wake(const Review *review, bool requested, Verdict *verdict) {
     Json sent = json_at(review->object.spec, WAKE_PATH_IN_SPEC), old = json_at(review->old.spec, WAKE_PATH_IN_SPEC);
+    if (!requested && json_same(sent, old))
+        return false;
+    g_autofree char *current = json_string(old);
+    ShortText wake = stamp_wake_value("webhook", json_integer(review->old.metadata.generation), current);
     if (requested) {
-        g_autofree char *current = json_string(old);
-        ShortText wake = stamp_wake_value(json_integer(review->old.metadata.generation), current);
         verdict->effect = "wake MCM for this Machine";
         return verdict_put(verdict, review->object.root, KEYS(WAKE_PATH), cJSON_CreateString(wake.text));
     }
-    if (json_same(sent, old))
-        return false;
     /* A loop that we do not know as ours loses its bookkeeping here. Were its wake to stay, it would see the
      * change, find no stamp and wake the Machine again without end. */
-    if (sent.start && !json_is(review->field_manager, KEEPER_NAME))
+    if (sent.start && (!json_is(review->field_manager, KEEPER_NAME) || json_is(sent, wake.text)))
         return true;
     if (old.start)
         return !verdict_put(verdict, review->object.root, KEYS(WAKE_PATH), json_new_raw(old));

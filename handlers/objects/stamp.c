@@ -30,8 +30,9 @@ ShortText stamp_format(gint64 stamp) {
     return out;
 }
 
-ShortText stamp_wake_value(gint64 metadata_generation, const char *current) {
-    ShortText value = stamp_format(metadata_generation);
+ShortText stamp_wake_value(const char *author, gint64 metadata_generation, const char *current) {
+    ShortText value;
+    g_snprintf(value.text, sizeof value.text, "%s-%" G_GINT64_FORMAT, author, metadata_generation);
     if (g_str_equal(value.text, current)) /* a migrated Machine counts from 1 again */
         g_strlcat(value.text, "+", sizeof value.text);
     return value;

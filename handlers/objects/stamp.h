@@ -15,7 +15,7 @@ gint64 stamp_next(gint64 stamp);         /* an object without a stamp counts as 
 ShortText stamp_format(gint64 stamp);
 
 /* A wake value that differs from the current one. The same write always gets the same value. */
-ShortText stamp_wake_value(gint64 metadata_generation, const char *current);
+ShortText stamp_wake_value(const char *author, gint64 metadata_generation, const char *current);
 
 /* All of mcm-keeper/ but the annotations that users set. */
 bool annotation_is_bookkeeping(Json key, Json value);

@@ -104,6 +104,6 @@ void patch_annotation(cJSON *patch, const char *key, const char *value) {
 }
 
 void patch_wake(cJSON *patch, const Machine *machine) {
-    json_set_text(patch, stamp_wake_value(machine->meta.generation, machine->wake).text, WAKE_PATH);
+    json_set_text(patch, stamp_wake_value("loop", machine->meta.generation, machine->wake).text, WAKE_PATH);
     patch_annotation(patch, ANNOTATION_GENERATION, stamp_format(stamp_next(machine->stamp)).text);
 }

@@ -69,6 +69,10 @@ static bool watch(Informer *informer, GError **error) {
     gint64 started = g_get_monotonic_time();
     bool ended = kube_watch(spec->client, &spec->query, informer->version, on_bytes, informer, error);
     watch_stream_clear(&informer->stream);
+    if (kube_error_is(*error, KUBE_ERROR_SILENT)) { /* no fault in itself; the next watch will tell */
+        g_clear_error(error);
+        ended = true;
+    }
     bool healthy = g_get_monotonic_time() - started >= HEALTHY_WATCH;
     if (healthy)
         informer->failures = 0;

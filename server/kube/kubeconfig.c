@@ -2,6 +2,7 @@
 #include "server/kube/kubeconfig.h"
 
 #include "certs/x509.h"
+#include "handlers/objects/json.h"
 #include "server/files.h"
 
 #include <string.h>
@@ -83,6 +84,8 @@ static bool read_server(KubeConfig *config, const char *server, GError **error) 
     if (!host || !*host || (!g_str_equal(scheme, "https") && !g_str_equal(scheme, "http")) || g_uri_get_query(uri) ||
         g_uri_get_fragment(uri) || g_uri_get_userinfo(uri))
         return fail(error, "its cluster's server is not a URL of the form https://HOST[:PORT][/PATH]");
+    if (!config->proxy_url && g_strv_contains(KEYS("localhost", "127.0.0.1", "::1"), host))
+        config->proxy_url = g_strdup(""); /* as for kubectl, HTTPS_PROXY does not apply to this machine */
     return true;
 }
 

@@ -7,6 +7,7 @@
 
 typedef enum {
     KUBE_ERROR_TRANSPORT,  /* no whole answer; a write may or may not have happened */
+    KUBE_ERROR_SILENT,     /* a stream that is either dead or has nothing to say */
     KUBE_ERROR_NOT_FOUND,  /* the API server itself says that a named object does not exist */
     KUBE_ERROR_NOT_SERVED, /* any other 404: a missing CRD, a wrong URL, a proxy */
     KUBE_ERROR_CONFLICT,

@@ -6,7 +6,7 @@
 
 #define CONNECT_TIMEOUT (5 * SECOND)
 #define REQUEST_TIMEOUT (30 * SECOND)
-#define SILENCE_LIMIT (75 * SECOND)             /* a healthy watch gets a bookmark each minute */
+#define SILENCE_LIMIT (75 * SECOND)             /* a watch gets a bookmark each minute, if the cluster moves at all */
 #define MAX_RESPONSE ((size_t)32 * 1024 * 1024) /* a list that needs more is asked for in smaller pages */
 
 typedef struct {
@@ -52,7 +52,8 @@ static bool may_go_on(Transfer *transfer) {
     if (transfer->request->fence && now >= *transfer->request->fence)
         return kube_fail(&transfer->error, KUBE_ERROR_STOPPED, "this replica no longer leads");
     return now - transfer->heard_at < SILENCE_LIMIT ||
-           kube_fail(&transfer->error, KUBE_ERROR_TRANSPORT, "the connection has gone silent");
+           kube_fail(&transfer->error, is_streaming(transfer) ? KUBE_ERROR_SILENT : KUBE_ERROR_TRANSPORT,
+                     "the connection has gone silent");
 }
 
 /* libcurl calls this about once a second, also when nothing moves. */
@@ -100,6 +101,8 @@ static void set_connection(Transfer *transfer, const KubeConfig *config, const C
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)(CONNECT_TIMEOUT / MILLISECOND));
     curl_easy_setopt(handle, CURLOPT_PROXY, config->proxy_url);
+    if (config->proxy_url) /* as for kubectl, NO_PROXY does not override it */
+        curl_easy_setopt(handle, CURLOPT_NOPROXY, "");
     curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, config->insecure ? 0L : 1L);
     curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, config->insecure ? 0L : 2L);

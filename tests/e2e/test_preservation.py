@@ -53,7 +53,9 @@ def test_timer_stops_now_at_its_expiry_and_removes_the_value(running, on):
     deadline = o.expiry(running.api.get(machine))
     machine = wait_stopped(running, machine)
     assert o.timestamp() >= deadline
-    assert not {o.PRESERVE, o.LAST_APPLIED} & (o.annotations(machine).keys() | o.annotations(running.nodes.get(node)).keys())
+    assert not {o.PRESERVE, o.LAST_APPLIED} & (
+        o.annotations(machine).keys() | o.annotations(running.nodes.get(node)).keys()
+    )
     order = [resource for _, resource, _ in running.writes() if resource in ("machines", "nodes")]
     assert order == ["nodes", "nodes", "machines"] + ["nodes"] * (2 if on == "node" else 1) + ["machines"]
 

@@ -23,7 +23,13 @@ def guarded_pod(site, node):
     """A pod whose disruption budget allows no eviction."""
     spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "db"}}}
     budget = site.nodes.create(o.make("policy/v1", "PodDisruptionBudget", site.ns, "db", spec=spec))
-    health = {"observedGeneration": 1, "currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1, "disruptionsAllowed": 0}
+    health = {
+        "observedGeneration": 1,
+        "currentHealthy": 1,
+        "desiredHealthy": 1,
+        "expectedPods": 1,
+        "disruptionsAllowed": 0,
+    }
     site.nodes.set_status(budget, health)
     return site.pod(node, "db", metadata={"labels": {"app": "db"}}), budget
 
@@ -41,7 +47,9 @@ def test_orphan_is_recorded_drained_and_released_after_the_grace_period(new_site
     site = new_site(target=shoot).install()
     site.start("--orphan-grace=3s")
     site.start_mcm()
-    machine, node = site.machine_with_node("worker-1", "lost", metadata={"finalizers": ["example.com/other", o.FINALIZER]})
+    machine, node = site.machine_with_node(
+        "worker-1", "lost", metadata={"finalizers": ["example.com/other", o.FINALIZER]}
+    )
     owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "uid": "1", "controller": True}
     daemon = site.pod(node, "agent", metadata={"ownerReferences": [owner]})
     mirror = site.pod(node, "static", metadata={"annotations": {"kubernetes.io/config.mirror": "x"}})
@@ -52,9 +60,20 @@ def test_orphan_is_recorded_drained_and_released_after_the_grace_period(new_site
     (record,) = wait_for(site.records)
     assert time.monotonic() - started >= 3
     site.wait_until(machine, lambda found: o.finalizers(found) == ["example.com/other"])
-    expected = {"machine": "worker-1", "providerID": "files:///zone-a/vm-worker-1", "node": o.name_of(node), "class": "lost"}
+    expected = {
+        "machine": "worker-1",
+        "providerID": "files:///zone-a/vm-worker-1",
+        "node": o.name_of(node),
+        "class": "lost",
+    }
     assert expected.items() <= record["data"].items() and "no snapshot" in record["data"]["reason"]
-    assert [bool(site.nodes.get(obj)) for obj in (node, app, daemon, mirror, elsewhere)] == [False, False, True, True, True]
+    assert [bool(site.nodes.get(obj)) for obj in (node, app, daemon, mirror, elsewhere)] == [
+        False,
+        False,
+        True,
+        True,
+        True,
+    ]
     steps = [write[:2] for write in site.writes() if write[1] != "events"]
     assert steps == [
         ("patch", "machines"),  # the grace period starts
@@ -108,7 +127,9 @@ def test_drain_ends_at_its_timeout_even_across_a_restart(site):
     since = o.stamp(site.wait_until(machine, lambda found: o.stamp(found, "drain-since")), "drain-since")
     site.keeper.kill()
     site.start(*EAGER)
-    site.wait_until(machine, lambda found: not found or (o.stamp(found, "drain-since") != since and pytest.fail("restarted")))
+    site.wait_until(
+        machine, lambda found: not found or (o.stamp(found, "drain-since") != since and pytest.fail("restarted"))
+    )
     assert time.monotonic() - started >= 6
     assert site.nodes.get(pod) and not site.nodes.get(node)
 
@@ -117,7 +138,11 @@ def test_drain_ends_at_its_timeout_even_across_a_restart(site):
 def test_drain_is_skipped_only_when_forced_or_hopeless(site, why, skips):
     site.start(*EAGER)
     unready = {"type": "Ready", "status": "Unknown", "lastTransitionTime": o.timestamp(-400 if skips else -10)}
-    options = {"metadata": {"labels": {"force-deletion": "True"}}} if why == "force" else {"node": {"status": {"conditions": [unready]}}}
+    options = (
+        {"metadata": {"labels": {"force-deletion": "True"}}}
+        if why == "force"
+        else {"node": {"status": {"conditions": [unready]}}}
+    )
     machine, node = site.machine_with_node("worker-1", "lost", **options)
     pod = site.pod(node, "app")
     site.api.delete(machine)
@@ -182,7 +207,9 @@ def test_limit_holds_under_a_burst_and_outlasts_a_restart(site):
     machines = [orphan(site, f"worker-{i}")[0] for i in range(8)]
     for _ in range(2):
         site.start(*flags)
-        wait_for(lambda: site.keeper.metric("orphans", reason="ReleaseLimitReached") == 5 == site.keeper.metric("orphans"))
+        wait_for(
+            lambda: site.keeper.metric("orphans", reason="ReleaseLimitReached") == 5 == site.keeper.metric("orphans")
+        )
         assert len(site.records()) == 3
         site.keeper.kill()
     *others, held = filter(site.api.get, machines)
@@ -226,7 +253,9 @@ def test_unreachable_target_holds_the_release(site):
 
 
 def test_404_from_something_in_between_is_not_taken_for_gone(site):
-    site.proxy(site.target).rule = lambda request: (404, b"<html>no route</html>") if "/nodes/" in request.path else None
+    site.proxy(site.target).rule = lambda request: (
+        (404, b"<html>no route</html>") if "/nodes/" in request.path else None
+    )
     site.start(*EAGER)
     site.wait_event(orphan(site)[0], "TargetUnreachable")
 

@@ -140,7 +140,9 @@ def test_release_request_is_dropped_from_a_machine_that_is_not_deleting(running)
     assert o.stamp(running.api.annotate(machine, request), "release") == "now"
 
 
-@pytest.mark.parametrize("metadata", [{"name": "bare"}, {"name": "null", "annotations": None}, {"generateName": "set-"}])
+@pytest.mark.parametrize(
+    "metadata", [{"name": "bare"}, {"name": "null", "annotations": None}, {"generateName": "set-"}]
+)
 def test_patches_apply_without_annotations_or_a_name(running, metadata):
     """kubernetes 90623"""
     for build in (o.machine_class, o.machine):

@@ -32,7 +32,9 @@ def test_only_a_new_bad_value_is_denied(site, subject):
     for value in (None, "now", "when-failed", "false", "auto-preserved"):
         assert o.annotations(api.annotate(subject, {o.PRESERVE: value})).get(o.PRESERVE) == value
     fresh = o.make(subject["apiVersion"], subject["kind"], subject["metadata"].get("namespace"), "fresh")
-    assert "not a valid value" in refusal(lambda: api.create(o.merged(fresh, {"metadata": {"annotations": {o.PRESERVE: "x"}}})))
+    assert "not a valid value" in refusal(
+        lambda: api.create(o.merged(fresh, {"metadata": {"annotations": {o.PRESERVE: "x"}}}))
+    )
 
 
 def test_mcm_and_trusted_users_are_only_warned(site, subject):
@@ -94,7 +96,10 @@ def test_other_kinds_namespaces_and_subresources_are_allowed_unchanged(running):
         for route in ("/mutate?timeout=10s", "/validate"):
             code, body = running.keeper.post(route, review)
             allowed = {"uid": review["request"]["uid"], "allowed": True}
-            assert (code, json.loads(body)) == (200, {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": allowed})
+            assert (code, json.loads(body)) == (
+                200,
+                {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": allowed},
+            )
 
 
 def test_webhooks_fail_open(running):

@@ -6,7 +6,7 @@ import os
 import re
 import ssl
 
-from .process import ROOT, Process, free_port, run, wait_for
+from .process import ROOT, Process, free_port, http_get, run, wait_for
 
 BINARY = ROOT / os.environ.get("MCM_KEEPER", "build/mcm-keeper")
 SANITIZER_ENV = {
@@ -33,15 +33,7 @@ class Keeper(Process):
         super().__init__([*command, *ports], log_path, SANITIZER_ENV | (env or {}))
 
     def probe(self, path):
-        connection = http.client.HTTPConnection(self.address, self.metrics_port, timeout=20)
-        try:
-            connection.request("GET", path)
-            response = connection.getresponse()
-            return response.status, response.read().decode()
-        except OSError:
-            return 0, ""
-        finally:
-            connection.close()
+        return http_get(self.address, self.metrics_port, path)
 
     def wait_ready(self):
         wait_for(lambda: self.check_running() or self.probe("/readyz")[0] == 200)
@@ -55,8 +47,8 @@ class Keeper(Process):
     def metric(self, name, **labels):
         return sum(self.samples(name, **labels))
 
-    def wait_watching(self):
-        wait_for(lambda: self.check_running() or min(self.samples("watch_up") or [0]) == 1)
+    def wait_watching(self, timeout=30):
+        wait_for(lambda: self.check_running() or min(self.samples("watch_up") or [0]) == 1, timeout)
         return self
 
     def wait_log(self, text, timeout=30):
@@ -65,8 +57,10 @@ class Keeper(Process):
     def tls_context(self):
         return ssl.create_default_context(cadata=self.ca)
 
-    def connect(self, context=None):
-        return http.client.HTTPSConnection(self.address, self.port, context=context or self.tls_context(), timeout=60)
+    def connect(self, context=None, port=None):
+        return http.client.HTTPSConnection(
+            self.address, port or self.port, context=context or self.tls_context(), timeout=60
+        )
 
     def post(self, route, body, context=None):
         connection = self.connect(context)

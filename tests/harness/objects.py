@@ -121,7 +121,12 @@ def condition(node, kind):
 
 def content(machine_class):
     """All outside metadata, as the API server spells it."""
-    text = json.dumps({k: v for k, v in machine_class.items() if k != "metadata"}, separators=(",", ":"), ensure_ascii=False)
+    text = json.dumps(
+        {k: v for k, v in machine_class.items() if k != "metadata"},
+        separators=(",", ":"),
+        ensure_ascii=False,
+        sort_keys=True,
+    )
     return text.replace("<", "\\u003c").replace(">", "\\u003e").replace("&", "\\u0026")
 
 

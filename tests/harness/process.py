@@ -1,5 +1,6 @@
 """Child processes, ports and waiting."""
 
+import http.client
 import itertools
 import os
 import random
@@ -33,6 +34,19 @@ def free_port():
                 continue
             return probe.getsockname()[1]
     raise OSError("no free port")
+
+
+def http_get(address, port, path):
+    """The status and the body; the status is 0 when nothing answers."""
+    connection = http.client.HTTPConnection(address, port, timeout=20)
+    try:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+    except OSError:
+        return 0, ""
+    finally:
+        connection.close()
 
 
 def wait_for(condition, timeout=30, interval=0.05):

@@ -17,7 +17,14 @@ REASONS = {401: "Unauthorized", 403: "Forbidden", 409: "Conflict", 410: "Expired
 
 def status(code):
     reason = REASONS.get(code, "InternalError")
-    return {"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "reason": reason, "message": "injected"}
+    return {
+        "kind": "Status",
+        "apiVersion": "v1",
+        "status": "Failure",
+        "code": code,
+        "reason": reason,
+        "message": "injected",
+    }
 
 
 @dataclass
@@ -138,7 +145,9 @@ class FaultProxy(ThreadingHTTPServer):
 
     def watches(self, plural=""):
         current = [(handler, getattr(handler, "current", None)) for handler in list(self.handlers)]
-        return [handler for handler, request in current if request and request.is_watch and f"{plural}?" in request.path]
+        return [
+            handler for handler, request in current if request and request.is_watch and f"{plural}?" in request.path
+        ]
 
     def cut(self, handlers):
         for handler in handlers:

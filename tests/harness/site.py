@@ -51,7 +51,7 @@ class Site:
         self.user = f"system:serviceaccount:{namespace}:mcm-keeper"
         self.port, self.binary, self.serial = free_port(), BINARY, itertools.count()
         self.keeper = self.heartbeat = self.kubeconfig = self.target_kubeconfig = None
-        self.keepers, self.proxies, self.litter = [], [], []
+        self.keepers, self.helpers, self.litter = [], [], []
         for plane in {self.control, self.target}:
             plane.admin.apply(o.make("v1", "Namespace", None, namespace))
         cli("certs", "--cert-dir", directory / "certs", "--host", "127.0.0.1")
@@ -66,7 +66,7 @@ class Site:
             for keeper in self.keepers:
                 keeper.stop() if keeper.running else keeper.check_clean()
         finally:
-            for helper in self.keepers + self.proxies:
+            for helper in self.keepers + self.helpers:
                 helper.kill()
             for api, obj in self.litter:
                 api.purge(obj)
@@ -95,7 +95,9 @@ class Site:
 
     def wait_for_rights(self):
         me = Api(self.control.port, self.control.ca.pem, self.control.token_for(self.ns))
-        wait_for(lambda: succeeds(lambda: me.find(f"/apis/coordination.k8s.io/v1/namespaces/{self.ns}/leases/mcm-keeper")))
+        wait_for(
+            lambda: succeeds(lambda: me.find(f"/apis/coordination.k8s.io/v1/namespaces/{self.ns}/leases/mcm-keeper"))
+        )
 
     def kubeconfig_for(self, plane, port=None):
         path = self.dir / f"kubeconfig-{next(self.serial)}"
@@ -104,13 +106,15 @@ class Site:
     def proxy(self, plane=None):
         """Puts a fault proxy in front of the control cluster, or else of the target."""
         proxy = FaultProxy(plane or self.control)
-        self.proxies.append(proxy)
+        self.helpers.append(proxy)
         path = self.kubeconfig_for(proxy.plane, proxy.port)
         setattr(self, "target_kubeconfig" if plane else "kubeconfig", path)
         return proxy
 
     def track(self, command, port=None, **options):
-        self.keeper = Keeper(command, self.dir / f"keeper-{next(self.serial)}.log", port or self.port, self.ca, **options)
+        self.keeper = Keeper(
+            command, self.dir / f"keeper-{next(self.serial)}.log", port or self.port, self.ca, **options
+        )
         self.keepers.append(self.keeper)
         return self.keeper
 
@@ -146,7 +150,9 @@ class Site:
 
     def cli(self, *arguments, **options):
         target = [f"--target-kubeconfig={self.target.kubeconfig}"] if self.target is not self.control else []
-        return cli(arguments[0], "--kubeconfig", self.control.kubeconfig, "-n", self.ns, *target, *arguments[1:], **options)
+        return cli(
+            arguments[0], "--kubeconfig", self.control.kubeconfig, "-n", self.ns, *target, *arguments[1:], **options
+        )
 
     # Objects
 
@@ -178,10 +184,16 @@ class Site:
             "status": {"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": o.timestamp()}]},
         }
         created = self.add(self.nodes, o.make("v1", "Node", None, node_name, **o.merged(base, node or {})))
-        return self.machine(name, class_name, **o.merged({"metadata": {"labels": {"node": node_name}}}, changes)), created
+        return self.machine(
+            name, class_name, **o.merged({"metadata": {"labels": {"node": node_name}}}, changes)
+        ), created
 
     def pod(self, node, name, **changes):
-        spec = {"nodeName": o.name_of(node), "terminationGracePeriodSeconds": 0, "containers": [{"name": "c", "image": "i"}]}
+        spec = {
+            "nodeName": o.name_of(node),
+            "terminationGracePeriodSeconds": 0,
+            "containers": [{"name": "c", "image": "i"}],
+        }
         created = self.nodes.create(o.merged(o.make("v1", "Pod", self.ns, name, spec=spec), changes))
         return self.nodes.set_status(created, {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]})
 
@@ -237,7 +249,9 @@ class Site:
     def writes(self, but=("leases", "selfsubjectreviews")):
         """mcm-keeper's attempts to write, from the audit logs, as (verb, resource, name)."""
         entries = sorted(self.requests(), key=lambda entry: entry["requestReceivedTimestamp"])
-        found = [(e["verb"], e["objectRef"]["resource"], e["objectRef"].get("name")) for e in entries if e["verb"] in WRITES]
+        found = [
+            (e["verb"], e["objectRef"]["resource"], e["objectRef"].get("name")) for e in entries if e["verb"] in WRITES
+        ]
         return [write for write in found if write[1] not in but]
 
     def settle(self):
@@ -245,7 +259,9 @@ class Site:
         counts = []
 
         def idle():
-            counts.append(self.keeper.metric("reconciles_total") - self.keeper.metric("reconciles_total", controller="mcm-lease"))
+            counts.append(
+                self.keeper.metric("reconciles_total") - self.keeper.metric("reconciles_total", controller="mcm-lease")
+            )
             return len(counts) >= 7 and len(set(counts[-7:])) == 1
 
         wait_for(idle, 60, 0.25)

@@ -1,0 +1,70 @@
+# Prometheus rules. They expect the scrape to add the label `namespace`.
+# Put the address of your copy of the docs in front of each runbook_url.
+groups:
+  - name: mcm-keeper
+    rules:
+      - alert: McmKeeperNoLeader
+        expr: >-
+          max by (namespace) (mcm_keeper_leader) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: No mcm-keeper replica reconciles in {{ $labels.namespace }}.
+          runbook_url: docs/runbook.md#mcmkeepernoleader
+      - alert: McmKeeperWatchDown
+        expr: >-
+          min by (namespace, watch) (mcm_keeper_watch_up) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: mcm-keeper cannot watch {{ $labels.watch }} in {{ $labels.namespace }}.
+          runbook_url: docs/runbook.md#mcmkeeperwatchdown
+      - alert: McmKeeperReconcilesFailing
+        expr: >-
+          sum by (namespace) (increase(mcm_keeper_reconciles_total{result="failed"}[10m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: mcm-keeper's reconciles keep failing in {{ $labels.namespace }}.
+          runbook_url: docs/runbook.md#mcmkeeperreconcilesfailing
+      - alert: McmKeeperOrphanStuck
+        expr: >-
+          max by (namespace, reason) (mcm_keeper_orphan_oldest_age_seconds{reason!~"Paused|Observing|Draining|StandInInUse"}) > 1800
+          or
+          max by (namespace, reason) (mcm_keeper_orphan_oldest_age_seconds{reason=~"Draining|StandInInUse"}) > 10800
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A deleted Machine in {{ $labels.namespace }} is stuck at {{ $labels.reason }}, and its VM runs on.
+          runbook_url: docs/runbook.md#mcmkeeperorphanstuck
+      - alert: McmKeeperReleasedMachine
+        expr: >-
+          max by (namespace) (mcm_keeper_release_records) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A Machine in {{ $labels.namespace }} was released, and its VM may still be running.
+          runbook_url: docs/runbook.md#mcmkeeperreleasedmachine
+      - alert: McmKeeperCertificateExpiring
+        expr: >-
+          min by (namespace) (mcm_keeper_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: mcm-keeper's serving certificate in {{ $labels.namespace }} expires within a week.
+          runbook_url: docs/runbook.md#mcmkeepercertificateexpiring
+      - alert: McmKeeperReviewsFailing
+        expr: >-
+          sum by (namespace) (increase(mcm_keeper_admission_requests_total{verdict="error"}[10m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: mcm-keeper keeps getting requests in {{ $labels.namespace }} that it cannot review.
+          runbook_url: docs/runbook.md#mcmkeeperreviewsfailing

@@ -1,0 +1,220 @@
+"""What a review costs: CPU and latency, on reviews captured from the real API server."""
+
+import base64
+import json
+import re
+import socket
+import ssl
+import statistics
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
+
+import jsonpatch
+
+from bench import samples
+from bench.stage import cpu_seconds, ratio, report, spread, verdict
+from harness import objects as o
+from harness.awkward import AWKWARD, awkward_review
+from harness.process import run, wait_for
+
+ROUNDS, SECONDS = 5, 2
+ROUTES = ("/mutate", "/validate")
+WRK_SCRIPT = """
+wrk.method = "POST"
+wrk.headers["Content-Type"] = "application/json"
+wrk.body = io.open("%s"):read("*a")
+function done(summary, latency)
+  local e = summary.errors
+  print("result", summary.requests, latency:percentile(99), e.connect + e.read + e.write + e.status + e.timeout)
+end
+"""
+
+
+class Recorder(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.bodies[self.path.partition("?")[0]] = body
+        review = json.loads(body)
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(review | {"response": {"uid": review["request"]["uid"], "allowed": True}}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def capture(stage):
+    """Maps the name of each write to its bodies on both routes."""
+    site, api = stage.site, stage.site.api
+    machine, dry = samples.machine(site.ns, 0), {"dryRun": "All"}
+
+    def annotate(client, obj, annotations):
+        return lambda: client.patch(obj, {"metadata": {"annotations": annotations}}, **dry)
+
+    writes = {
+        "preserve": annotate(api, machine, {o.PRESERVE: "when-failed"}),
+        "typo": annotate(api, machine, {o.PRESERVE: "When_Failed"}),
+        "typo by MCM": annotate(site.mcm, machine, {o.PRESERVE: "When_Failed"}),
+        "operation": annotate(api, machine, o.RECONCILE),
+        "forgery": annotate(api, machine, {"mcm-keeper/generation": "99", "mcm-keeper/release": "now"}),
+        "label": lambda: site.mcm.patch(machine, {"metadata": {"labels": {"a": "b"}}}, **dry),
+        "spec": lambda: api.patch(machine, {"spec": {"drainTimeout": "1h0m0s"}}, **dry),
+        "create": lambda: site.mcm.create(samples.machine(site.ns, 99999), **dry),
+        "create without class": lambda: site.mcm.create(o.machine(site.ns, class_name="missing"), **dry),
+        "class edit": lambda: api.patch(stage.cls, {"providerSpec": {"size": "large"}}, **dry),
+        "class finalizer": lambda: api.patch(stage.cls, {"metadata": {"finalizers": [o.FINALIZER]}}, **dry),
+        "class deletion": lambda: api.delete(stage.cls, **dry),
+    }
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(site.dir / "certs/tls.crt", site.dir / "certs/tls.key")
+    with ThreadingHTTPServer(("127.0.0.1", site.port), Recorder) as server:
+        server.socket, server.bodies = context.wrap_socket(server.socket, server_side=True), {}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        stage.register_webhooks()
+        wait_for(lambda: writes["label"]() and len(server.bodies) == 2)
+        captured = {}
+        for name, write in writes.items():
+            captured[name] = server.bodies = {}
+            write()
+        stage.unregister_webhooks()
+        server.shutdown()
+    return captured
+
+
+def judgement(keeper, port, route, body):
+    """The verdict, and what the patch does to the stamps. Hashes are left out: each side spells JSON its own way."""
+    connection = keeper.connect(port=port)
+    connection.request("POST", route, body, {"Content-Type": "application/json"})
+    response = json.load(connection.getresponse())["response"]
+    connection.close()
+    result = jsonpatch.apply_patch(
+        json.loads(body)["request"]["object"], base64.b64decode(response.get("patch", "W10="))
+    )
+    kept = {key: value for key, value in o.annotations(result).items() if not re.search("digest|fingerprint|uid", key)}
+    return response["allowed"], bool(response.get("warnings")), kept, o.wake(result)
+
+
+def load(server, route, script, connections):
+    """CPU per review in µs, p99 in ms, and errors."""
+    before, url = cpu_seconds(server), f"https://127.0.0.1:{server.port}{route}"
+    out = run("wrk", "-t1", f"-c{connections}", f"-d{SECONDS}s", "--timeout=10s", "-s", script, url).stdout
+    requests, p99, errors = map(float, re.search(r"result\s+(\S+)\s+(\S+)\s+(\S+)", out).groups())
+    return (cpu_seconds(server) - before) / requests * 1e6, p99 / 1000, errors
+
+
+def compare(stage, servers, bodies):
+    scripts, results = {}, {}
+    for route in ROUTES:
+        scripts[route] = stage.site.dir / f"{route[1:]}.lua"
+        scripts[route].with_suffix(".json").write_bytes(bodies[route])
+        scripts[route].write_text(WRK_SCRIPT % scripts[route].with_suffix(".json"))
+    for _, connections, route, name in product(range(ROUNDS), (16, 256), ROUTES, servers):
+        results.setdefault((name, route, connections), []).append(
+            load(servers[name], route, scripts[route], connections)
+        )
+
+    def series(route, connections, column):
+        return [[row[column] for row in results[name, route, connections]] for name in servers]
+
+    for route in ROUTES:
+        ours, peer, floor = series(route, 16, 0)
+        times, overhead = ratio(peer, ours), ratio(ours, floor)
+        target = f"{verdict(times >= 12, '12x')}; {verdict(overhead <= 2, '2x floor')}"
+        report(
+            f"CPU per review, {route}, {len(bodies[route])} bytes",
+            *(spread(row, "µs") for row in (ours, peer, floor)),
+            f"{times:.1f}x less, {overhead:.2f}x floor",
+            target,
+        )
+    for connections, route in product((16, 256), ROUTES):
+        ours, peer, floor = series(route, connections, 1)
+        errors = sum(series(route, connections, 2)[0])
+        report(
+            f"p99, {route}, {connections} connections",
+            *(spread(row, "ms", 1) for row in (ours, peer, floor)),
+            f"{ratio(peer, ours):.1f}x lower, {errors:.0f} errors",
+            verdict(ratio(peer, ours) >= 5 and not errors, "5x"),
+        )
+    means = [
+        [statistics.mean(pair) for pair in zip(*(series(route, 16, 0)[side] for route in ROUTES), strict=True)]
+        for side in (0, 1)
+    ]
+    return ratio(means[1], means[0])
+
+
+def milliseconds(action):
+    started = time.perf_counter()
+    action()
+    return (time.perf_counter() - started) * 1000
+
+
+def awkward_input(stage, keeper, body):
+    def slowest(shape):
+        review = awkward_review(stage.site.ns, shape, edited=True)
+        return max(milliseconds(lambda: keeper.post("/mutate", review)) for _ in range(ROUNDS))
+
+    worst = max(map(slowest, AWKWARD))
+    report("Slowest awkward review", f"{worst:.0f} ms", "", "", "", verdict(worst < 1000, "1 s"))
+
+    def latencies():
+        return [milliseconds(lambda: keeper.post("/mutate", body)) for _ in range(50)]
+
+    calm, idlers = latencies(), [socket.create_connection(("127.0.0.1", keeper.port)) for _ in range(500)]
+    for connection in idlers[::2]:
+        connection.sendall(b"\x16\x03\x01\x02\x00\x01\x00")
+    crowded = latencies()
+    for connection in idlers:
+        connection.close()
+    report(
+        "New connection and review beside 500 stalled ones",
+        spread(crowded, "ms", 1),
+        "",
+        spread(calm, "ms", 1),
+        f"{ratio(crowded, calm):.2f}x",
+        "",
+    )
+
+
+def added_to_a_write(stage, keeper):
+    site, times = stage.site, {True: [], False: []}
+
+    def write():
+        site.api.patch(samples.machine(site.ns, 1), {"spec": {"maxEvictRetries": next(site.serial)}})
+
+    def is_called():
+        before = keeper.metric("admission_requests_total")
+        write()
+        return keeper.metric("admission_requests_total") - before
+
+    for _, registered in product(range(ROUNDS), (True, False)):
+        stage.register_webhooks() if registered else stage.unregister_webhooks()
+        wait_for(lambda registered=registered: is_called() == 2 * registered)
+        times[registered].append(statistics.median(milliseconds(write) for _ in range(100)))
+    added = statistics.median(times[True]) - statistics.median(times[False])
+    report(
+        "A write through the API server",
+        spread(times[True], "ms", 1),
+        "",
+        spread(times[False], "ms", 1),
+        f"{added:.1f} ms added",
+        "",
+    )
+
+
+def measure(stage):
+    captured = capture(stage)
+    servers = {"ours": stage.start_keeper(), "peer": stage.start_peer(), "floor": stage.start_floor()}
+    keeper = servers["ours"]
+    cases = [(name, route, body) for name, bodies in captured.items() for route, body in bodies.items()]
+    for name, route, body in cases:
+        ours, theirs = (judgement(keeper, servers[side].port, route, body) for side in ("ours", "peer"))
+        assert ours == theirs, f"{name} on {route}: {ours} but {theirs}"
+    print(f"The peer gives the same verdicts on {len(cases)} captured reviews; measuring under load")
+    cpu_ratio = compare(stage, servers, captured["preserve"])
+    awkward_input(stage, keeper, captured["preserve"]["/mutate"])
+    added_to_a_write(stage, keeper)
+    keeper.stop(), servers["peer"].kill(), servers["floor"].kill()
+    return cpu_ratio

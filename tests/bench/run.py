@@ -1,0 +1,60 @@
+"""`make bench`. Arguments choose among the parts: idle, reviews, fan-out, scale."""
+
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import reviews, scale
+from bench.stage import ROWS, Stage
+from harness.control_plane import ControlPlane, load_crds
+from harness.site import Site
+
+HEADER = ["Measure", "mcm-keeper", "Peer", "Baseline", "Result", "Target"]
+
+
+def measure(stage, parts):
+    ratios = {}
+    stage.grow_to(100)
+    if "idle" in parts:
+        scale.idle(stage)
+    if "reviews" in parts:
+        ratios["cpu-per-review"] = reviews.measure(stage)
+    if {"fan-out", "scale"} & parts:
+        stage.grow_to(1000)
+    if "fan-out" in parts:
+        scale.fan_out(stage)
+    if "scale" in parts:
+        small = scale.footprint(stage)
+        stage.grow_to(10_000)
+        scale.report_growth(small, scale.footprint(stage))
+        ratios["memory"] = scale.peak_with_relist(stage)
+    return ratios
+
+
+def main():
+    everything = {"idle", "reviews", "fan-out", "scale"}
+    parts = set(sys.argv[1:]) or everything
+    if not parts <= everything:
+        sys.exit(__doc__)
+    with (
+        tempfile.TemporaryDirectory(prefix="mcm-keeper-bench-") as directory,
+        ControlPlane(Path(directory), load_crds("sapcloud")) as plane,
+        Site(plane, "bench", Path(directory)) as site,
+    ):
+        ratios = measure(Stage(site), parts)
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(
+        f"\n{os.cpu_count()} CPUs, {model[1] if model else os.uname().machine}. Medians, with the range in brackets.\n"
+    )
+    widths = [max(map(len, column)) for column in zip(HEADER, *ROWS, strict=True)]
+    for row in (HEADER, ["-" * width for width in widths], *ROWS):
+        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |")
+    print()
+    for name, value in ratios.items():
+        print(f"{name} ratio: {value:.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+"""Machines and Nodes of the size and shape that a Gardener worker pool has."""
+
+import hashlib
+
+from harness import objects as o
+
+POOL_LABELS = {
+    "kubernetes.io/arch": "amd64",
+    "node.kubernetes.io/role": "node",
+    "worker.gardener.cloud/cri-name": "containerd",
+    "worker.gardener.cloud/kubernetes-version": "1.34.3",
+    "worker.gardener.cloud/pool": "general",
+    "worker.gardener.cloud/system-components": "true",
+}
+CONDITIONS = ["MemoryPressure", "DiskPressure", "PIDPressure", "KernelDeadlock", "Ready"]
+
+
+def _hex(seed, length):
+    return hashlib.sha256(str(seed).encode()).hexdigest()[:length]
+
+
+def _conditions():
+    times = {"lastHeartbeatTime": o.timestamp(), "lastTransitionTime": o.timestamp()}
+    return [
+        times
+        | {
+            "type": kind,
+            "status": str(kind == "Ready"),
+            "reason": f"Kubelet{kind}",
+            "message": f"kubelet reports {kind}",
+        }
+        for kind in CONDITIONS
+    ]
+
+
+def machine_name(index):
+    return f"shoot--project--cluster-general-z1-7d4f9-{index:05}"
+
+
+def node_name(index):
+    return f"ip-10-250-{index // 250}-{index % 250}.eu-west-1.compute.internal"
+
+
+def provider_id(index):
+    return f"aws:///eu-west-1a/i-{_hex(index, 17)}"
+
+
+def machine(namespace, index, cls=None):
+    """With `cls`, it already has the stamps that the webhook would give it."""
+    owner = {
+        "apiVersion": o.MCM_API,
+        "kind": "MachineSet",
+        "name": "general-z1-7d4f9",
+        "uid": _hex("set", 32),
+        "controller": True,
+    }
+    stamps = cls and {
+        "mcm-keeper/generation": "1",
+        "mcm-keeper/class-generation": o.stamp(cls),
+        "mcm-keeper/class-fingerprint": o.fingerprint(cls),
+        "mcm-keeper/class-uid": cls["metadata"]["uid"],
+    }
+    metadata = {
+        "labels": {"name": "general-z1", "machine-template-hash": "3809571426", "node": node_name(index)},
+        "annotations": {"machinepriority.machine.sapcloud.io": "3"} | (stamps or {}),
+        "ownerReferences": [owner],
+    }
+    spec = {"providerID": provider_id(index), "nodeTemplate": {"metadata": {"labels": POOL_LABELS}, "spec": {}}}
+    return o.machine(namespace, machine_name(index), metadata=metadata, spec=spec)
+
+
+def machine_status():
+    operation = {"description": "Machine successfully joined the cluster", "state": "Successful", "type": "Create"}
+    now = {"lastUpdateTime": o.timestamp()}
+    return {"conditions": _conditions(), "currentStatus": now | {"phase": "Running"}, "lastOperation": now | operation}
+
+
+def node(index):
+    resources = {
+        "cpu": "8",
+        "ephemeral-storage": "50633164Ki",
+        "hugepages-2Mi": "0",
+        "memory": "32386544Ki",
+        "pods": "110",
+    }
+    images = [
+        {
+            "names": [
+                f"registry.example/team/image-{i}@sha256:{_hex(i, 64)}",
+                f"registry.example/team/image-{i}:v1.{i}.0",
+            ],
+            "sizeBytes": 10**8 + i,
+        }
+        for i in range(25)
+    ]
+    identifiers = {key: _hex((key, index), 32) for key in ("machineID", "systemUUID", "bootID")}
+    status = {
+        "addresses": [
+            {"type": "Hostname", "address": node_name(index)},
+            {"type": "InternalDNS", "address": node_name(index)},
+        ],
+        "allocatable": resources,
+        "capacity": resources,
+        "conditions": _conditions(),
+        "images": images,
+        "nodeInfo": identifiers | {"kubeletVersion": "v1.34.3", "osImage": "Garden Linux", "architecture": "amd64"},
+    }
+    labels = POOL_LABELS | {"kubernetes.io/hostname": node_name(index), o.MACHINE_NAME: machine_name(index)}
+    annotations = {"checksum/cloud-config-data": _hex("config", 64), "node.alpha.kubernetes.io/ttl": "0"}
+    metadata = {"labels": labels, "annotations": annotations, "finalizers": [o.NODE_FINALIZER]}
+    return o.make(
+        "v1", "Node", None, node_name(index), metadata=metadata, spec={"providerID": provider_id(index)}, status=status
+    )

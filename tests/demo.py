@@ -1,0 +1,196 @@
+"""`make demo` and `make dev`: a throwaway cluster on loopback, with mcm-keeper beside it."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+from harness import objects as o
+from harness.control_plane import ControlPlane, load_crds
+from harness.process import ROOT, run, wait_for
+from harness.site import Site
+
+STAMPS = (
+    r"custom-columns=NAME:.metadata.name,GENERATION:.metadata.generation,"
+    r"CLASS-GENERATION:.metadata.annotations.mcm-keeper/class-generation"
+)
+CLASSES = "custom-columns=NAME:.metadata.name,CLASS:.spec.class.name"
+CORDONS = "custom-columns=NAME:.metadata.name,CORDONED:.spec.unschedulable"
+FINALIZERS = "custom-columns=KIND:.kind,NAME:.metadata.name,FINALIZERS:.metadata.finalizers"
+
+
+def heading(text):
+    print(f"\n\033[1m== {text}\033[0m" if sys.stdout.isatty() else f"\n== {text}")
+
+
+def say(text):
+    print(textwrap.fill(text, 100, initial_indent="# ", subsequent_indent="# "))
+
+
+class Demo:
+    def __init__(self, site):
+        self.site = site
+        (site.dir / "bin").mkdir()
+        (site.dir / "bin/kubectl-mcm_keeper").symlink_to(site.binary)
+        self.path = f"{site.dir / 'bin'}:{ROOT / 'build/tools'}"
+        self.env = os.environ | {
+            "PATH": f"{self.path}:{os.environ['PATH']}",
+            "KUBECONFIG": str(site.control.kubeconfig),
+            "KUBECACHEDIR": str(site.dir / "cache"),
+        }
+
+    def kubectl(self, *arguments, fails=False):
+        print(f"$ kubectl {shlex.join(arguments)}")
+        result = run("kubectl", *arguments, env=self.env, check=False)
+        print(textwrap.indent(result.stderr + result.stdout, "  "), end="")
+        assert (result.returncode != 0) == fails
+
+    def populate(self):
+        self.site.class_with_secrets()
+        self.machines, self.nodes = zip(*(self.site.machine_with_node(f"worker-{i}") for i in (1, 2)), strict=True)
+
+    def class_edit(self):
+        heading("1. Editing a MachineClass reconciles its Machines")
+        say("MCM reconciles a Machine when its GENERATION moves.")
+        self.kubectl("get", "machines", "-o", STAMPS)
+        self.kubectl("patch", "machineclass", "small", "--type=merge", "-p", '{"providerSpec":{"size":"large"}}')
+        for machine in self.machines:
+            self.site.wait_until(machine, o.wake)
+        self.kubectl("get", "machines", "-o", STAMPS)
+
+    def annotation(self):
+        heading("2. One annotation reconciles a Machine")
+        self.kubectl("annotate", "machine", "worker-1", "gardener.cloud/operation=reconcile")
+        self.kubectl("get", "machines", "-o", STAMPS)
+
+    def typo(self):
+        heading("3. A mistyped preserve value is refused")
+        self.kubectl("annotate", "machine", "worker-1", f"{o.PRESERVE}=When_Failed", fails=True)
+        self.kubectl("annotate", "machine", "worker-1", f"{o.PRESERVE}=when-failed")
+
+    def cordons(self):
+        heading("4. Your cordon stays; MCM's own is lifted when preservation stops")
+        self.kubectl("cordon", o.name_of(self.nodes[1]))
+        say("Playing MCM: it tries to lift your cordon.")
+        self.kubectl(
+            "--as",
+            "system:serviceaccount:default:machine-controller-manager",
+            "--as-group",
+            "system:masters",
+            "uncordon",
+            o.name_of(self.nodes[1]),
+        )
+        say("Playing MCM: worker-1 fails, and MCM preserves it and cordons its Node.")
+        self.site.preserve(self.machines[0], self.nodes[0])
+        self.kubectl("get", "nodes", "-o", CORDONS)
+        self.kubectl("mcm-keeper", "status")
+        say("Playing MCM: worker-1 is Running again.")
+        self.site.set_phase(self.machines[0], "Running")
+        self.site.wait_until(self.machines[0], lambda machine: not o.expiry(machine))
+        self.kubectl("get", "nodes", "-o", CORDONS)
+
+    def stand_in(self):
+        heading("5a. A Machine whose class is gone gets a stand-in")
+        self.kubectl("delete", "machineclass/small", "secret/small-user-data")
+        self.kubectl("delete", "machine", "worker-1", "--wait=false")
+        self.site.wait_event(self.machines[0], "StandInInUse")
+        self.kubectl("get", "machines", "-o", CLASSES)
+        self.kubectl("get", "machineclasses,secrets", "-l", "mcm-keeper/stand-in", "-o", "name")
+        say("Playing MCM: with the stand-in it deletes the VM and the Node, and removes its finalizer.")
+        self.site.nodes.purge(self.nodes[0])
+        self.site.finish_deletion(self.machines[0])
+        wait_for(lambda: not self.site.stand_ins())
+        self.kubectl("get", "machineclasses,secrets", "-l", "mcm-keeper/stand-in")
+
+    def release(self):
+        heading("5b. Without credentials, the last resort is a release")
+        self.site.pod(self.nodes[1], "shop")
+        self.kubectl("delete", "secret", "small-credentials")
+        self.kubectl("delete", "machine", "worker-2", "--wait=false")
+        self.site.wait_event(self.machines[1], "GracePeriod")
+        self.kubectl("mcm-keeper", "explain", "worker-2")
+        say("An operator need not wait for that.")
+        self.kubectl("annotate", "machine", "worker-2", "mcm-keeper/release=now")
+        self.site.wait_gone(self.machines[1])
+        self.kubectl("get", "machines,nodes,pods")
+        self.kubectl("mcm-keeper", "status")
+        self.kubectl("mcm-keeper", "explain", "worker-2")
+
+    def topology(self):
+        heading("6. Cluster API topology objects get their finalizer at once")
+        say("Playing Cluster API: a paused Cluster with a MachineDeployment and a MachineSet.")
+        self.site.api.create(o.topology_cluster("default", spec={"paused": True}))
+        members = [
+            self.site.api.create(o.topology_member(kind, "default", "md-0"))
+            for kind in ("MachineSet", "MachineDeployment")
+        ]
+        show = "get", "machinedeployments.cluster.x-k8s.io,machinesets.cluster.x-k8s.io", "-o", FINALIZERS
+        self.kubectl(*show)
+        self.kubectl("patch", "cluster", "alpha", "--type=merge", "-p", json.dumps({"spec": {"paused": False}}))
+        for member in members:
+            self.site.wait_until(member, o.finalizers)
+        self.kubectl(*show)
+
+    def walk_through(self):
+        for scene in (
+            self.class_edit,
+            self.annotation,
+            self.typo,
+            self.cordons,
+            self.stand_in,
+            self.release,
+            self.topology,
+        ):
+            scene()
+        print("\nThat is all. `make dev` leaves this cluster up for you to try.")
+
+    def stay_up(self):
+        print(f"\n  export KUBECONFIG={self.site.control.kubeconfig}\n  export PATH={self.path}:$PATH")
+        print(f"  kubectl get machines\n  kubectl mcm-keeper status\n  tail -f {self.site.keeper.log_path}")
+        print("\nCtrl-C stops the cluster and removes it.", flush=True)
+        signal.pause()
+
+
+def allow_topology(document):
+    """What the chart adds for controllers={machine,topology}."""
+    if document["kind"] == "Role":
+        resources = ["clusters", "machinesets", "machinedeployments"]
+        document["rules"].append(
+            {"apiGroups": ["cluster.x-k8s.io"], "resources": resources, "verbs": ["get", "list", "watch", "patch"]}
+        )
+
+
+def interrupt(*_):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
+    raise KeyboardInterrupt
+
+
+def main():
+    say(
+        "Starting etcd, kube-apiserver and mcm-keeper on loopback. No MCM runs here: this script creates the "
+        "Machines and Nodes, renews MCM's Lease, and says 'Playing MCM' wherever else it writes in MCM's part."
+    )
+    with (
+        tempfile.TemporaryDirectory(prefix="mcm-keeper-demo-") as directory,
+        ControlPlane(Path(directory), load_crds()) as plane,
+        Site(plane, "default", Path(directory)) as site,
+    ):
+        site.install(edit=allow_topology).start("--controllers=machine,topology", "--log-level=info")
+        site.start_mcm(lease_duration=15)
+        demo = Demo(site)
+        demo.populate()
+        demo.stay_up() if "--dev" in sys.argv else demo.walk_through()
+
+
+if __name__ == "__main__":
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, interrupt)
+    try:
+        main()
+    except KeyboardInterrupt:
+        print("\nStopped and cleaned up.")

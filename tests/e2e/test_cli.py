@@ -1,0 +1,179 @@
+"""status, explain, certs and usage errors."""
+
+import json
+import re
+import socket
+
+import pytest
+
+from harness import objects as o
+from harness.keeper import cli
+from harness.process import ROOT, wait_for
+
+
+@pytest.fixture
+def eventful(site):
+    """One Machine in each state, and one release record."""
+    site.start("--mcm-lease=none")
+    site.machine_class()
+    site.machine_with_node("healthy")
+    site.machine("paused", metadata={"annotations": {"mcm-keeper/paused": "true"}})
+    site.machine("classless", "\x1b[31mred\u202e")
+    site.preserve(*site.machine_with_node("preserved", metadata={"annotations": {o.PRESERVE: "now"}}), phase="Running")
+    orphan, released = site.machine("orphan", "lost"), site.machine("released", "lost")
+    site.api.delete(orphan), site.api.delete(released)
+    site.api.annotate(released, {"mcm-keeper/release": "now"})
+    site.wait_gone(released)
+    site.wait_event(orphan, "GracePeriod")
+    return site
+
+
+def test_status_reads_like_kubectl(eventful):
+    out = eventful.cli("status", "--mcm-lease=none").stdout
+    machines, records = (part.splitlines() for part in out.split("\n\n"))
+    assert machines[0].split() == ["NAME", "STATE", "REASON", "PHASE", "CLASS", "NODE", "AGE"]
+    assert [line.split()[:3] for line in machines[1:]] == [
+        ["classless", "no-class", "ClassMissing"],
+        ["orphan", "orphaned", "GracePeriod"],
+        ["paused", "paused", "Paused"],
+        ["preserved", "preserved", "Preserved"],
+    ]
+    assert len({tuple(match.start() for match in re.finditer(r"\S+", line)) for line in machines}) == 1
+    assert re.fullmatch(r"\d+s", machines[1].split()[-1])
+    assert records[2].split()[:2] == ["released", "files:///zone-a/vm-released"]
+    assert "\x1b" not in out and "\u202e" not in out
+
+    as_json = eventful.cli("status", "--mcm-lease=none", "-o=json").stdout
+    assert "\u202e" not in as_json
+    assert json.loads(as_json)["machines"][0]["class"] == "\x1b[31mred\u202e"
+    assert [record["machine"] for record in json.loads(as_json)["records"]] == ["released"]
+
+    everywhere = eventful.cli("status", "-A", "--mcm-lease=none").stdout
+    assert everywhere.startswith("NAMESPACE ")
+    assert re.search(rf"^{eventful.ns} +orphan +orphaned +GracePeriod", everywhere, re.MULTILINE)
+
+
+def test_explain_says_why_what_next_and_when(eventful):
+    def explain(name):
+        return eventful.cli("explain", name, "--mcm-lease=none").stdout
+
+    assert re.search(r"Why: +.*no snapshot.*\nNext: +.*release begins in 9m\d+s", explain("orphan"))
+    assert "GraceStarted" in explain("orphan")
+    assert re.search(r"cordoned by MCM(.|\n)*Next: +Preservation stops in 59m", explain("preserved"))
+    assert "All is well" in explain("machine.machine.sapcloud.io/healthy")
+    assert "Its VM may still be running" in explain("released")
+    missing = eventful.cli("explain", "nobody", check=False)
+    assert (missing.returncode, missing.stderr) == (
+        1,
+        f'mcm-keeper: Machine "nobody" not found in namespace {eventful.ns}\n',
+    )
+
+
+def test_status_is_a_sentence_when_all_is_well_and_follows_the_context(site):
+    site.machine_class(), site.machine()
+    config = site.control.config({"token": site.control.tokens["admin"]})
+    config["contexts"].append({"name": "shoot", "context": {"cluster": "here", "user": "me", "namespace": site.ns}})
+    (site.dir / "config").write_text(json.dumps(config))
+    env = {"KUBECONFIG": str(site.dir / "config")}
+    out = cli("status", "--context", "shoot", "--cert-secret=x", "--webhook-port=1", env=env).stdout
+    assert (
+        out
+        == f"All is well. No Machine in namespace {site.ns} is orphaned, preserved, paused or without a class (1 checked).\n"
+    )
+    assert "it has: main, shoot" in cli("status", "--context=other", env=env, check=False).stderr
+
+
+def test_explain_sees_mcm_alive(site):
+    site.start_mcm()
+    site.api.delete(site.machine())
+    assert json.loads(site.cli("explain", "worker-1", "-ojson").stdout)["reason"] == "GraceStarted"
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ("", "Usage:"),
+        ("sevre", 'unknown command "sevre"'),
+        ("serve", "exactly one of --cert-dir and --cert-secret"),
+        ("serve --cert-dir=a --cert-secret=b", "exactly one of"),
+        ("serve --orphan-grase=1m", "did you mean --orphan-grace?"),
+        ("serve --orphan-grace=10", '--orphan-grace: "10" is not a duration'),
+        ("serve --orphan-grace", "--orphan-grace needs a value"),
+        ("serve --webhook-port 70000", "--webhook-port:"),
+        ("serve --kube-api-qps=nan", "--kube-api-qps:"),
+        ("serve --leader-elect=maybe", "neither true nor false"),
+        ("serve --leader-elect false", 'unexpected argument "false"'),
+        ("serve --mode=audit", "not one of enforce|observe"),
+        ("serve --controllers=machine,nodes", '"nodes" is neither'),
+        ("serve --preserve-values=a,,b", "empty item"),
+        ("serve --namespace=../x", "not a valid Kubernetes name"),
+        ("serve --bind-address=here", "not an IP address"),
+        ("serve --all-namespaces --target-kubeconfig=x", "Node names repeat"),
+        ("explain", "name of a Machine is required"),
+        ("status -o yaml", "not one of text|json"),
+        ("certs --cert-dir=x", "--host"),
+        ("certs --cert-dir=x --host=a,DNS:b", "neither a DNS name"),
+    ],
+)
+def test_usage_error_names_its_cause_and_exits_2(arguments, cause):
+    result = cli(*arguments.split(), check=False)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
+def test_version_and_help():
+    assert cli("version").stdout == "mcm-keeper " + (ROOT / "VERSION").read_text()
+    assert "explain" in cli("--help").stdout
+
+
+def test_failure_to_start_names_its_cause_and_exits_1(site):
+    def failure(*flags):
+        keeper = site.launch(*flags)
+        assert keeper.popen.wait(30) == 1
+        return keeper.log
+
+    assert "cannot read /none: No such file" in failure("--control-kubeconfig=/none")
+    assert "target cluster: kubeconfig" in failure(f"--target-kubeconfig={site.dir}")
+    assert "cannot read /none/tls.crt" in failure("--cert-dir=/none")
+    assert "holds no PEM certificate" in failure(f"--client-ca-file={site.kubeconfig}")
+    with socket.create_server(("127.0.0.1", site.port)):
+        assert f"port {site.port}: Address already in use" in failure()
+
+
+def test_missing_crd_is_named_and_does_not_affect_readiness(new_site, shoot):
+    site = new_site(shoot).install()
+    site.launch().wait_ready().wait_log("is its CRD installed?")
+    site.keeper.wait_log("cannot list machines.machine.sapcloud.io")
+    assert "is its CRD installed?" in site.cli("status", check=False).stderr
+
+
+def test_missing_permission_is_named_and_mended_without_a_restart(site):
+    role = site.api.get(o.make("rbac.authorization.k8s.io/v1", "Role", site.ns, "mcm-keeper"))
+    site.api.patch(role, {"rules": [rule for rule in role["rules"] if rule["resources"] != ["machineclasses"]]})
+    site.launch().wait_ready().wait_log('cannot list resource "machineclasses"')
+    site.api.patch(role, {"rules": role["rules"]})
+    site.keeper.wait_watching()
+
+
+def test_certs_keeps_its_ca_and_guards_the_keys(site):
+    directory = site.dir / "certs"
+    before = (directory / "tls.crt").read_text()
+    assert (
+        "CA that was there" in cli("certs", "--cert-dir", directory, "--host", "a.example", "127.0.0.1", "::1").stdout
+    )
+    assert (directory / "ca.crt").read_text() == site.ca and (directory / "tls.crt").read_text() != before
+    assert {(directory / name).stat().st_mode & 0o777 for name in ("ca.key", "tls.key")} == {0o600}
+    site.start()
+
+
+def test_json_log_is_one_object_a_line_and_holds_no_secret(site):
+    site.start("--log-format=json", "--mcm-lease=none")
+    cls = site.class_with_secrets()[0]
+    machine, classless = site.machine(), site.machine("classless", 'a"\n\x1b')
+    site.api.delete(cls), site.api.delete(machine)
+    site.wait_event(machine, "Repointed"), site.wait_event(classless, "ClassMissing")
+    wait_for(lambda: site.keeper.log.endswith("\n"))
+    lines = [json.loads(line) for line in site.keeper.log.splitlines()]
+    assert all(line.keys() == {"time", "level", "object", "reason", "msg"} for line in lines)
+    assert (f"Machine/{site.ns}/worker-1", "Repointed") in [(line["object"], line["reason"]) for line in lines]
+    assert not re.search(r"hunter2|aHVudGVyMg|eyJhbGci|PRIVATE KEY", site.keeper.log)

@@ -1,0 +1,156 @@
+"""Malformed, oversized, awkward and slow input on the webhook's port.
+
+Sanitizers change sizes and speeds, so what counts memory uses the release build. `make bench` reports times.
+"""
+
+import base64
+import contextlib
+import json
+import resource
+import select
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import objects as o
+from harness.awkward import AWKWARD, awkward_review
+from harness.process import ROOT, wait_for
+
+MIB = 1024 * 1024
+
+
+def test_body_that_is_not_one_review_gets_400_and_its_cause(running):
+    good = o.review(o.machine(running.ns))
+    text = json.dumps(good)
+    cases = {
+        "": "empty",
+        "hello": "unexpected character at byte 0",
+        text[:-20]: "breaks off",
+        text + text: "more follows",
+        text + "\0": "more follows",
+        "[" * 20_000: "limit of 10100 levels",
+        "[]": "kind is not AdmissionReview",
+        json.dumps(good | {"apiVersion": "admission.k8s.io/v1beta1"}): "apiVersion",
+        json.dumps(good | {"request": None}): "request is missing",
+        json.dumps(o.merged(good, {"request": {"uid": None}})): "request.uid",
+        json.dumps(o.merged(good, {"request": {"operation": "create"}})): "request.operation",
+        json.dumps(o.merged(good, {"request": {"object": []}})): "request.object",
+        json.dumps(o.merged(good, {"request": {"operation": "UPDATE"}})): "request.oldObject",
+    }
+    for body, cause in cases.items():
+        for route in ("/mutate", "/validate"):
+            code, answer = running.keeper.post(route, body.encode())
+            assert code == 400 and cause in answer
+    assert running.keeper.post("/other", good)[0] == 404
+    connection = running.keeper.connect()
+    connection.request("GET", "/mutate")
+    assert connection.getresponse().status == 405
+    assert running.keeper.metric("admission_requests_total", verdict="error") == 2 * len(cases)
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_body_limit_is_7_mib(running, chunked):
+    body = json.dumps(o.review(o.machine(running.ns))).encode().ljust(7 * MIB)
+    assert running.keeper.post("/mutate", iter([body]) if chunked else body)[0] == 200
+    code, answer = running.keeper.post("/mutate", iter([body, b" "]) if chunked else body + b" ")
+    assert code == 413 and "7 MiB" in answer
+
+
+def test_deepest_object_that_the_api_server_takes_is_reviewed(running):
+    nested = '{"a":' * 9990 + "1" + "}" * 9990
+    body = json.dumps(o.review(o.machine_class(running.ns, providerSpec="NESTED"))).replace('"NESTED"', nested)
+    assert "patch" in json.loads(running.keeper.post("/mutate", body.encode())[1])["response"]
+
+
+@pytest.mark.parametrize("shape", AWKWARD)
+def test_awkward_objects_are_judged_correctly(running, shape):
+    for edited in (False, True):
+        code, answer = running.keeper.post("/mutate", awkward_review(running.ns, shape, edited))
+        patch = json.loads(base64.b64decode(json.loads(answer)["response"].get("patch", "W10=")))
+        stamps = [step["value"] for step in patch if step["path"].endswith("~1generation")]
+        assert (code, stamps) == (200, ["8"] if edited else [])
+
+
+def test_eight_largest_reviews_at_once_stay_under_100_mib(site):
+    site.binary = ROOT / "build/mcm-keeper"
+    keeper, body = site.start(), awkward_review(site.ns, "3 MiB", edited=True)
+    connections = [keeper.connect() for _ in range(8)]
+    for connection in connections:
+        connection.request("POST", "/mutate", body[:-1], {"Content-Length": len(body)})
+
+    def finish(connection):
+        connection.send(body[-1:])
+        return connection.getresponse().status
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(finish, connections)) == [200] * 8
+    assert 48 * 1024 < keeper.status("VmHWM") < 100 * 1024
+
+
+def test_large_bodies_share_a_budget_that_ordinary_reviews_are_outside_of(running):
+    keeper, hoarders = running.keeper, [running.keeper.connect() for _ in range(11)]
+    for connection in hoarders:
+        connection.request("POST", "/mutate", b" " * (7 * MIB - 1), {"Content-Length": 7 * MIB})
+    wait_for(
+        lambda: (
+            keeper.post("/mutate", b" " * 7 * MIB)
+            == (503, "the large reviews in flight have reached the limit of 80 MiB\n")
+        )
+    )
+    assert o.stamp(running.api.create(o.machine_class(running.ns))) == "1"
+    for connection in hoarders:
+        connection.close()
+    wait_for(lambda: keeper.post("/mutate", b" " * 7 * MIB)[0] == 400)
+
+
+@pytest.fixture
+def sockets():
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    opened = []
+    yield opened
+    for connection in opened:
+        connection.close()
+
+
+def is_closed(connection):
+    poll = select.poll()
+    poll.register(connection, select.POLLRDHUP)
+    return bool(poll.poll(0))
+
+
+def test_500_bad_connections_delay_no_review_and_end_at_the_deadline(running, sockets):
+    keeper, context = running.keeper, running.keeper.tls_context()
+    threads, dripping = keeper.status("Threads"), []
+    for i in range(500):
+        connection = socket.create_connection(("127.0.0.1", keeper.port))
+        if i % 3 == 1:
+            connection.sendall(b"\x16\x03\x01\x02\x00\x01\x00")  # half a ClientHello
+        elif i % 3 == 2:
+            connection = context.wrap_socket(connection, server_hostname="127.0.0.1")
+            connection.sendall(
+                b"POST /mutate HTTP/1.1\r\nHost: x\r\n" + (b"Content-Length: 9999\r\n\r\n" if i % 2 else b"X: ")
+            )
+            dripping.append(connection)
+        sockets.append(connection)
+    # The API server would give up after 3 s and store the class without a stamp.
+    assert all(o.stamp(running.api.create(o.machine_class(running.ns, f"c-{i}"))) for i in range(20))
+    assert not any(map(is_closed, sockets[-100:]))
+
+    def drip():
+        for connection in dripping:
+            with contextlib.suppress(OSError):
+                connection.send(b" ")
+        return all(map(is_closed, sockets))
+
+    wait_for(drip, 60, 1)
+    wait_for(lambda: keeper.status("Threads") <= threads + 4)
+
+
+def test_connection_limit_ends_the_stalest_connection_and_lets_a_review_in(site, sockets):
+    site.binary = ROOT / "build/mcm-keeper"
+    keeper = site.start()
+    sockets += [socket.create_connection(("127.0.0.1", keeper.port)) for _ in range(1100)]
+    assert keeper.post("/mutate", o.review(o.machine(site.ns)))[0] == 200
+    wait_for(lambda: sum(not is_closed(connection) for connection in sockets) <= 1024)
+    assert is_closed(sockets[0]) and not is_closed(sockets[-1])

@@ -1,0 +1,67 @@
+"""Metrics, alert rules and the dashboard."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from harness import objects as o
+from harness.process import ROOT, run, tool
+from harness.site import refusal
+
+MONITORING = ROOT / "manifests/monitoring"
+
+
+def alerts():
+    return [
+        rule for group in yaml.safe_load((MONITORING / "alerts.yaml").read_text())["groups"] for rule in group["rules"]
+    ]
+
+
+def dashboard_queries():
+    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
+    return [target["expr"] for panel in panels for target in panel["targets"]]
+
+
+@pytest.fixture
+def exposition(running):
+    running.machine_class()
+    machine = running.machine()
+    refusal(lambda: running.api.annotate(machine, {o.PRESERVE: "typo"}))
+    return running.keeper.probe("/metrics")[1]
+
+
+def test_metrics_pass_promtool_and_count(running, exposition):
+    assert run(tool("promtool"), "check", "metrics", input=exposition).stderr == ""
+    keeper = running.keeper
+    assert keeper.metric("admission_requests_total", route="validate", kind="Machine", verdict="denied") == 1
+    assert keeper.metric("admission_duration_seconds_bucket", le="+Inf") == keeper.metric("admission_requests_total")
+    assert keeper.metric("api_requests_total", cluster="control", method="POST", code="201") >= 1
+    assert keeper.metric("process_resident_memory_bytes") == pytest.approx(keeper.status("VmRSS") * 1024, rel=0.2)
+    assert keeper.metric("process_cpu_seconds_total") > 0
+
+
+def test_dashboard_and_alerts_use_real_metrics_and_labels(exposition, tmp_path):
+    real = {}
+    for name, labels in re.findall(r"^(mcm_keeper_\w+)(\S*) ", exposition, re.MULTILINE):
+        real.setdefault(name, {"namespace", "pod"}).update(re.findall(r'(\w+)="', labels))
+    for query in dashboard_queries() + [alert["expr"] for alert in alerts()]:
+        names = re.findall(r"mcm_keeper_\w+", query)
+        assert names and set(names) <= real.keys(), query
+        used = re.findall(r'(\w+)(?:=~|!~|!=|=)"', query) + re.findall(
+            r"\w+", " ".join(re.findall(r"by \((.*?)\)", query))
+        )
+        assert set(used) <= set().union(*(real[name] for name in names)), query
+    rules = [{"record": "panel", "expr": query.replace("$__rate_interval", "5m")} for query in dashboard_queries()]
+    (tmp_path / "rules.yaml").write_text(yaml.safe_dump({"groups": [{"name": "dashboard", "rules": rules}]}))
+    run(tool("promtool"), "check", "rules", "--lint=none", tmp_path / "rules.yaml")
+
+
+def test_each_alert_is_tested_and_has_a_runbook_section():
+    tests = ROOT / "tests/monitoring/alerts_test.yaml"
+    run(tool("promtool"), "test", "rules", tests)
+    for alert in alerts():
+        assert f'alertname="{alert["alert"]}"' in tests.read_text()
+        assert alert["annotations"]["runbook_url"] == "docs/runbook.md#" + alert["alert"].lower()
+        assert f"### {alert['alert']}\n" in (ROOT / "docs/runbook.md").read_text()

@@ -1,0 +1,122 @@
+"""Each way to install gives a copy that works outside the checkout."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+
+import pytest
+
+from harness import objects as o
+from harness.process import ROOT, run, tool
+
+pytestmark = pytest.mark.xdist_group("packaging")
+
+VERSION = (ROOT / "VERSION").read_text().strip()
+CLEAN = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
+
+
+def make(*arguments, cwd=ROOT):
+    return run("make", "-j2", *arguments, cwd=cwd, env=CLEAN).stdout
+
+
+def does_the_main_job(site, prefix):
+    site.binary = prefix / "bin/mcm-keeper"
+    site.start()
+    cls, machine = site.machine_class(), site.machine()
+    site.api.label(cls, {"team": "a"})
+    site.wait_until(machine, o.wake)
+    env = os.environ | {"PATH": str(prefix / "bin"), "KUBECONFIG": str(site.control.kubeconfig)}
+    assert "All is well" in run(tool("kubectl"), "mcm-keeper", "status", "-n", site.ns, env=env).stdout
+    assert list((prefix / "share/man/man1").glob("mcm-keeper.1*"))
+
+
+def test_clone_by_git_url_builds_and_installs(site, tmp_path):
+    run("git", "clone", f"file://{ROOT}", tmp_path / "clone")
+    make("install", "PREFIX=/opt/keeper", f"DESTDIR={tmp_path / 'with space'}", cwd=tmp_path / "clone")
+    run("rm", "-rf", tmp_path / "clone")
+    does_the_main_job(site, tmp_path / "with space/opt/keeper")
+
+
+def test_debian_package_installs(site, tmp_path):
+    make("deb")
+    (package,) = (ROOT / "build").glob(f"mcm-keeper_{VERSION}_*.deb")
+    assert {"libmicrohttpd12", "libcjson1"} <= set(
+        re.findall(r"lib[\w.-]+", run("dpkg-deb", "-f", package, "Depends").stdout.replace("t64", ""))
+    )
+    root = tmp_path / "root"
+    for directory in ("updates", "info"):
+        (root / "var/lib/dpkg" / directory).mkdir(parents=True)
+    dpkg = ["dpkg", f"--root={root}", "--log=/dev/null", "--force-not-root,depends,bad-path"]
+    run(*dpkg, "--install", package)
+    does_the_main_job(site, root / "usr")
+    run(*dpkg, "--purge", "mcm-keeper")
+    assert not (root / "usr/bin").exists()
+
+
+def test_source_archive_holds_all_that_a_build_needs(tmp_path):
+    make("dist")
+    run("tar", "-xzf", ROOT / f"build/mcm-keeper-{VERSION}.tar.gz", "-C", tmp_path)
+    plan = make("--dry-run", "install", cwd=tmp_path / f"mcm-keeper-{VERSION}")
+    assert "server/main.c" in plan and "Apache License" in (tmp_path / f"mcm-keeper-{VERSION}/LICENSE").read_text()
+
+
+def test_release_build_is_hardened():
+    make()
+    elf = run("readelf", "-W", "-d", "-l", "--dyn-syms", ROOT / "build/mcm-keeper").stdout
+    for mark in ("BIND_NOW", "PIE", "GNU_RELRO", "__stack_chk_fail", "__fprintf_chk"):
+        assert mark in elf
+    assert re.search(r"GNU_STACK.* RW ", elf)
+    assert {"demo", "dev", "test", "lint", "format", "bench"} <= set(make("help").split())
+
+
+def test_dockerfile_copies_what_the_build_reads_and_installs_what_the_binary_links(tmp_path):
+    """No container engine is assumed, so the image itself is not built."""
+    build, final = (ROOT / "manifests/Dockerfile").read_text().replace("\\\n", " ").split("\nFROM ")[1:]
+    for *sources, destination in (shlex.split(line)[1:] for line in build.splitlines() if line.startswith("COPY")):
+        (tmp_path / destination).mkdir(exist_ok=True)
+        run(
+            "cp",
+            "-rT" if (ROOT / sources[0]).is_dir() else "-p",
+            *(ROOT / name for name in sources),
+            tmp_path / destination,
+        )
+    assert re.findall(r"CC release \S+", make("--dry-run", cwd=tmp_path)) == re.findall(
+        r"CC release \S+", make("--dry-run", "-B")
+    )
+    make()
+    for library in re.findall(
+        r"NEEDED.*\[(lib(?!c\.so)[a-z]+)", run("readelf", "-d", ROOT / "build/mcm-keeper").stdout
+    ):
+        assert library.replace("libcrypto", "libssl") in final
+    assert "USER 65532" in final
+
+
+@pytest.mark.parametrize("interrupt", [False, True])
+def test_demo_shows_each_problem_and_cleans_up(tmp_path, interrupt):
+    env = os.environ | {"TMPDIR": str(tmp_path), "PYTHONPATH": str(ROOT / "tests"), "PYTHONUNBUFFERED": "1"}
+    command = [ROOT / "build/venv/bin/python", "-m", "demo", *["--dev"] * interrupt]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as demo:
+        out = ""
+        for line in demo.stdout:
+            out += line
+            if interrupt and "Ctrl-C" in line:
+                kubeconfig = re.search(r"KUBECONFIG=(\S+)", out)[1]
+                assert (
+                    run(tool("kubectl"), "--kubeconfig", kubeconfig, "get", "machineclasses", check=False).returncode
+                    == 0
+                )
+                demo.send_signal(signal.SIGINT)
+    assert demo.returncode == 0, out
+    assert list(tmp_path.iterdir()) == []
+    assert str(tmp_path) not in run("ps", "-eww", "-o", "args").stdout
+    if not interrupt:
+        for shown in (
+            "Did you mean",
+            "kept this Node's cordon",
+            "mcm-keeper-stand-in-",
+            "Its VM may still be running",
+            "machineset.topology",
+        ):
+            assert shown in out

@@ -1,0 +1,88 @@
+"""Leader election and shutdown."""
+
+import http.client
+import json
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import objects as o
+from harness.process import free_port, stays, wait_for
+
+
+def lease(site):
+    return site.api.get(o.make("coordination.k8s.io/v1", "Lease", site.ns, "mcm-keeper"))["spec"]
+
+
+def test_both_answer_one_reconciles_and_the_other_takes_over(site):
+    first = site.start("--leader-elect")
+    wait_for(lambda: first.metric("leader"))
+    cls, machine = site.machine_class(), site.machine()
+    second = site.launch("--leader-elect", port=free_port()).wait_ready().wait_watching()
+    assert "patch" in json.loads(second.post("/mutate", o.review(o.machine(site.ns)))[1])["response"]
+    site.api.label(cls, {"edit": "1"})
+    site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == "2")
+    assert second.metric("leader") == second.metric("reconciles_total") == 0
+
+    first.popen.send_signal(signal.SIGTERM)
+    wait_for(lambda: second.metric("leader"), timeout=3)
+    first.stop()
+    third = site.start("--leader-elect")
+    second.kill()
+    site.api.label(cls, {"edit": "2"})
+    wait_for(lambda: third.metric("leader"), timeout=20)
+    site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == "3")
+    assert lease(site)["leaseTransitions"] == 2
+
+
+def test_leader_that_cannot_renew_stops_writing_before_its_lease_runs_out(site):
+    proxy = site.proxy()
+    keeper = site.start("--leader-elect")
+    cls, machine = site.machine_class(), site.machine()
+    proxy.rule = lambda request: "cut" if "/leases" in request.path else None
+    renewed = max(
+        request.at for request in proxy.requests if "/leases" in request.path and request.is_write and request.code
+    )
+    for edit in range(1000):
+        if time.monotonic() > renewed + 16:
+            break
+        cls = site.api.label(cls, {"edit": str(edit)})
+        time.sleep(0.2)
+    writes = [request.at for request in proxy.requests if request.is_write and "/machines/" in request.path]
+    assert renewed + 5 < max(writes) < renewed + 15
+    assert keeper.metric("leader") == 0 and keeper.probe("/readyz")[0] == 200
+    proxy.rule = lambda request: None
+    site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == o.stamp(cls))
+
+
+def test_sigterm_drops_readiness_first_and_loses_no_request(site):
+    """knative/pkg 1509"""
+    keeper = site.start("--shutdown-delay=2s")
+    body = json.dumps(o.review(o.machine(site.ns))).encode()
+
+    def keep_alive_load():
+        connection = keeper.connect()
+        for count in range(1, 100_000):
+            connection.request("POST", "/mutate", body)
+            response = connection.getresponse()
+            assert response.status == 200 and response.read()
+            if response.will_close:
+                return count
+            time.sleep(0.005)
+        raise AssertionError("the connection was never closed")
+
+    slow = keeper.connect()
+    slow.putrequest("POST", "/mutate")
+    slow.putheader("Content-Length", len(body))
+    slow.endheaders(body[:10])
+    with ThreadPoolExecutor(4) as pool:
+        loads = [pool.submit(keep_alive_load) for _ in range(4)]
+        wait_for(lambda: keeper.metric("admission_requests_total", kind="Machine") > 20)
+        keeper.popen.send_signal(signal.SIGTERM)
+        wait_for(lambda: keeper.probe("/readyz")[0] == 503)
+        assert keeper.post("/mutate", body)[0] == 200 and keeper.probe("/healthz")[0] == 200
+        assert all(load.result() > 1 for load in loads)
+    stays(lambda: keeper.running)
+    slow.send(body[10:])
+    assert slow.getresponse().status == http.client.OK
+    assert keeper.popen.wait(30) == 0

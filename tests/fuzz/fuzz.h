@@ -1,0 +1,21 @@
+#pragma once
+
+#include "handlers/objects/object.h"
+
+#include <stdint.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const Policy fuzz_policy = {
+    .namespace = "",
+    .state_namespace = "shoot",
+    .preserve_values = KEYS("now", "when-failed", "false", "auto-preserved"),
+    .mcm_user = "*machine-controller-manager",
+    .trusted_users = KEYS("*gardenlet"),
+    .mcm_field_manager = "machine-controller*",
+};
+
+static inline void assert_is_json(const char *text) {
+    g_assert(json_parse(text, strlen(text), NULL, &(Json){0}, NULL));
+}

@@ -1,0 +1,31 @@
+/* A watch's bytes, through every view and on into the decisions. */
+#include "server/kube/watch_stream.h"
+
+#include "handlers/reconcile/machine.h"
+#include "handlers/reconcile/stamps.h"
+#include "server/kube/resources.h"
+#include "tests/fuzz/fuzz.h"
+
+static void on_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED WatchEvent event, Json object) {
+    void *views[KIND_MACHINE_DEPLOYMENT + 1];
+    for (Kind kind = 0; kind < G_N_ELEMENTS(views); kind++)
+        views[kind] = resource_of(kind)->parse(kind, object, &fuzz_policy);
+    g_auto(Plan) plan = {0};
+    stamps_decide_class(views[KIND_MACHINE_CLASS], 0, &plan);
+    stamps_decide_machine(views[KIND_MACHINE], views[KIND_MACHINE_CLASS], &plan);
+    machine_decide(views[KIND_MACHINE], NULL, views[KIND_NODE], &fuzz_policy, 20000 * DAY, &plan);
+    for (guint i = 0; plan.writes && i < plan.writes->len; i++) {
+        g_autofree char *body = cJSON_PrintUnformatted(((const Write *)plan.writes->pdata[i])->body);
+        assert_is_json(body);
+    }
+    for (Kind kind = 0; kind < G_N_ELEMENTS(views); kind++)
+        object_unref(views[kind]);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    g_auto(WatchStream) stream = {.on_event = on_event};
+    size_t piece = size % 97 + 1, at = 0;
+    while (at < size && watch_stream_feed(&stream, (const char *)data + at, MIN(piece, size - at), NULL))
+        at += piece;
+    return 0;
+}

@@ -1,0 +1,147 @@
+"""A namespace with the real MCM in it. A thread plays the kubelets."""
+
+import threading
+import time
+
+from harness import objects as o
+from harness.control_plane import succeeds
+from harness.process import Process, free_port, wait_for
+from interop.build import directory_of
+
+
+def phase(machine):
+    return o.dig(machine, "status", "currentStatus", "phase")
+
+
+class Shoot:
+    def __init__(self, site, version, with_keeper):
+        self.site, self.api, self.version, self.with_keeper = site, site.api, version, with_keeper
+        self.vm_dir, self.processes, self.booted = site.dir / "vms", [], set()
+        self.vm_dir.mkdir()
+        self.stopped = threading.Event()
+        self.kubelets = threading.Thread(target=self.play_kubelets, daemon=True)
+
+    def __enter__(self):
+        if self.with_keeper:
+            self.site.install().start()
+        kubeconfig = self.site.control.write_kubeconfig(
+            self.site.dir / "mcm", {"token": self.site.control.tokens["mcm"]}
+        )
+        common = [
+            f"--control-kubeconfig={kubeconfig}",
+            f"--target-kubeconfig={kubeconfig}",
+            f"--namespace={self.site.ns}",
+        ]
+        for name, flags in (
+            ("machine-controller", [f"--vm-dir={self.vm_dir}", "-v=2"]),
+            ("machine-controller-manager", []),
+        ):
+            command = [
+                directory_of(self.version) / name,
+                *common,
+                "--address=127.0.0.1",
+                f"--port={free_port()}",
+                *flags,
+            ]
+            self.processes.append(Process(command, self.site.dir / f"{name}.log"))
+        self.kubelets.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop_mcm()
+        self.stopped.set()
+        self.kubelets.join()
+        print(self.processes[0].log[-5000:])
+
+    def stop_mcm(self):
+        for process in self.processes:
+            process.kill()
+
+    def play_kubelets(self):
+        while not self.stopped.wait(0.2):
+            for name in self.vms() - self.booted:
+                ready = {"type": "Ready", "status": "True", "lastTransitionTime": o.timestamp()}
+                node = o.make(
+                    "v1", "Node", None, name, spec={"providerID": f"files:///{name}"}, status={"conditions": [ready]}
+                )
+                if succeeds(lambda node=node: self.site.add(self.api, node)):
+                    self.booted.add(name)
+
+    def set_ready(self, machine, status):
+        def edit():
+            node = self.node_of(machine)
+            others = [found for found in node["status"]["conditions"] if found["type"] != "Ready"]
+            conditions = [{"type": "Ready", "status": status, "lastTransitionTime": o.timestamp()}, *others]
+            self.api.patch(
+                node,
+                {"metadata": {"resourceVersion": o.version_of(node)}, "status": {"conditions": conditions}},
+                "/status",
+            )
+
+        wait_for(lambda: succeeds(edit))
+
+    def vms(self):
+        return {path.name for path in self.vm_dir.iterdir()}
+
+    def node_of(self, machine):
+        return self.api.get(o.make("v1", "Node", None, o.name_of(machine)))
+
+    def nodes(self):
+        return {o.name_of(node) for node in self.api.list("nodes")} & self.booted
+
+    def machines(self):
+        return self.api.list("machines", self.site.ns)
+
+    def reconciles(self, machine):
+        self.processes[0].check_running()
+        return self.processes[0].log.count(f'reconcileClusterMachine: Start for "{o.name_of(machine)}"')
+
+    def deployment(self, replicas):
+        labels = {"name": self.site.ns}
+        spec = {
+            "replicas": replicas,
+            "selector": {"matchLabels": labels},
+            "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 2, "maxUnavailable": 0}},
+            "template": {
+                "metadata": {"labels": labels},
+                "spec": {"class": {"kind": "MachineClass", "name": "small"}, "healthTimeout": "1s"},
+            },
+        }
+        return self.api.create(o.make(o.MCM_API, "MachineDeployment", self.site.ns, self.site.ns, spec=spec))
+
+    def wait_running(self, count, class_name="small"):
+        """Returns the Machines once there are just that many, each with its VM and Node, and nothing else is left."""
+
+        def done():
+            machines = self.machines()
+            names = set(map(o.name_of, machines))
+            states = [
+                (phase(machine), machine["spec"]["class"]["name"], machine["metadata"].get("deletionTimestamp"))
+                for machine in machines
+            ]
+            return states == [("Running", class_name, None)] * count and self.vms() == self.nodes() == names
+
+        wait_for(done, 120, 0.2)
+        return self.machines()
+
+    def wait_idle(self):
+        """Returns when nothing has been reconciled or written for longer than MCM's retry of 5 s."""
+
+        def activity():
+            machines = self.machines()
+            objects = (
+                machines
+                + self.api.list("machineclasses", self.site.ns)
+                + list(filter(None, map(self.node_of, machines)))
+            )
+            return list(map(o.version_of, objects)), list(map(self.reconciles, machines)), len(self.site.writes())
+
+        last, since = None, 0
+
+        def idle():
+            nonlocal last, since
+            if (now := activity()) != last:
+                last, since = now, time.monotonic()
+            return time.monotonic() - since > 6.5
+
+        wait_for(idle, 60, 0.5)

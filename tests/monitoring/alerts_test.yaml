@@ -1,0 +1,94 @@
+# Each alert is silent at first and fires at the end. The last case must never fire.
+rule_files: [../../manifests/monitoring/alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - series: mcm_keeper_leader{namespace="a",pod="x"}
+        values: 1x9 0x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperNoLeader",alertstate="firing",namespace="a"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - series: mcm_keeper_watch_up{namespace="a",watch="nodes"}
+        values: 1x9 0x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperWatchDown",alertstate="firing",namespace="a",watch="nodes"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - series: mcm_keeper_reconciles_total{namespace="a",result="failed"}
+        values: 0x9 1+1x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperReconcilesFailing",alertstate="firing",namespace="a"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - series: mcm_keeper_orphan_oldest_age_seconds{namespace="a",reason="MCMDown"}
+        values: 0+60x40
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperOrphanStuck",alertstate="firing",namespace="a",reason="MCMDown"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - series: mcm_keeper_release_records{namespace="a"}
+        values: 0x9 1x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperReleasedMachine",alertstate="firing",namespace="a"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - series: mcm_keeper_certificate_expiry_timestamp_seconds{namespace="a"}
+        values: 605400x40
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperCertificateExpiring",alertstate="firing",namespace="a"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - series: mcm_keeper_admission_requests_total{namespace="a",verdict="error"}
+        values: 0x9 1+1x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperReviewsFailing",alertstate="firing",namespace="a"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - series: mcm_keeper_leader{namespace="a",pod="standby"}
+        values: 0x60
+      - series: mcm_keeper_leader{namespace="a",pod="leader"}
+        values: 1x60
+      - series: mcm_keeper_orphan_oldest_age_seconds{namespace="a",reason="Draining"}
+        values: 0+60x60
+      - series: mcm_keeper_reconciles_total{namespace="a",result="failed"}
+        values: 0x30 1x30
+    promql_expr_test:
+      - expr: count(max_over_time(ALERTS{alertstate="firing"}[1h]))
+        eval_time: 60m
+        exp_samples: []

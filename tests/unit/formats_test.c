@@ -1,0 +1,67 @@
+/* What a release stored has to open whole in every later one. The fixtures are never edited. */
+#include "certs/secret.h"
+#include "handlers/objects/record.h"
+#include "handlers/reconcile/stamps.h"
+#include "handlers/reconcile/stand_in.h"
+#include "server/files.h"
+#include "tests/unit/unit.h"
+
+static void *fixture(ObjectParser *parse, Kind kind, const char *name) {
+    g_autofree char *path = g_strdup_printf("tests/fixtures/format-1/%s.json", name);
+    g_autofree char *text = file_read(path, NULL, NULL);
+    return parse(kind, unit_json(text ? text : path), &unit_policy);
+}
+
+TEST(format_1_stamps_need_no_repair_and_wake_nobody) {
+    g_autoptr(MachineClass) class = fixture(machine_class_parse, KIND_MACHINE_CLASS, "class");
+    g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "machine");
+    g_auto(Plan) plan = {0};
+    stamps_decide_class(class, stamps_seen_by(machine, class), &plan);
+    stamps_decide_machine(machine, class, &plan);
+    CU_ASSERT(class->stamp == 2 && machine->class_stamp == 2 && !plan.writes);
+}
+
+TEST(format_1_snapshot_is_found_by_its_machine_and_is_sound) {
+    g_autoptr(MachineClass) class = fixture(machine_class_parse, KIND_MACHINE_CLASS, "class");
+    g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "machine");
+    g_autoptr(Snapshot) snapshot = fixture(snapshot_parse, KIND_CONFIG_MAP, "snapshot");
+    g_autofree char *name = snapshot_name(machine->meta.namespace, machine->class_fingerprint);
+    CU_ASSERT_STRING_EQUAL(snapshot->meta.name, name);
+    CU_ASSERT_STRING_EQUAL(snapshot->content, class->content);
+    CU_ASSERT_EQUAL(snapshot->state, SNAPSHOT_SOUND);
+}
+
+TEST(format_1_repointed_machine_is_recognised) {
+    g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "repointed-machine");
+    CU_ASSERT(stand_in_is_named_by(machine) && *machine->stand_in_version);
+    CU_ASSERT_STRING_EQUAL(machine->original_class, "small");
+}
+
+TEST(format_1_release_goes_on_where_it_was) {
+    g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "draining-machine");
+    g_autoptr(Record) record = fixture(record_parse, KIND_CONFIG_MAP, "record");
+    g_autofree char *name = record_name(machine);
+    CU_ASSERT(machine->orphan_since && machine->drain_since > machine->orphan_since);
+    CU_ASSERT_STRING_EQUAL(record->meta.name, name);
+    CU_ASSERT_STRING_EQUAL(record->machine, machine->meta.name);
+    CU_ASSERT_STRING_EQUAL(record->machine_namespace, machine->meta.namespace);
+    CU_ASSERT_STRING_EQUAL(record->provider_id, machine->provider_id);
+    CU_ASSERT_STRING_EQUAL(record->node, machine->node_name);
+    CU_ASSERT_STRING_EQUAL(record->class_name, machine->class_name);
+    CU_ASSERT(record->automatic && record->time && *record->reason);
+}
+
+TEST(format_1_certificate_secret_needs_no_change) {
+    g_autoptr(WholeObject) secret = fixture(whole_object_parse, KIND_SECRET, "certificate-secret");
+    g_auto(CertificateSet) set = {0};
+    Rotation rotation;
+    RotationFacts facts = {KEYS("mcm-keeper.shoot.svc"), secret->meta.created_at + DAY, 365 * DAY, true};
+    CU_ASSERT(certificate_secret_read(json_trusted(secret->json), &set, NULL));
+    CU_ASSERT(rotation_advance(&set, &facts, &rotation, NULL) && !rotation.change);
+}
+
+TEST(certificate_secret_of_a_newer_format_is_not_ours_to_write) {
+    g_auto(CertificateSet) set = {0};
+    CU_ASSERT_FALSE(certificate_secret_read(
+        unit_json("{\"metadata\":{\"annotations\":{\"" ANNOTATION_FORMAT "\":\"2\"}}}"), &set, NULL));
+}
