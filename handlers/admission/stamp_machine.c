@@ -42,8 +42,14 @@ static bool is_edited(const Review *review) {
                       review_annotation(&review->old, ANNOTATION_PRESERVE));
 }
 
+/* Moving between a lost class and its stand-in is no change: the fingerprint must go on naming the snapshot. */
 static bool changes_class(const Review *review) {
-    return !json_same(json_at(review->object.spec, "class", "name"), json_at(review->old.spec, "class", "name"));
+    Json name = json_at(review->object.spec, "class", "name");
+    if (json_same(name, json_at(review->old.spec, "class", "name")))
+        return false;
+    g_autofree char *fingerprint = json_string(review_annotation(&review->old, ANNOTATION_CLASS_FINGERPRINT));
+    return !json_same(name, review_annotation(&review->old, ANNOTATION_ORIGINAL_CLASS)) &&
+           !json_is(name, stamp_stand_in_name(fingerprint).text);
 }
 
 void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *verdict) {

@@ -4,6 +4,12 @@
 
 #define DEFAULT_DRAIN_TIMEOUT (2 * HOUR) /* MCM's */
 
+/* A time from before this deletion came with a copy of the Machine, and must not shorten a wait. */
+static gint64 time_in_deletion(const Machine *machine, Json annotation) {
+    gint64 time = time_from_json(annotation);
+    return machine->meta.deleted_at && time >= machine->meta.deleted_at - MAX_CLOCK_SKEW ? time : 0;
+}
+
 static void read_annotations(ViewBuilder *builder, Machine *machine, Json annotations) {
     Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since;
     Json operation, paused, release, preserve, last_applied;
@@ -15,9 +21,10 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
               {ANNOTATION_PRESERVE, &preserve}, {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied});
     machine->stamp = stamp_from_json(stamp);
     machine->class_stamp = stamp_from_json(class_stamp);
-    machine->orphan_since = time_from_json(orphan_since);
-    machine->drain_since = time_from_json(drain_since);
+    machine->orphan_since = time_in_deletion(machine, orphan_since);
+    machine->drain_since = time_in_deletion(machine, drain_since);
     machine->reconcile_requested = json_is(operation, OPERATION_RECONCILE);
+    machine->has_preserve = preserve.start != NULL;
     machine->paused = json_is(paused, "true");
     machine->release_now = json_is(release, "now");
     view_text(builder, &machine->class_fingerprint, fingerprint);

@@ -14,6 +14,7 @@ typedef struct {
     gint64 stamp, class_stamp, orphan_since, drain_since;
 
     /* What users ask for. */
+    bool has_preserve; /* even an empty one */
     bool reconcile_requested, paused, release_now, force_deletion;
 } Machine;
 

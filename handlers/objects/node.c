@@ -50,10 +50,11 @@ void *node_parse(Kind kind, Json object, const Policy *policy) {
     Json metadata_json, spec, status;
     json_pick(object, {"metadata", &metadata_json}, {"spec", &spec}, {"status", &status});
     Metadata metadata = metadata_read(metadata_json);
-    Json taints = json_get(spec, "taints");
+    Json taints = json_get(spec, "taints"), preserve = json_get(metadata.annotations, ANNOTATION_PRESERVE);
 
     Node node = {
         .cordon = node_cordon(&metadata, spec, policy),
+        .has_preserve = preserve.start != NULL,
         .in_place_update = node_in_place_update(&metadata),
         .critical_components_taint = has_taint(taints, TAINT_CRITICAL_COMPONENTS),
         .scale_down_disabled_by_mcm =
@@ -64,7 +65,7 @@ void *node_parse(Kind kind, Json object, const Policy *policy) {
     view_begin(&builder, &node.meta, sizeof node, kind, &metadata);
     view_text(&builder, &node.provider_id, json_get(spec, "providerID"));
     view_text(&builder, &node.machine_name, json_get(metadata.labels, LABEL_MACHINE_NAME));
-    view_text(&builder, &node.preserve, json_get(metadata.annotations, ANNOTATION_PRESERVE));
+    view_text(&builder, &node.preserve, preserve);
     view_raw(&builder, &node.preserved_taints, has_taint(taints, TAINT_PRESERVED) ? taints : JSON_NONE);
     return view_finish(&builder);
 }

@@ -18,6 +18,7 @@ typedef struct {
     gint64 not_ready_since;
     Cordon cordon;
     PreservedCondition preserved;
+    bool has_preserve; /* even an empty one */
     bool in_place_update, critical_components_taint, scale_down_disabled_by_mcm;
 } Node;
 

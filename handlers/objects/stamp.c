@@ -38,6 +38,12 @@ ShortText stamp_wake_value(const char *author, gint64 metadata_generation, const
     return value;
 }
 
+ShortText stamp_stand_in_name(const char *fingerprint) {
+    ShortText name;
+    g_snprintf(name.text, sizeof name.text, "mcm-keeper-stand-in-%.16s", fingerprint);
+    return name;
+}
+
 /* A valid key needs no escape, and the API server refuses an invalid one after we have seen it. */
 static bool is_ours(Json key) {
     size_t prefix = strlen(KEEPER_PREFIX);

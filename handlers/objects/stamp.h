@@ -17,6 +17,9 @@ ShortText stamp_format(gint64 stamp);
 /* A wake value that differs from the current one. The same write always gets the same value. */
 ShortText stamp_wake_value(const char *author, gint64 metadata_generation, const char *current);
 
+/* The name of the stand-in, and of its placeholder Secret, for a class with this fingerprint. */
+ShortText stamp_stand_in_name(const char *fingerprint);
+
 /* All of mcm-keeper/ but the annotations that users set. */
 bool annotation_is_bookkeeping(Json key, Json value);
 

@@ -9,6 +9,8 @@
 #define HOUR ((gint64)G_TIME_SPAN_HOUR)
 #define DAY ((gint64)G_TIME_SPAN_DAY)
 
+#define MAX_CLOCK_SKEW (5 * MINUTE) /* between us and an API server */
+
 /* Returned by value, so that `time_format(t).text` can stand in an argument list. */
 typedef struct {
     char text[40];

@@ -8,9 +8,6 @@
 /* Secrets are not watched, so a timer notices when they come or go. */
 #define SECRET_RECHECK (30 * SECOND)
 
-/* A start further ahead than clocks differ was not written by us. */
-#define MAX_CLOCK_SKEW (5 * MINUTE)
-
 void orphan_facts_clear(OrphanFacts *facts) {
     object_unref(facts->machine);
     object_unref(facts->class);
@@ -139,7 +136,7 @@ static bool decide_short_of_release(const OrphanFacts *facts, const Policy *poli
 
 bool orphan_is_due_for_release(const OrphanFacts *facts, const Policy *policy) {
     g_auto(Plan) plan = {0};
-    return !decide_short_of_release(facts, policy, &plan);
+    return facts->machine && machine_awaits_mcm(facts->machine) && !decide_short_of_release(facts, policy, &plan);
 }
 
 void orphan_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan) {

@@ -19,7 +19,7 @@ bool preservation_is_at_stake(const Machine *machine, const Node *node) {
 }
 
 static bool report_invalid(const char *value, const char *kind, const Policy *policy, Plan *plan) {
-    if (!*value || g_strv_contains(policy->preserve_values, value))
+    if (g_strv_contains(policy->preserve_values, value))
         return false;
     plan_because(plan, REASON_INVALID_PRESERVE_VALUE, "The %s's preserve value \"%.64s\" is not valid", kind, value);
     plan_next(plan, "Its preservation is left as it is until the value is corrected or removed.");
@@ -127,8 +127,9 @@ static void decide_preserved(const Machine *machine, const Node *node, gint64 no
 }
 
 void preservation_decide(const Machine *machine, const Node *node, const Policy *policy, gint64 now, Plan *plan) {
-    if (machine->meta.deleted_at || report_invalid(machine->preserve, "Machine", policy, plan) ||
-        (node && report_invalid(node->preserve, "Node", policy, plan)))
+    if (machine->meta.deleted_at ||
+        (machine->has_preserve && report_invalid(machine->preserve, "Machine", policy, plan)) ||
+        (node && node->has_preserve && report_invalid(node->preserve, "Node", policy, plan)))
         return;
     if (machine->preserve_expiry)
         decide_preserved(machine, node, now, plan);

@@ -69,6 +69,10 @@ void stamps_decide_machine(const Machine *machine, const MachineClass *class, Pl
     patch_annotation(patch, ANNOTATION_CLASS_GENERATION, stamp_format(class->stamp).text);
     patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, class->fingerprint.hex);
     patch_annotation(patch, ANNOTATION_CLASS_UID, class->meta.uid);
+    if (*machine->original_class) { /* it has a real class again */
+        patch_annotation(patch, ANNOTATION_ORIGINAL_CLASS, NULL);
+        patch_annotation(patch, ANNOTATION_STAND_IN, NULL);
+    }
     if (is_owed_a_wake(machine, class)) {
         patch_wake(patch, machine);
         plan_because(plan, REASON_CLASS_CHANGED, "Waking MCM for generation %s of MachineClass %s",

@@ -4,11 +4,7 @@
 
 #define PLACEHOLDER_USER_DATA "# Placeholder from mcm-keeper. It only lets MCM delete VMs whose class is gone.\n"
 
-ShortText stand_in_name(const Machine *machine) {
-    ShortText name;
-    g_snprintf(name.text, sizeof name.text, "mcm-keeper-stand-in-%.16s", machine->class_fingerprint);
-    return name;
-}
+ShortText stand_in_name(const Machine *machine) { return stamp_stand_in_name(machine->class_fingerprint); }
 
 bool stand_in_is_named_by(const Machine *machine) {
     return *machine->class_fingerprint && g_str_equal(machine->class_name, stand_in_name(machine).text);

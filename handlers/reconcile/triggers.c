@@ -14,7 +14,8 @@ const char *trigger_of_machine(const Machine *old, const Machine *now) {
         return "generation";
     if (TEXT_DIFFERS(phase))
         return "phase";
-    if (DIFFERS(preserve_expiry) || TEXT_DIFFERS(preserve) || TEXT_DIFFERS(last_applied_preserve))
+    if (DIFFERS(preserve_expiry) || DIFFERS(has_preserve) || TEXT_DIFFERS(preserve) ||
+        TEXT_DIFFERS(last_applied_preserve))
         return "preservation";
     if (TEXT_DIFFERS(node_name))
         return "node-label";
@@ -39,8 +40,8 @@ const char *trigger_of_node(const Node *old, const Node *now, const Machine *mac
         return NULL;
     /* Until its Node can be seen, a Machine's preservation is left as it is. */
     if (!old || TEXT_DIFFERS(meta.uid))
-        return machine->preserve_expiry || *now->preserve || now->cordon != CORDON_NONE ? "node-arrived" : NULL;
-    if (TEXT_DIFFERS(preserve))
+        return machine->preserve_expiry || now->has_preserve || now->cordon != CORDON_NONE ? "node-arrived" : NULL;
+    if (DIFFERS(has_preserve) || TEXT_DIFFERS(preserve))
         return "node-preserve";
     if (DIFFERS(cordon))
         return "node-cordon";

@@ -89,7 +89,9 @@ static bool examine_orphan(Examiner *examiner, Diagnosis *diagnosis, GError **er
     policy.state_namespace = examiner->state_namespace;
     g_auto(OrphanFacts) facts = {.mcm = examiner->mcm.mcm, .mcm_fault = g_strdup(examiner->mcm.mcm_fault)};
     g_autoptr(GError) failure = NULL;
-    if (!orphan_facts_gather(examiner->clusters, &policy, machine, &facts, &failure))
+    if (!orphan_facts_gather(examiner->clusters, &policy, machine, &facts, &failure) ||
+        (orphan_is_due_for_release(&facts, &policy) &&
+         !orphan_facts_gather_release(examiner->clusters, &policy, &facts, &failure)))
         plan_because(&diagnosis->plan, REASON_REQUEST_FAILED, "%s", failure->message);
     else if (facts.machine && machine_awaits_mcm(facts.machine))
         orphan_decide(&facts, &policy, &diagnosis->plan);
@@ -135,9 +137,8 @@ static bool read_records(Survey *survey, const Clusters *clusters, const Options
 
 bool survey_take(Survey *survey, const Clusters *clusters, const Options *options, GError **error) {
     const char *namespace = clusters->policy.namespace;
-    const size_t no_indexes[STORE_MAX_INDEXES] = {0};
-    g_autoptr(Store) classes = store_new(no_indexes, NULL, NULL);
-    g_autoptr(Store) nodes = store_new(no_indexes, NULL, NULL);
+    g_autoptr(Store) classes = store_new(NO_INDEXES, NULL, NULL);
+    g_autoptr(Store) nodes = store_new(NO_INDEXES, NULL, NULL);
     g_autoptr(GPtrArray) machines =
         kube_list(clusters->control, QUERY(KIND_MACHINE, namespace, options->machine), error);
     survey->diagnoses = g_ptr_array_new_with_free_func(diagnosis_free);

@@ -25,10 +25,13 @@ static bool keep_snapshot(Mcm *mcm, const MachineClass *class, GError **error) {
     snapshots_decide(class, snapshot, mcm->policy, &plan);
     if (plan.reason == REASON_SETTLED || actor_apply(mcm->actor, &class->meta, &plan, &failure))
         return true;
-    if (kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING)) {
-        actor_report(mcm->actor, &class->meta, reason_name(REASON_NAMESPACE_TERMINATING), true, failure->message);
+    bool terminating = kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING);
+    if (kube_error_is_refusal(failure))
+        actor_report(mcm->actor, &class->meta,
+                     reason_name(terminating ? REASON_NAMESPACE_TERMINATING : REASON_REQUEST_FAILED), true,
+                     failure->message);
+    if (terminating)
         return true;
-    }
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;
 }
@@ -36,6 +39,12 @@ static bool keep_snapshot(Mcm *mcm, const MachineClass *class, GError **error) {
 bool class_reconcile(void *data, Work *work, GError **error) {
     Mcm *mcm = data;
     g_autoptr(MachineClass) class = store_get(mcm->classes, work->namespace, work->name);
+    g_autoptr(MachineClass) lost = store_get(mcm->unsaved, work->namespace, work->name);
+    if (lost && !keep_snapshot(mcm, lost, error) && !class)
+        return false;
+    g_clear_error(error);
+    if (lost)
+        store_remove(mcm->unsaved, lost);
     if (!class)
         actor_forget(mcm->actor, KIND_MACHINE_CLASS, work->namespace, work->name);
     if (!class || class->stand_in || !mcm_is_ready(mcm))

@@ -7,13 +7,12 @@
 
 #include <string.h>
 
-#define WORKERS 8 /* they mostly wait for an API server, and one slow cluster must not hold them all */
 #define RESYNC_PERIOD (10 * MINUTE)
 
 /* A key in the queue is the controller's id followed by "namespace/name". */
 struct Loop {
     GPtrArray *controllers;
-    pthread_t workers[WORKERS];
+    pthread_t workers[LOOP_WORKERS];
     _Atomic gint64 leads_until; /* written under the lock */
 
     Lock lock; /* guards the rest */
@@ -174,7 +173,7 @@ static void *run_worker(void *data) {
 }
 
 void loop_start(Loop *loop) {
-    for (size_t i = 0; i < WORKERS; i++)
+    for (size_t i = 0; i < LOOP_WORKERS; i++)
         loop->workers[i] = thread_start("worker", run_worker, loop);
 }
 
@@ -186,7 +185,7 @@ void loop_stop(Loop *loop) {
 }
 
 void loop_join(Loop *loop) {
-    for (size_t i = 0; i < WORKERS; i++)
+    for (size_t i = 0; i < LOOP_WORKERS; i++)
         pthread_join(loop->workers[i], NULL);
 }
 

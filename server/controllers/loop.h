@@ -3,6 +3,8 @@
 
 #include "server/sync.h"
 
+#define LOOP_WORKERS 8 /* they mostly wait for an API server */
+
 typedef struct Loop Loop;
 
 typedef struct {

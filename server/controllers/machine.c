@@ -60,8 +60,13 @@ static bool reconcile_live(Mcm *mcm, const MachineClass *class, Work *work, GErr
 
 static bool reconcile_cached(Mcm *mcm, const Machine *machine, const MachineClass *class, Work *work, GError **error) {
     g_autoptr(Node) node = mcm->nodes ? store_get(mcm->nodes, "", machine->node_name) : NULL;
-    if (!machine->paused && preservation_is_at_stake(machine, node))
-        return reconcile_live(mcm, class, work, error);
+    if (!machine->paused && preservation_is_at_stake(machine, node)) {
+        if (!mcm_enter_target(mcm, work))
+            return true;
+        bool reconciled = reconcile_live(mcm, class, work, error);
+        mcm_leave_target(mcm);
+        return reconciled;
+    }
     g_auto(Plan) plan = {0};
     machine_decide(machine, class, node, mcm->policy, g_get_real_time(), &plan);
 

@@ -2,11 +2,24 @@
 
 #include "server/metrics.h"
 
+#define MAX_WORKERS_IN_TARGET (LOOP_WORKERS / 2)
+#define TARGET_BUSY_DELAY (200 * MILLISECOND)
+
 bool mcm_is_ready(const Mcm *mcm) { return store_is_filled(mcm->machines) && store_is_filled(mcm->classes); }
 
 void mcm_request_sweep(const Mcm *mcm, const Controller *sweep, const char *reason) {
     loop_enqueue_in(sweep, mcm->policy->namespace, "", reason, SWEEP_DELAY);
 }
+
+bool mcm_enter_target(Mcm *mcm, Work *work) {
+    if (atomic_fetch_add(&mcm->in_target, 1) < MAX_WORKERS_IN_TARGET)
+        return true;
+    mcm_leave_target(mcm);
+    work->again_in = TARGET_BUSY_DELAY;
+    return false;
+}
+
+void mcm_leave_target(Mcm *mcm) { atomic_fetch_sub(&mcm->in_target, 1); }
 
 static void enqueue_all(void *data, const char *reason) {
     Mcm *mcm = data;
@@ -34,6 +47,7 @@ Mcm *mcm_new(Actor *actor, GPtrArray *informers) {
         .mcm_lease = {.name = "mcm-lease", .reconcile = mcm_lease_reconcile},
         .snapshot_sweep = {.name = "snapshot-sweep", .reconcile = snapshot_sweep_reconcile},
         .stand_in_sweep = {.name = "stand-in-sweep", .reconcile = stand_in_sweep_reconcile},
+        .unsaved = store_new(NO_INDEXES, NULL, NULL),
         .orphans = orphan_table_new(),
         .recording = ATOMIC_FLAG_INIT,
     };
@@ -48,6 +62,7 @@ Mcm *mcm_new(Actor *actor, GPtrArray *informers) {
 }
 
 void mcm_free(Mcm *mcm) {
+    store_free(mcm->unsaved);
     orphan_table_free(mcm->orphans);
     g_free(mcm);
 }

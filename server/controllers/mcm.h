@@ -18,9 +18,11 @@ typedef struct {
     const Clusters *clusters;
     const Policy *policy;
     Store *machines, *classes, *snapshots, *records;
-    Store *nodes; /* NULL without a target */
+    Store *nodes;   /* NULL without a target */
+    Store *unsaved; /* classes that went before their snapshot was written */
     Controller class, machine, mcm_lease, snapshot_sweep, stand_in_sweep;
     OrphanTable *orphans;
+    atomic_int in_target;  /* workers that may be waiting for the target cluster */
     atomic_flag recording; /* held from counting a namespace's releases until the next record is written */
 } Mcm;
 
@@ -35,6 +37,10 @@ void mcm_update_metrics(Mcm *mcm);
 bool mcm_is_ready(const Mcm *mcm);
 
 void mcm_request_sweep(const Mcm *mcm, const Controller *sweep, const char *reason);
+
+/* A target that hangs must not hold every worker. On false, the work has been put off for a moment. */
+bool mcm_enter_target(Mcm *mcm, Work *work);
+void mcm_leave_target(Mcm *mcm);
 
 /* The reconcilers, one to a file. `data` is the Mcm. */
 bool class_reconcile(void *data, Work *work, GError **error);

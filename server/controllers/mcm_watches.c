@@ -21,11 +21,21 @@ static void on_machine(void *data, const void *before, const void *after) {
         mcm_request_sweep(mcm, &mcm->stand_in_sweep, reason);
 }
 
+/* This is the last copy of the class's content, and its Machines may need it. */
+static void keep_if_unsaved(Mcm *mcm, const MachineClass *lost) {
+    g_autofree char *name = snapshot_name(lost->meta.namespace, lost->fingerprint.hex);
+    g_autoptr(Snapshot) snapshot = store_get(mcm->snapshots, mcm->policy->state_namespace, name);
+    if (!snapshot && !lost->stand_in && loop_leads(mcm->actor->loop))
+        store_put(mcm->unsaved, lost);
+}
+
 static void on_class(void *data, const void *before, const void *after) {
     Mcm *mcm = data;
     const MachineClass *old = before, *now = after, *either = now ? now : old;
     const char *namespace = either->meta.namespace, *name = either->meta.name, *reason = trigger_of_class(old, now);
     bool edited = !old || !now || !g_str_equal(old->fingerprint.hex, now->fingerprint.hex);
+    if (!now)
+        keep_if_unsaved(mcm, old);
     if (reason || edited || either->stamp_is_due)
         loop_enqueue(&mcm->class, namespace, name, reason ? reason : "class-unstamped");
     if (reason)

@@ -30,9 +30,6 @@ static StepResult hold_for_failure(Run *run, Reason reason, const GError *error)
 }
 
 static StepResult survive_record_failure(Run *run, const Machine *machine, const Plan *plan, GError **error) {
-    /* Here a 404 is about the state namespace, which will not appear in 200 ms. */
-    if (kube_error_is(*error, KUBE_ERROR_NOT_FOUND))
-        (*error)->code = KUBE_ERROR_REFUSED;
     bool hopeless = kube_error_is_refusal(*error) || ++run->progress.record_failures >= MAX_RECORD_FAILURES;
     if (!machine->release_now || !hopeless || kube_error_is(*error, KUBE_ERROR_STOPPED))
         return hold_for_failure(run, REASON_RECORD_FAILED, *error);
@@ -60,20 +57,27 @@ static void return_ticket(Run *run) {
     run->has_ticket = false;
 }
 
+static bool gives_head_start(Run *run) {
+    gint64 now = g_get_monotonic_time();
+    if (!run->progress.repoint_at)
+        run->progress.repoint_at = now + STAND_IN_HEAD_START;
+    run->work->again_in = MAX(run->progress.repoint_at - now, 0);
+    return run->work->again_in > 0;
+}
+
 static StepResult carry_out(Run *run, const OrphanFacts *facts, const Plan *plan, GError **error) {
     Actor *actor = run->mcm->actor;
     bool advances = actor_advances(actor, plan), records = plan->reason == REASON_RELEASE_RECORDED;
     if (records && advances && !run->has_ticket)
         return take_ticket(run);
+    if (advances && plan->reason == REASON_REPOINTED && gives_head_start(run))
+        return STEP_REST;
+    run->progress.repoint_at = 0;
     bool applied = actor_apply(actor, &facts->machine->meta, plan, error);
     return_ticket(run);
     if (!applied)
         return records ? survive_record_failure(run, facts->machine, plan, error)
                        : hold_for_failure(run, REASON_REQUEST_FAILED, *error);
-    if (advances && plan->reason == REASON_STAND_IN_CREATED) {
-        run->work->again_in = STAND_IN_HEAD_START;
-        return STEP_REST;
-    }
     if (advances)
         return STEP_AGAIN;
     run->progress.reason = reason_tone(plan->reason) == TONE_ACTION ? REASON_OBSERVING : plan->reason;
@@ -97,6 +101,16 @@ static StepResult take_step(Run *run, GError **error) {
     run->is_orphan = facts.machine && orphan_is_ours(facts.machine, facts.class);
     if (!facts.machine || !machine_awaits_mcm(facts.machine))
         return STEP_REST;
+    if (orphan_is_due_for_release(&facts, mcm->policy)) {
+        if (!mcm_enter_target(mcm, run->work))
+            return STEP_REST;
+        bool gathered = orphan_facts_gather_release(mcm->clusters, mcm->policy, &facts, error);
+        mcm_leave_target(mcm);
+        if (!gathered)
+            return hold_for_failure(run, REASON_REQUEST_FAILED, *error);
+    }
+    if (mcm->policy->mcm_lease && facts.mcm == MCM_ALIVE && !orphan_table_mcm_is_alive(mcm->orphans, run->cached))
+        return STEP_AGAIN; /* it lapsed while we read */
     orphan_decide(&facts, mcm->policy, &plan);
     return carry_out(run, &facts, &plan, error);
 }

@@ -104,10 +104,7 @@ static bool gather_node(const Clusters *clusters, OrphanFacts *facts, GError **e
     return true;
 }
 
-static bool gather_release(const Clusters *clusters, const Policy *policy, OrphanFacts *facts, GError **error) {
-    facts->has_target = clusters->target != NULL;
-    if (facts->has_target && !gather_node(clusters, facts, error))
-        return false;
+static bool gather_records(const Clusters *clusters, const Policy *policy, OrphanFacts *facts, GError **error) {
     if (facts->recorded || facts->machine->release_now)
         return true;
     g_autofree char *selector =
@@ -133,6 +130,24 @@ bool orphan_facts_gather(const Clusters *clusters, const Policy *policy, const O
         return false;
     if (facts->machine->paused || !orphan_is_ours(facts->machine, facts->class))
         return true;
-    return gather_situation(control, policy, facts, error) &&
-           (!orphan_is_due_for_release(facts, policy) || gather_release(clusters, policy, facts, error));
+    return gather_situation(control, policy, facts, error);
+}
+
+static bool is_unchanged(KubeClient *client, const Query *query, const Object *before, GError **error) {
+    g_autoptr(Object) now = NULL;
+    return kube_get(client, query, &now, error) &&
+           (g_strcmp0(now ? now->resource_version : NULL, before ? before->resource_version : NULL) == 0 ||
+            kube_fail(error, KUBE_ERROR_CONFLICT, "the Machine or its class changed while the rest was read"));
+}
+
+/* The target may have been slow, and a write to the Node has no precondition on the Machine or its class. */
+bool orphan_facts_gather_release(const Clusters *clusters, const Policy *policy, OrphanFacts *facts, GError **error) {
+    const Machine *machine = facts->machine;
+    const char *namespace = machine->meta.namespace;
+    facts->has_target = clusters->target != NULL;
+    return (!facts->has_target || gather_node(clusters, facts, error)) &&
+           gather_records(clusters, policy, facts, error) &&
+           is_unchanged(clusters->control, QUERY(KIND_MACHINE_CLASS, namespace, machine->class_name),
+                        (const Object *)facts->class, error) &&
+           is_unchanged(clusters->control, QUERY(KIND_MACHINE, namespace, machine->meta.name), &machine->meta, error);
 }

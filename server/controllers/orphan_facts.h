@@ -8,3 +8,6 @@
  * from the clusters' in its state namespace. Afterwards facts->machine is NULL if the Machine is gone. */
 bool orphan_facts_gather(const Clusters *clusters, const Policy *policy, const Object *machine, OrphanFacts *facts,
                          GError **error);
+
+/* The rest, when orphan_is_due_for_release(). */
+bool orphan_facts_gather_release(const Clusters *clusters, const Policy *policy, OrphanFacts *facts, GError **error);

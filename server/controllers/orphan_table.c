@@ -93,6 +93,13 @@ OrphanProgress orphan_table_recall(OrphanTable *table, const Machine *machine, O
     return entry->progress;
 }
 
+bool orphan_table_mcm_is_alive(OrphanTable *table, const Machine *machine) {
+    HOLD(&table->lock);
+    Namespace *namespace = make_namespace(table, machine->meta.namespace);
+    return pulse_state(&namespace->pulse, make_entry(namespace, machine)->first_seen, g_get_monotonic_time()) ==
+           MCM_ALIVE;
+}
+
 void orphan_table_update(OrphanTable *table, const Machine *machine, OrphanProgress progress) {
     HOLD(&table->lock);
     make_entry(make_namespace(table, machine->meta.namespace), machine)->progress = progress;

@@ -15,10 +15,12 @@ typedef struct {
     Reason reason;
     int record_failures;
     bool record_logged;
+    gint64 repoint_at; /* monotonic; 0 unless a repoint is waiting */
 } OrphanProgress;
 
 /* Adds the Machine if it is new, and fills the facts about MCM. */
 OrphanProgress orphan_table_recall(OrphanTable *table, const Machine *machine, OrphanFacts *facts);
+bool orphan_table_mcm_is_alive(OrphanTable *table, const Machine *machine);
 void orphan_table_update(OrphanTable *table, const Machine *machine, OrphanProgress progress);
 bool orphan_table_remove(OrphanTable *table, const char *namespace, const char *name); /* whether it was there */
 

@@ -220,11 +220,16 @@ bool kube_write(KubeClient *client, const Write *write, const WriteOptions *opti
                            .fence = given.fence,
                            .refusal_is_not_overload = write->verb == WRITE_EVICT};
     g_auto(Answer) answer = {0};
-    if (!call(client, &request, &answer, error) ||
-        !(!was_undone(write, answer.root) ||
-          kube_fail(error, KUBE_ERROR_FAILED,
-                    "a webhook undid the write; does an mcm-keeper with another user serve it?")))
+    GError *failure = NULL;
+    if (call(client, &request, &answer, &failure) && was_undone(write, answer.root))
+        g_set_error(&failure, KUBE_ERROR, KUBE_ERROR_FAILED,
+                    "a webhook undid the write; does an mcm-keeper with another user serve it?");
+    if (write->verb == WRITE_CREATE && kube_error_is(failure, KUBE_ERROR_NOT_FOUND))
+        failure->code = KUBE_ERROR_REFUSED; /* it is the namespace that is missing */
+    if (failure) {
+        g_propagate_error(error, failure);
         return fail_to(verbs[write->verb].name, query, error);
+    }
     if (given.result)
         *(void **)given.result = kube_parse(client, query, answer.root);
     return true;

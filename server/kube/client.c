@@ -4,6 +4,7 @@
 #include "server/metrics.h"
 
 #define MAX_RETRY_AFTER MINUTE /* so that one odd answer cannot halt us for long */
+#define MAX_WRITE_PAUSE (2 * SECOND)
 #define MAX_ATTEMPTS 3
 
 KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const Policy *policy, RateLimit limit,
@@ -28,9 +29,14 @@ void kube_client_free(KubeClient *client) {
 
 void kube_client_stop(KubeClient *client) { sleeper_stop(&client->stop); }
 
-static gint64 reserve(KubeClient *client) {
+/* A write is not held back long for Retry-After, because what it was decided on would grow old. */
+static bool reserve(KubeClient *client, const KubeRequest *request, gint64 *wait, GError **error) {
+    gint64 now = g_get_monotonic_time();
     HOLD(&client->lock);
-    return rate_limit_reserve(&client->limit, g_get_monotonic_time());
+    if (request->body && client->limit.paused_until > now + MAX_WRITE_PAUSE)
+        return kube_fail(error, KUBE_ERROR_THROTTLED, "the server has asked us to wait");
+    *wait = rate_limit_reserve(&client->limit, now);
+    return true;
 }
 
 static CURL *borrow_handle(KubeClient *client) {
@@ -51,7 +57,10 @@ static void return_handle(KubeClient *client, CURL *handle, gint64 pause) {
 
 static bool exchange(KubeClient *client, const KubeRequest *request, KubeResponse *response, GError **error) {
     g_auto(Credentials) credentials = {0};
-    if (!sleeper_sleep(&client->stop, reserve(client)))
+    gint64 wait;
+    if (!reserve(client, request, &wait, error))
+        return false;
+    if (!sleeper_sleep(&client->stop, wait))
         return kube_fail(error, KUBE_ERROR_STOPPED, "shutting down");
     if (!credentials_get(&client->credentials, client->config, &client->stop, &credentials, error))
         return false;
@@ -66,8 +75,7 @@ static bool exchange(KubeClient *client, const KubeRequest *request, KubeRespons
     return answered;
 }
 
-/* Both answers mean that nothing was done. A write is not held back for Retry-After, because what it was
- * decided on would grow old; its reconcile starts again instead. */
+/* Both answers mean that nothing was done. After a 429, a write's reconcile starts again instead. */
 static bool deserves_another_attempt(const KubeRequest *request, const KubeResponse *response, int attempt) {
     if (response->code == 401)
         return attempt == 1;

@@ -8,6 +8,7 @@ typedef struct Store Store;
 /* An index is named by the offset of its `const char *` field in the view. */
 #define INDEX_BY(type, field) offsetof(type, field)
 #define STORE_MAX_INDEXES 3
+#define NO_INDEXES ((const size_t[STORE_MAX_INDEXES]){0})
 
 /* Called after a change, without the store's lock. `old` or `now` is NULL for an arrival or a loss. */
 typedef void StoreListener(void *data, const void *old, const void *now);
@@ -16,7 +17,7 @@ typedef void StoreListener(void *data, const void *old, const void *now);
 Store *store_new(const size_t indexes[STORE_MAX_INDEXES], StoreListener *listener, void *data);
 void store_free(Store *store);
 
-/* One thread makes all changes. The store takes its own references. */
+/* The store takes its own references. */
 void store_put(Store *store, const void *view);
 void store_remove(Store *store, const void *view);
 void store_replace(Store *store, GPtrArray *views); /* readers see the old content or the new, never a mix */

@@ -118,11 +118,12 @@ def test_preservation_is_left_alone(site, why):
     assert o.expiry(site.api.get(machine))
 
 
-def test_invalid_value_is_reported_and_changes_nothing(running):
+@pytest.mark.parametrize("value", ["Nov", ""])
+def test_invalid_value_is_reported_and_changes_nothing(running, value):
     machine, node = preserved(running)
-    running.mcm_nodes.annotate(node, {o.PRESERVE: "Nov"})
+    running.mcm_nodes.annotate(node, {o.PRESERVE: value})
     running.set_phase(machine, "Running")
-    assert '"Nov"' in running.wait_event(machine, "InvalidPreserveValue")["message"]
+    assert f'"{value}"' in running.wait_event(machine, "InvalidPreserveValue")["message"]
     assert untouched(running)
 
 

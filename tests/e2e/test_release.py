@@ -1,6 +1,7 @@
 """The last resort."""
 
 import json
+import threading
 import time
 
 import pytest
@@ -320,3 +321,52 @@ def test_record_that_cannot_be_written_holds_the_release_or_goes_to_the_log(site
     site.wait_gone(machine)
     (line,) = [line for line in site.keeper.log.splitlines() if "the only record" in line]
     assert "files:///zone-a/vm-worker-1" in line
+
+
+def test_times_that_came_with_a_copy_of_the_machine_shorten_no_wait(site):
+    long_ago = {f"mcm-keeper/{key}-since": o.timestamp(-86400) for key in ("orphan", "drain")}
+    machine, node = site.machine_with_node("worker-1", "lost", metadata={"annotations": long_ago})
+    guarded_pod(site, node)
+    site.api.delete(machine)
+    site.start("--mcm-lease=none")
+    site.wait_event(machine, "GracePeriod")
+    site.api.annotate(machine, NOW)
+    site.wait_event(machine, "Draining")
+
+
+@pytest.mark.parametrize("change", ["pause", "class", "mcm"])
+def test_what_changes_during_a_slow_read_of_the_target_stops_the_release(site, change):
+    proxy = site.proxy(site.target)
+
+    def meanwhile(request):
+        if request.is_list_of("pods") and site.records():
+            proxy.after = lambda request: None
+            if change == "pause":
+                site.api.annotate(machine, {"mcm-keeper/paused": "true"})
+            elif change == "class":
+                site.api.create(o.machine_class(site.ns, "lost"))
+            else:
+                site.stop_mcm()
+                time.sleep(5)
+
+    proxy.after = meanwhile
+    site.start("--orphan-grace=0s")
+    site.start_mcm()
+    machine, node = site.machine_with_node("worker-1", "lost", metadata={"labels": {"force-deletion": "True"}})
+    site.api.delete(machine)
+    site.wait_event(machine, {"pause": "Paused", "class": "GraceReset", "mcm": "MCMDown"}[change])
+    assert site.nodes.get(node) == node
+
+
+def test_target_that_hangs_holds_up_no_wake(site):
+    proxy, answering = site.proxy(site.target), threading.Event()
+    site.start(*EAGER)
+    cls, machine = site.machine_class(), site.machine()
+    proxy.rule = lambda request: answering.wait(60) and None
+    orphans = [orphan(site, f"orphan-{i}")[0] for i in range(10)]
+    site.wait_event(orphans[-1], "GraceStarted", 15)
+    site.api.label(cls, {"team": "a"})
+    site.wait_until(machine, o.wake, 10)
+    answering.set()
+    for obj in orphans:
+        site.wait_gone(obj, 60)

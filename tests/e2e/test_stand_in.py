@@ -210,3 +210,26 @@ def test_namespace_being_deleted_gives_one_report_and_no_403_loop(site, has_snap
     stays(lambda: len([write for write in site.writes()[before:] if write[1] != "events"]) == 0, 6)
     assert len(site.writes()) - before <= 2
     assert site.keeper.log.count("NamespaceTerminating: ") == 1
+
+
+def test_reapplied_manifest_does_not_cost_a_repointed_machine_its_snapshot(site):
+    site.start("--mcm-lease=none", "--orphan-grace=0s")
+    before = repointed(site, orphan(site)[0])
+    site.api.patch(before, {"spec": {"class": {"name": "small"}}})
+    site.wait_until(before, lambda found: found["spec"]["class"] == before["spec"]["class"])
+    site.settle()
+    assert len(site.snapshots()) == 1 and len(site.stand_ins()) == 2 and not site.records()
+
+
+def test_class_that_goes_before_its_snapshot_is_written_still_gets_one(site):
+    proxy = site.proxy()
+    site.start("--mcm-lease=none")
+    cls, machine = site.class_with_secrets()[0], site.machine()
+    proxy.rule = lambda request: 403 if request.is_write and "/configmaps" in request.path else None
+    site.api.patch(cls, {"providerSpec": {"size": "large"}})
+    site.wait_event(cls, "RequestFailed"), site.wait_until(machine, o.wake)
+    site.api.delete(cls), site.api.delete(machine)
+    site.wait_event(machine, "GracePeriod")
+    proxy.rule = lambda request: None
+    site.wait_event(machine, "Repointed", 60)
+    assert site.stand_ins("machineclasses")[0]["providerSpec"] == {"size": "large"}

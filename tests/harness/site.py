@@ -167,10 +167,10 @@ class Site:
             wait_for(lambda: self.api.create(o.machine(self.ns, "probe", name), dryRun="All") and not self.api.warnings)
         return created
 
-    def class_with_secrets(self, name="small"):
+    def class_with_secrets(self, name="small", **changes):
         secrets = self.secret(f"{name}-user-data", userData="boot"), self.secret(f"{name}-credentials", key="hunter2")
         refs = [{"name": o.name_of(secret), "namespace": self.ns} for secret in secrets]
-        return self.machine_class(name, secretRef=refs[0], credentialsSecretRef=refs[1]), *secrets
+        return self.machine_class(name, secretRef=refs[0], credentialsSecretRef=refs[1], **changes), *secrets
 
     def machine(self, name="worker-1", class_name="small", phase="Running", **changes):
         created = self.mcm.create(o.machine(self.ns, name, class_name, **changes))

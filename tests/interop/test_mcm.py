@@ -11,6 +11,8 @@ from harness.site import refusal
 from interop.build import VERSIONS, directory_of
 from interop.shoot import Shoot, phase
 
+# Gardener always sets one, and MCM v0.63.1 panics without.
+NODE_TEMPLATE = {"capacity": {"cpu": "2", "gpu": "0", "memory": "8Gi"}, "instanceType": "m", "region": "r", "zone": "z"}
 SETUPS = [
     pytest.param((version, keeper), id=f"{version}-{name}", marks=pytest.mark.xdist_group(f"{version}-{name}"))
     for version in VERSIONS
@@ -35,7 +37,7 @@ def control(setup, tmp_path_factory):
 def mcm(setup, new_site):
     """Two Running Machines of one MachineDeployment."""
     with Shoot(new_site(), *setup) as shoot:
-        shoot.cls, shoot.user_data, shoot.credentials = shoot.site.class_with_secrets()
+        shoot.cls, shoot.user_data, shoot.credentials = shoot.site.class_with_secrets(nodeTemplate=NODE_TEMPLATE)
         shoot.pool = shoot.deployment(2)
         shoot.first, shoot.second = shoot.wait_running(2)
         yield shoot
@@ -122,7 +124,7 @@ def test_scaling_and_a_rolling_update_that_deletes_the_class_in_use(mcm):
     mcm.wait_running(3)
     mcm.api.patch(mcm.pool, {"spec": {"replicas": 2}})
     mcm.wait_running(2)
-    mcm.site.class_with_secrets("large")
+    mcm.site.class_with_secrets("large", nodeTemplate=NODE_TEMPLATE)
     mcm.api.patch(mcm.pool, {"spec": {"template": {"spec": {"class": {"name": "large"}}}}})
     mcm.api.delete(mcm.cls)
     mcm.wait_running(2, "large")

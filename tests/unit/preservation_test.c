@@ -74,6 +74,8 @@ static int apply(const Write *write, Machine *machine, Node *node) {
 static bool play(Machine *machine, Node *node) {
     for (int count = 0, last = 0; count < 8; count++) {
         g_auto(Plan) plan = {0};
+        machine->has_preserve = *machine->preserve;
+        node->has_preserve = *node->preserve;
         preservation_decide(machine, node, &unit_policy, NOW, &plan);
         if (!plan.writes)
             return true;
