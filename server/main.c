@@ -3,7 +3,6 @@
 #include "server/commands.h"
 
 #include <curl/curl.h>
-#include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -56,7 +55,6 @@ static int run(size_t index, char **arguments) {
 }
 
 int main(int count, char **arguments) {
-    setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGPIPE, SIG_IGN);
     /* cJSON would drop a field that it has no memory for, and that field could be a precondition. */
     cJSON_InitHooks(&(cJSON_Hooks){g_malloc, g_free});

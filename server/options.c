@@ -5,6 +5,7 @@
 #include "handlers/objects/times.h"
 #include "server/flags.h"
 
+#include <locale.h>
 #include <string.h>
 
 #define MIN_CERT_LIFETIME (10 * SECOND) /* certificates count in whole seconds */
@@ -82,6 +83,9 @@ static bool read_flags(Options *options, char ***arguments, GError **error) {
     memset(values, 0, sizeof values);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
     g_autoptr(GOptionContext) context = make_context(options, **arguments, values, texts);
+    const char *const *words = (const char *const *)*arguments;
+    if (g_strv_contains(words, "--help") || g_strv_contains(words, "-h"))
+        setlocale(LC_CTYPE, "C.UTF-8"); /* GOption's help has an ellipsis; nothing else needs a locale */
     if (!g_option_context_parse_strv(context, arguments, error))
         return false;
     for (size_t i = 0; i < count; i++)

@@ -110,7 +110,7 @@ bool serve_run(const Options *options, GError **error) {
         (!options->cert_dir || cert_dir_load(&server.cert_dir, error)))
         server.routes.manager = manager_new(clusters, options, error);
 
-    bool listening = server.routes.manager && listen_on_ports(&server, client_ca, error);
+    bool listening = clusters && server.routes.manager && listen_on_ports(&server, client_ca, error);
     if (listening) {
         manager_start(server.routes.manager);
         serve_until_signal(&server, &clusters->policy);

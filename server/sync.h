@@ -16,6 +16,7 @@ static inline Lock *lock_acquire(Lock *lock) {
 static inline void lock_release(Lock **lock) { pthread_mutex_unlock(*lock); }
 
 /* Holds `lock` until the end of the enclosing block. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): declares a variable */
 #define HOLD(lock) G_GNUC_UNUSED __attribute__((cleanup(lock_release))) Lock *held_lock = lock_acquire(lock)
 
 /* `until` is on the monotonic clock; 0 waits without limit. */

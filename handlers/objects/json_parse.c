@@ -56,7 +56,8 @@ static inline const char *scan_plain(const Parser *parser, const char *at) {
     return at;
 }
 
-static inline const char *scan_string(Parser *parser, const char *at) {
+/* Always inlined, because a review is mostly short strings. */
+__attribute__((always_inline)) static inline const char *scan_string(Parser *parser, const char *at) {
     for (at++; at;) {
         at = scan_plain(parser, at);
         if (peek(parser, at) == '"')

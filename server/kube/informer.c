@@ -5,6 +5,8 @@
 #include "server/log.h"
 #include "server/metrics.h"
 
+#include <malloc.h>
+
 /* A watch that lasted this long was healthy, however it ended. */
 #define HEALTHY_WATCH (10 * SECOND)
 
@@ -38,6 +40,7 @@ static bool list(Informer *informer, GError **error) {
         return false;
     bool first = !store_is_filled(informer->store);
     store_replace(informer->store, listed);
+    malloc_trim(0); /* a list leaves freed pages in the middle of the heap */
     log_line(LOG_DEBUG, spec->name, "Listed", "%u objects at version %s", listed->len, informer->version);
     if (first && spec->on_filled)
         spec->on_filled(spec->data);

@@ -76,14 +76,14 @@ void yaml_file_free(YamlFile *file) {
 
 static Yaml node_at(YamlFile *file, int index) { return (Yaml){file, yaml_document_get_node(&file->document, index)}; }
 
-static bool has_type(Yaml value, yaml_node_type_t type) { return value.node && value.node->type == type; }
+#define HAS_TYPE(value, kind) ((value).node && (value).node->type == (kind))
 
 Yaml yaml_root(YamlFile *file) { return node_at(file, 1); }
 
-bool yaml_is_mapping(Yaml value) { return has_type(value, YAML_MAPPING_NODE); }
+bool yaml_is_mapping(Yaml value) { return HAS_TYPE(value, YAML_MAPPING_NODE); }
 
 Yaml yaml_item(Yaml sequence, size_t index) {
-    if (!has_type(sequence, YAML_SEQUENCE_NODE) ||
+    if (!HAS_TYPE(sequence, YAML_SEQUENCE_NODE) ||
         index >= (size_t)(sequence.node->data.sequence.items.top - sequence.node->data.sequence.items.start))
         return (Yaml){0};
     return node_at(sequence.file, sequence.node->data.sequence.items.start[index]);
@@ -92,7 +92,7 @@ Yaml yaml_item(Yaml sequence, size_t index) {
 /* The last of two equal keys counts, as it does for kubectl. */
 static Yaml get_own(Yaml mapping, const char *key) {
     Yaml found = {0};
-    if (!yaml_is_mapping(mapping))
+    if (!HAS_TYPE(mapping, YAML_MAPPING_NODE))
         return found;
     for (yaml_node_pair_t *pair = mapping.node->data.mapping.pairs.start; pair < mapping.node->data.mapping.pairs.top;
          pair++)
@@ -115,7 +115,7 @@ static Yaml get_merged(Yaml mapping, const char *key, int *budget) {
 Yaml yaml_get(Yaml mapping, const char *key) { return get_merged(mapping, key, &(int){MAX_MERGED_MAPPINGS}); }
 
 const char *yaml_text(Yaml scalar) {
-    if (!has_type(scalar, YAML_SCALAR_NODE))
+    if (!HAS_TYPE(scalar, YAML_SCALAR_NODE))
         return NULL;
     const char *text = (const char *)scalar.node->data.scalar.value;
     bool is_null = scalar.node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
@@ -139,7 +139,9 @@ static cJSON *convert_scalar(Yaml scalar) {
 
 static cJSON *convert(Yaml value, int *budget) {
     (*budget)--;
-    if (has_type(value, YAML_SCALAR_NODE))
+    if (!value.node)
+        return cJSON_CreateNull();
+    if (HAS_TYPE(value, YAML_SCALAR_NODE))
         return convert_scalar(value);
     if (!yaml_is_mapping(value)) {
         cJSON *array = cJSON_CreateArray();

@@ -79,8 +79,9 @@ class Process:
         self.log_path = Path(log_path)
         with self.log_path.open("wb") as log:
             # A session of its own keeps Ctrl-C from it, so that we can stop things in order.
+            # Should we be killed before that, the kernel ends it.
             self.popen = subprocess.Popen(
-                [str(word) for word in command],
+                ["setpriv", "--pdeathsig=KILL", *map(str, command)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -97,7 +98,7 @@ class Process:
         return self.popen.poll() is None
 
     def check_running(self):
-        assert self.running, f"{self.popen.args[0]} exited with {self.popen.returncode}:\n{self.log[-3000:]}"
+        assert self.running, f"{self.popen.args[2]} exited with {self.popen.returncode}:\n{self.log[-3000:]}"
 
     def kill(self):
         self.popen.kill()

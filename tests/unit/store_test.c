@@ -11,7 +11,8 @@ static Machine *machine(const char *namespace, const char *name, const char *cla
 }
 
 static void note(void *log, const void *old, const void *now) {
-    g_string_append_printf(log, "%c%s ", !old ? '+' : !now ? '-' : '~', ((const Object *)(now ? now : old))->name);
+    const Object *either = now ? now : old;
+    g_string_append_printf(log, "%c%s ", !old ? '+' : !now ? '-' : '~', either ? either->name : "?");
 }
 
 static void put(Store *store, Machine *view) {

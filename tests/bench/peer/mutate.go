@@ -109,7 +109,7 @@ func (r reviewer) mutate(ctx context.Context, request admission.Request) admissi
 	}
 	response := admission.PatchResponseFromRaw(before, after)
 	if requested && !created && request.Kind.Kind == "Machine" {
-		wake := strconv.FormatInt(old.GetGeneration(), 10)
+		wake := fmt.Sprintf("webhook-%d", old.GetGeneration())
 		response.Patches = append(response.Patches, jsonpatch.NewOperation("add", "/spec/nodeTemplate/metadata/mcmKeeperWake", wake))
 	}
 	return response
