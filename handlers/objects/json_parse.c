@@ -2,6 +2,9 @@
 #include "handlers/objects/json.h"
 
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 /* Deep enough for request.object.metadata.managedFields in a review. */
 #define INDEXED_DEPTH 5
@@ -39,18 +42,17 @@ static const char *scan_escape(Parser *parser, const char *at) {
     return at + 1;
 }
 
-/* Passes characters that need no thought, eight at a time, up to a quote, backslash or control byte. */
+/* Passes characters that need no thought, up to a quote, a backslash or a control byte. */
 static inline const char *scan_plain(const Parser *parser, const char *at) {
-    const guint64 ones = 0x0101010101010101;
-    for (; parser->end - at >= 8; at += 8) {
-        guint64 word;
-        memcpy(&word, at, sizeof word);
-        word = GUINT64_FROM_LE(word);
-        guint64 below = ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) | (word - ones * ' ');
-        guint64 hits = below & ~word & ones * 0x80;
+#ifdef __SSE2__
+    typedef guchar Bytes __attribute__((vector_size(16)));
+    for (Bytes bytes; parser->end - at >= (ptrdiff_t)sizeof bytes; at += sizeof bytes) {
+        memcpy(&bytes, at, sizeof bytes);
+        int hits = _mm_movemask_epi8((__m128i)((bytes == '"') | (bytes == '\\') | (bytes < ' ')));
         if (hits)
-            return at + __builtin_ctzll(hits) / 8;
+            return at + __builtin_ctz((unsigned)hits);
     }
+#endif
     while (at < parser->end && *at != '"' && *at != '\\' && (guchar)*at >= ' ')
         at++;
     return at;

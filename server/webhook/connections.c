@@ -8,21 +8,21 @@
 struct Connection {
     GList link;
     int socket;
-    _Atomic gint64 deadline;
-    atomic_bool busy;
+    _Atomic gint64 since; /* when it opened, or its last request began or ended; ENDED once we have ended it */
+    _Atomic enum { OPENED, BUSY, IDLE } state;
 };
 
 static void end(Connection *connection) {
-    connection->deadline = ENDED;
+    connection->since = ENDED;
     shutdown(connection->socket, SHUT_RDWR);
 }
 
-static void end_most_overdue(Connections *connections) {
-    Connection *victim = connections->open.head->data;
+static void end_stalest(Connections *connections) {
+    Connection *stalest = connections->open.head->data;
     for (GList *link = connections->open.head; link; link = link->next)
-        if (((Connection *)link->data)->deadline < victim->deadline)
-            victim = link->data;
-    end(victim);
+        if (((Connection *)link->data)->since < stalest->since)
+            stalest = link->data;
+    end(stalest);
 }
 
 Connection *connections_add(Connections *connections, int socket) {
@@ -30,11 +30,11 @@ Connection *connections_add(Connections *connections, int socket) {
     Connection *connection = g_new0(Connection, 1);
     connection->link.data = connection;
     connection->socket = socket;
-    connection->deadline = now + REQUEST_DEADLINE;
+    connection->since = now;
     connections->active_at = now;
     HOLD(&connections->lock);
     if (connections->open.length >= connections->limit)
-        end_most_overdue(connections);
+        end_stalest(connections);
     g_queue_push_tail_link(&connections->open, &connection->link);
     return connection;
 }
@@ -46,29 +46,32 @@ void connections_remove(Connections *connections, Connection *connection) {
 }
 
 void connections_begin_request(Connection *connection) {
-    connection->deadline = g_get_monotonic_time() + REQUEST_DEADLINE;
-    connection->busy = true;
+    connection->since = g_get_monotonic_time();
+    connection->state = BUSY;
 }
 
 void connections_end_request(Connections *connections, Connection *connection) {
     gint64 now = g_get_monotonic_time();
-    connection->deadline = now + IDLE_DEADLINE;
+    connection->since = now;
     connections->active_at = now;
-    connection->busy = false;
+    connection->state = IDLE;
 }
 
 void connections_end_overdue(Connections *connections) {
     gint64 now = g_get_monotonic_time();
     HOLD(&connections->lock);
-    for (GList *link = connections->open.head; link; link = link->next)
-        if (((Connection *)link->data)->deadline <= now)
-            end(link->data);
+    for (GList *link = connections->open.head; link; link = link->next) {
+        Connection *connection = link->data;
+        gint64 allowed = connection->state == IDLE ? IDLE_DEADLINE : REQUEST_DEADLINE;
+        if (connection->since <= now - allowed)
+            end(connection);
+    }
 }
 
 bool connections_are_quiet(Connections *connections) {
     HOLD(&connections->lock);
     for (GList *link = connections->open.head; link; link = link->next)
-        if (((Connection *)link->data)->busy)
+        if (((Connection *)link->data)->state == BUSY)
             return false;
     return g_get_monotonic_time() - connections->active_at >= QUIET_TIME;
 }

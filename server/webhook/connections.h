@@ -19,7 +19,7 @@ typedef struct {
     _Atomic gint64 active_at;
 } Connections;
 
-/* At the limit, this ends the connection that is nearest to its deadline, so that a new review gets in. */
+/* At the limit, this ends the connection that has gone longest without progress, so that a new review gets in. */
 Connection *connections_add(Connections *connections, int socket);
 void connections_remove(Connections *connections, Connection *connection); /* before its socket is closed */
 
