@@ -21,10 +21,21 @@ from harness.process import run, wait_for
 
 ROUNDS, SECONDS = 5, 2
 ROUTES = ("/mutate", "/validate")
+# wrk shakes hands on the thread that reads the answers, which would count as the server's latency. So each
+# connection waits with its first request until all are open.
+OPENING_SECONDS = {16: 1, 256: 2}
 WRK_SCRIPT = """
 wrk.method = "POST"
 wrk.headers["Content-Type"] = "application/json"
-wrk.body = io.open("%s"):read("*a")
+local opening, pause
+function init(arguments)
+  wrk.body = io.open(arguments[1]):read("*a")
+  opening, pause = tonumber(arguments[2]), tonumber(arguments[3])
+end
+function delay()
+  opening = opening - 1
+  return opening >= 0 and pause or 0
+end
 function done(summary, latency)
   local e = summary.errors
   print("result", summary.requests, latency:percentile(99), e.connect + e.read + e.write + e.status + e.timeout)
@@ -97,24 +108,22 @@ def judgement(keeper, port, route, body):
     return response["allowed"], bool(response.get("warnings")), kept, o.wake(result)
 
 
-def load(server, route, script, connections):
+def load(server, route, directory, connections):
     """CPU per review in µs, p99 in ms, and errors."""
-    before, url = cpu_seconds(server), f"https://127.0.0.1:{server.port}{route}"
-    out = run("wrk", "-t1", f"-c{connections}", f"-d{SECONDS}s", "--timeout=10s", "-s", script, url).stdout
+    before, url, opening = cpu_seconds(server), f"https://127.0.0.1:{server.port}{route}", OPENING_SECONDS[connections]
+    options = ["-t1", f"-c{connections}", f"-d{opening + SECONDS}s", "--timeout=10s", "-s", directory / "wrk.lua"]
+    out = run("wrk", *options, url, "--", directory / f"{route[1:]}.json", connections, opening * 1000).stdout
     requests, p99, errors = map(float, re.search(r"result\s+(\S+)\s+(\S+)\s+(\S+)", out).groups())
     return (cpu_seconds(server) - before) / requests * 1e6, p99 / 1000, errors
 
 
 def compare(stage, servers, bodies):
-    scripts, results = {}, {}
+    directory, results = stage.site.dir, {}
+    (directory / "wrk.lua").write_text(WRK_SCRIPT)
     for route in ROUTES:
-        scripts[route] = stage.site.dir / f"{route[1:]}.lua"
-        scripts[route].with_suffix(".json").write_bytes(bodies[route])
-        scripts[route].write_text(WRK_SCRIPT % scripts[route].with_suffix(".json"))
-    for _, connections, route, name in product(range(ROUNDS), (16, 256), ROUTES, servers):
-        results.setdefault((name, route, connections), []).append(
-            load(servers[name], route, scripts[route], connections)
-        )
+        (directory / f"{route[1:]}.json").write_bytes(bodies[route])
+    for _, connections, route, name in product(range(ROUNDS), OPENING_SECONDS, ROUTES, servers):
+        results.setdefault((name, route, connections), []).append(load(servers[name], route, directory, connections))
 
     def series(route, connections, column):
         return [[row[column] for row in results[name, route, connections]] for name in servers]
@@ -129,7 +138,7 @@ def compare(stage, servers, bodies):
             f"{times:.1f}x less, {overhead:.2f}x floor",
             target,
         )
-    for connections, route in product((16, 256), ROUTES):
+    for connections, route in product(OPENING_SECONDS, ROUTES):
         ours, peer, floor = series(route, connections, 1)
         errors = sum(series(route, connections, 2)[0])
         report(
