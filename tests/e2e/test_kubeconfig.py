@@ -206,7 +206,8 @@ FAULTS = {
     "line 2": "users:\n\t- token: s3cret",
     'no context "x"': "current-context: x",
     'no cluster "c"': "current-context: x\ncontexts: [{name: x, context: &a {cluster: c, <<: *a}}]",
-    "not a URL": "current-context: x\ncontexts: [{name: x, context: {cluster: c}}]\nclusters: [{name: c, cluster: {server: 'ftp://x'}}]",
+    "not a URL": "current-context: x\ncontexts: [{name: x, context: {cluster: c}}]\n"
+    "clusters: [{name: c, cluster: {server: 'ftp://x'}}]",
     "limit of 64 levels": "[" * 1_000_000,
     "limit of 1000 anchors": "".join(f"- &a{i} x\n" for i in range(100_000)),
     "limit of 4 MiB": "#" * 5_000_000,
