@@ -7,11 +7,10 @@
 
 #include <string.h>
 
-#define RESYNC_PERIOD (10 * MINUTE)
-
 /* A key in the queue is the controller's id followed by "namespace/name". */
 struct Loop {
     GPtrArray *controllers;
+    gint64 resync_period;
     pthread_t workers[LOOP_WORKERS];
     _Atomic gint64 leads_until; /* written under the lock */
 
@@ -22,11 +21,12 @@ struct Loop {
     bool stopped;
 };
 
-Loop *loop_new(void) {
+Loop *loop_new(gint64 resync_period) {
     Loop *loop = g_new0(Loop, 1);
+    loop->resync_period = resync_period;
     loop->controllers = g_ptr_array_new();
     loop->queue = queue_new();
-    loop->resync_at = g_get_monotonic_time() + RESYNC_PERIOD;
+    loop->resync_at = g_get_monotonic_time() + loop->resync_period;
     return loop;
 }
 
@@ -119,7 +119,7 @@ static bool await_work(Loop *loop, const char **key) {
         gint64 now = g_get_monotonic_time();
         bool resync = now >= loop->resync_at;
         if (resync)
-            loop->resync_at = now + RESYNC_PERIOD;
+            loop->resync_at = now + loop->resync_period;
         *key = resync ? NULL : queue_take(loop->queue, now);
         gint64 timer = queue_next_timer(loop->queue);
         if (*key || resync) {

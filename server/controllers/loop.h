@@ -4,6 +4,7 @@
 #include "server/sync.h"
 
 #define LOOP_WORKERS 8 /* they mostly wait for an API server */
+#define RESYNC_PERIOD (10 * G_TIME_SPAN_MINUTE)
 
 typedef struct Loop Loop;
 
@@ -24,7 +25,7 @@ typedef struct {
     char id;
 } Controller;
 
-Loop *loop_new(void);
+Loop *loop_new(gint64 resync_period);
 void loop_add(Loop *loop, Controller *controller); /* before loop_start */
 void loop_start(Loop *loop);
 void loop_stop(Loop *loop); /* no write starts after this; a worker may still be reading */

@@ -63,7 +63,7 @@ Manager *manager_new(Clusters *clusters, const Options *options, GError **error)
     Manager *manager = g_new0(Manager, 1);
     *manager = (Manager){.clusters = clusters,
                          .options = options,
-                         .loop = loop_new(),
+                         .loop = loop_new(RESYNC_PERIOD),
                          .informers = informers_new(),
                          .lease_client = lease_client};
     actor_init(&manager->actor, clusters, manager->loop);

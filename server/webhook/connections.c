@@ -57,8 +57,7 @@ void connections_end_request(Connections *connections, Connection *connection) {
     connection->state = IDLE;
 }
 
-void connections_end_overdue(Connections *connections) {
-    gint64 now = g_get_monotonic_time();
+void connections_end_overdue(Connections *connections, gint64 now) {
     HOLD(&connections->lock);
     for (GList *link = connections->open.head; link; link = link->next) {
         Connection *connection = link->data;

@@ -26,7 +26,7 @@ void connections_remove(Connections *connections, Connection *connection); /* be
 void connections_begin_request(Connection *connection);
 void connections_end_request(Connections *connections, Connection *connection);
 
-void connections_end_overdue(Connections *connections);
+void connections_end_overdue(Connections *connections, gint64 now);
 
 /* No request is in flight, and none is likely to be on its way. */
 bool connections_are_quiet(Connections *connections);

@@ -168,7 +168,9 @@ Listener *listener_start(const ListenerSpec *spec, GError **error) {
     return NULL;
 }
 
-void listener_enforce_deadlines(Listener *listener) { connections_end_overdue(&listener->connections); }
+void listener_enforce_deadlines(Listener *listener) {
+    connections_end_overdue(&listener->connections, g_get_monotonic_time());
+}
 
 void listener_drain(Listener *listener) {
     listener->socket = MHD_quiesce_daemon(listener->daemon);

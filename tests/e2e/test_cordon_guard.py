@@ -75,3 +75,12 @@ def test_other_node_writes_never_reach_the_webhook(running, node):
     running.nodes.patch(node, o.CORDON)
     running.nodes.set_status(node, {"phase": "Running"})
     assert running.keeper.metric("admission_requests_total", kind="Node") == before
+
+
+def test_flags_say_who_mcm_is(site):
+    site.start("--mcm-user=*:gardenlet", "--mcm-field-manager=provider-*")
+    provider, (_, node) = site.control.client("gardenlet", "provider-files"), site.machine_with_node()
+    provider.patch(node, o.CORDON)
+    assert not o.is_cordoned(uncordon(provider, node))
+    site.mcm_nodes.patch(node, o.CORDON)
+    assert o.is_cordoned(uncordon(provider, node))

@@ -233,3 +233,21 @@ def test_class_that_goes_before_its_snapshot_is_written_still_gets_one(site):
     proxy.rule = lambda request: None
     site.wait_event(machine, "Repointed", 60)
     assert site.stand_ins("machineclasses")[0]["providerSpec"] == {"size": "large"}
+
+
+def test_state_namespace_holds_snapshots_records_and_the_lease(new_site):
+    site, state = new_site().install(), new_site().install()
+    subject = {"kind": "ServiceAccount", "name": "mcm-keeper", "namespace": site.ns}
+    state.api.patch(
+        o.make("rbac.authorization.k8s.io/v1", "RoleBinding", state.ns, "mcm-keeper"), {"subjects": [subject]}
+    )
+    site.start(f"--state-namespace={state.ns}", "--leader-elect", "--mcm-lease=none", "--orphan-grace=0s")
+    cls = site.api.create(o.machine_class(site.ns))
+    wait_for(state.snapshots)
+    with_snapshot, without = site.machine(), site.machine("worker-2", "lost")
+    for obj in (cls, with_snapshot, without):
+        site.api.delete(obj)
+    repointed(site, with_snapshot), site.wait_gone(without)
+    assert state.records() and state.api.list("leases", state.ns) and not state.stand_ins()
+    assert site.api.list("configmaps", site.ns) == site.api.list("leases", site.ns) == []
+    assert "worker-2" in site.cli("status", f"--state-namespace={state.ns}", "--mcm-lease=none").stdout
