@@ -21,7 +21,7 @@ def shoot(tmp_path_factory):
 
 
 @pytest.fixture
-def new_site(control, tmp_path):
+def new_site(control, tmp_path, pytestconfig):
     """Makes sites that end with the test, and shows their logs if it fails."""
     with contextlib.ExitStack() as stack:
 
@@ -29,7 +29,8 @@ def new_site(control, tmp_path):
             namespace = "t-" + secrets.token_hex(4)
             (tmp_path / namespace).mkdir()
             site = Site(plane, namespace, tmp_path / namespace, target)
-            stack.callback(lambda: [print(keeper.log[-6000:]) for keeper in site.keepers[-2:]])
+            if pytestconfig.getoption("capture") != "no":
+                stack.callback(lambda: [print(keeper.log[-6000:]) for keeper in site.keepers[-2:]])
             return stack.enter_context(site)
 
         yield make
