@@ -62,7 +62,8 @@ $(FUZZERS): build/fuzz/%: build/fuzz/obj/tests/fuzz/%.o build/fuzz/library.a
 SETUP := @scripts/setup build
 BUILD := @$(MAKE) --no-print-directory -s -j$(shell nproc)
 PYTHON := PATH="$(CURDIR)/build/tools:$$PATH" PYTHONPATH=tests build/venv/bin/python
-PYTEST := $(PYTHON) -m pytest -q -n $(or $(JOBS),4) --dist=loadgroup
+JOBS ?= 4
+PYTEST = $(PYTHON) -m pytest -q -n $(JOBS) --dist=loadgroup
 
 .PHONY: setup demo dev
 setup: ## Install the libraries that the build needs (Debian, Ubuntu)
@@ -91,6 +92,7 @@ test-tsan: ## The end-to-end tests under ThreadSanitizer
 	$(SETUP) test cluster python helm promtool
 	$(BUILD) all build/tsan/mcm-keeper
 	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) --ignore=tests/e2e/test_packaging.py $(ARGS)
+test-interop: JOBS = 6
 test-interop: ## Beside the real MCM, without and with mcm-keeper (MCM_VERSIONS chooses)
 	$(SETUP) cluster python go
 	$(BUILD) build/asan/mcm-keeper
