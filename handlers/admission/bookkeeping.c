@@ -1,6 +1,6 @@
 #include "handlers/admission/bookkeeping.h"
 
-#include "handlers/objects/stamp.h"
+#include "handlers/objects/annotations.h"
 
 void bookkeeping_set(Bookkeeping *bookkeeping, const char *key, const char *value) {
     g_assert(bookkeeping->count < G_N_ELEMENTS(bookkeeping->changes));

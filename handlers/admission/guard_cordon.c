@@ -20,7 +20,7 @@ static bool restore_in_entry(Json entries, Json owner, Verdict *verdict) {
     JSON_EACH (entry, entries) {
         Json fields = json_get(entry.value, "fieldsV1");
         if (json_type(fields) == JSON_OBJECT && same_owner(entry.value, owner)) {
-            ShortText index = stamp_format(position);
+            ShortText index = integer_format(position);
             bool has_spec = json_type(json_get(fields, "f:spec")) == JSON_OBJECT;
             verdict_add(verdict,
                         KEYS("metadata", "managedFields", index.text, "fieldsV1", "f:spec",
@@ -70,7 +70,7 @@ static void restore_owners(const Review *review, Verdict *verdict) {
     if (dropped_count && !entries.start)
         verdict_add(verdict, KEYS("metadata", "managedFields"), cJSON_CreateArray());
     for (size_t i = 0; i < dropped_count; i++, length++) {
-        ShortText index = stamp_format(MIN(dropped[i].position, length));
+        ShortText index = integer_format(MIN(dropped[i].position, length));
         verdict_add(verdict, KEYS("metadata", "managedFields", index.text), entry_for_cordon_alone(dropped[i].owner));
     }
 }

@@ -1,6 +1,7 @@
 /* /mutate for MachineClasses. */
 #include "handlers/admission/bookkeeping.h"
 #include "handlers/admission/rules.h"
+#include "handlers/objects/annotations.h"
 
 static bool is_edited(const Review *review) {
     const Metadata *sent = &review->object.metadata, *old = &review->old.metadata;
@@ -35,7 +36,7 @@ void stamp_class(const Review *review, G_GNUC_UNUSED const Knowledge *knowledge,
         return;
     }
     gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));
-    ShortText stamp = stamp_format(created ? 1 : stamp_next(old_stamp));
+    ShortText stamp = integer_format(created ? 1 : stamp_next(old_stamp));
     Hash digest = machine_class_digest(review->object.root, &review->object.metadata);
     bookkeeping_set(&bookkeeping, ANNOTATION_GENERATION, stamp.text);
     bookkeeping_set(&bookkeeping, ANNOTATION_DIGEST, digest.hex);

@@ -1,6 +1,7 @@
 /* /mutate for Machines. */
 #include "handlers/admission/bookkeeping.h"
 #include "handlers/admission/rules.h"
+#include "handlers/objects/snapshot.h"
 
 #define WAKE_PATH_IN_SPEC "nodeTemplate", "metadata", WAKE_KEY
 
@@ -49,7 +50,7 @@ static bool changes_class(const Review *review) {
         return false;
     g_autofree char *fingerprint = json_string(review_annotation(&review->old, ANNOTATION_CLASS_FINGERPRINT));
     return !json_same(name, review_annotation(&review->old, ANNOTATION_ORIGINAL_CLASS)) &&
-           !json_is(name, stamp_stand_in_name(fingerprint).text);
+           !json_is(name, snapshot_stand_in_name(fingerprint).text);
 }
 
 void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
@@ -66,14 +67,14 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
     ShortText stamp, class_stamp;
     if (changed) {
         gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));
-        stamp = stamp_format(created ? 1 : stamp_next(old_stamp));
+        stamp = integer_format(created ? 1 : stamp_next(old_stamp));
         bookkeeping_set(&bookkeeping, ANNOTATION_GENERATION, stamp.text);
     }
 
     bool new_class = created || (changed && changes_class(review));
     g_autoptr(MachineClass) class = new_class ? admission_find_class(review, knowledge) : NULL;
     if (new_class && !(class && class->stand_in)) {
-        class_stamp = stamp_format(class ? class->stamp : 0);
+        class_stamp = integer_format(class ? class->stamp : 0);
         set_class_stamps(&bookkeeping, class, class_stamp.text);
     }
     bookkeeping_patch(&bookkeeping, review, verdict);

@@ -1,5 +1,7 @@
 #include "handlers/objects/machine_class.h"
 
+#include "handlers/objects/annotations.h"
+
 static bool is_metadata(Json key, G_GNUC_UNUSED Json value) { return json_is(key, "metadata"); }
 
 static GString *append_members(GString *out, Json object, bool (*ignore)(Json, Json)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "handlers/objects/hash.h"
 #include "handlers/objects/stamp.h"
 
 typedef struct {

@@ -9,6 +9,12 @@ char *snapshot_name(const char *class_namespace, const char *fingerprint) {
     return g_strdup_printf(NAME_PREFIX "%s.%s", fingerprint, class_namespace);
 }
 
+ShortText snapshot_stand_in_name(const char *fingerprint) {
+    ShortText name;
+    g_snprintf(name.text, sizeof name.text, "mcm-keeper-stand-in-%.16s", fingerprint);
+    return name;
+}
+
 cJSON *snapshot_build(const MachineClass *class) {
     g_autofree char *name = snapshot_name(class->meta.namespace, class->fingerprint.hex);
     cJSON *map = cJSON_CreateObject();

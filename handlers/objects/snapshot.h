@@ -23,5 +23,8 @@ ObjectParser snapshot_parse;
 char *snapshot_name(const char *class_namespace, const char *fingerprint);
 cJSON *snapshot_build(const MachineClass *class);
 
+/* The name of the stand-in, and of its placeholder Secret, for a class with this fingerprint. */
+ShortText snapshot_stand_in_name(const char *fingerprint);
+
 /* Completes "snapshot NAME ...". */
 const char *snapshot_fault(const Snapshot *snapshot);

@@ -5,6 +5,12 @@
 #define MAX_COMPARED 64 /* longer text is no typo, and the distance is quadratic */
 #define MAX_OBJECT_NAME 253
 
+ShortText integer_format(gint64 number) {
+    ShortText out;
+    g_snprintf(out.text, sizeof out.text, "%" G_GINT64_FORMAT, number);
+    return out;
+}
+
 static void append_printable(GString *out, gunichar character) {
     if (g_unichar_isprint(character) && character != 0x2028 && character != 0x2029)
         g_string_append_unichar(out, character);

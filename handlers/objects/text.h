@@ -1,8 +1,15 @@
-/* Users' text, made fit for messages, logs and terminals. */
+/* Numbers and users' text, made fit for messages, logs and terminals. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
+
+/* Returned by value, so that `time_format(t).text` can stand in an argument list. */
+typedef struct {
+    char text[40];
+} ShortText;
+
+ShortText integer_format(gint64 number);
 
 /* Valid UTF-8 without control or direction characters, cut to `limit` bytes with "...". Caller frees. */
 char *text_printable(const char *text, size_t limit);

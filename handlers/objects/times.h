@@ -2,6 +2,7 @@
 #pragma once
 
 #include "handlers/objects/json.h"
+#include "handlers/objects/text.h"
 
 #define MILLISECOND ((gint64)G_TIME_SPAN_MILLISECOND)
 #define SECOND ((gint64)G_TIME_SPAN_SECOND)
@@ -10,11 +11,6 @@
 #define DAY ((gint64)G_TIME_SPAN_DAY)
 
 #define MAX_CLOCK_SKEW (5 * MINUTE) /* between us and an API server */
-
-/* Returned by value, so that `time_format(t).text` can stand in an argument list. */
-typedef struct {
-    char text[40];
-} ShortText;
 
 gint64 time_from_json(Json rfc3339);
 ShortText time_format(gint64 instant);       /* RFC 3339, whole seconds */

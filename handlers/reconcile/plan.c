@@ -5,15 +5,6 @@
 
 #define MAX_MESSAGE 1000 /* an Event's limit is 1 KiB */
 
-static void write_free(void *data) {
-    Write *write = data;
-    g_free(write->namespace);
-    g_free(write->name);
-    g_free(write->version);
-    cJSON_Delete(write->body);
-    g_free(write);
-}
-
 void plan_clear(Plan *plan) {
     g_free(plan->message);
     g_free(plan->next);
@@ -42,43 +33,24 @@ void plan_next(Plan *plan, const char *format, ...) {
     va_end(arguments);
 }
 
-static cJSON *add_write(Plan *plan, WriteVerb verb, const Object *target, cJSON *body) {
-    Write write = {
-        verb, target->kind, g_strdup(target->namespace), g_strdup(target->name), g_strdup(target->resource_version),
-        body};
+static cJSON *add_write(Plan *plan, Write *write) {
     if (!plan->writes)
-        plan->writes = g_ptr_array_new_with_free_func(write_free);
-    g_ptr_array_add(plan->writes, g_memdup2(&write, sizeof write));
-    return body;
+        plan->writes = g_ptr_array_new_with_free_func((GDestroyNotify)write_free);
+    g_ptr_array_add(plan->writes, write);
+    return write->body;
 }
 
-static cJSON *add_patch(Plan *plan, WriteVerb verb, const Object *target) {
-    cJSON *patch = add_write(plan, verb, target, cJSON_CreateObject());
-    json_set_text(patch, target->resource_version, "metadata", "resourceVersion");
-    return patch;
-}
+cJSON *plan_patch(Plan *plan, const Object *target) { return add_write(plan, write_patch(target)); }
 
-cJSON *plan_patch(Plan *plan, const Object *target) { return add_patch(plan, WRITE_PATCH, target); }
-
-cJSON *plan_patch_status(Plan *plan, const Object *target) { return add_patch(plan, WRITE_PATCH_STATUS, target); }
+cJSON *plan_patch_status(Plan *plan, const Object *target) { return add_write(plan, write_patch_status(target)); }
 
 void plan_create(Plan *plan, Kind kind, const char *namespace, cJSON *object) {
-    add_write(plan, WRITE_CREATE, &(Object){.kind = kind, .namespace = namespace, .name = ""}, object);
+    add_write(plan, write_create(kind, namespace, object));
 }
 
-void plan_delete(Plan *plan, const Object *target) {
-    cJSON *options = add_write(plan, WRITE_DELETE, target, cJSON_CreateObject());
-    json_set_text(options, target->uid, "preconditions", "uid");
-    json_set_text(options, target->resource_version, "preconditions", "resourceVersion");
-}
+void plan_delete(Plan *plan, const Object *target) { add_write(plan, write_delete(target)); }
 
-void plan_evict(Plan *plan, const Object *pod) {
-    cJSON *eviction = add_write(plan, WRITE_EVICT, pod, cJSON_CreateObject());
-    json_set_text(eviction, "policy/v1", "apiVersion");
-    json_set_text(eviction, "Eviction", "kind");
-    json_set_text(eviction, pod->name, "metadata", "name");
-    json_set_text(eviction, pod->uid, "deleteOptions", "preconditions", "uid");
-}
+void plan_evict(Plan *plan, const Object *pod) { add_write(plan, write_evict(pod)); }
 
 static cJSON *patch_finalizers(Plan *plan, const Object *target, const char *const *without) {
     cJSON *kept = cJSON_CreateArray();
@@ -105,5 +77,5 @@ void patch_annotation(cJSON *patch, const char *key, const char *value) {
 
 void patch_wake(cJSON *patch, const Machine *machine) {
     json_set_text(patch, stamp_wake_value("loop", machine->meta.generation, machine->wake).text, WAKE_PATH);
-    patch_annotation(patch, ANNOTATION_GENERATION, stamp_format(stamp_next(machine->stamp)).text);
+    patch_annotation(patch, ANNOTATION_GENERATION, integer_format(stamp_next(machine->stamp)).text);
 }

@@ -4,19 +4,9 @@
  * therefore takes the same path as an unbroken run. A zeroed Plan is "settled". */
 #pragma once
 
-#include "handlers/objects/json_build.h"
 #include "handlers/objects/machine.h"
+#include "handlers/objects/write.h"
 #include "handlers/reconcile/reason.h"
-
-typedef enum { WRITE_CREATE, WRITE_PATCH, WRITE_PATCH_STATUS, WRITE_DELETE, WRITE_EVICT } WriteVerb;
-
-typedef struct {
-    WriteVerb verb;
-    Kind kind;
-    char *namespace, *name;
-    char *version; /* the resourceVersion that a patch requires */
-    cJSON *body;
-} Write;
 
 typedef struct {
     Reason reason;

@@ -61,7 +61,7 @@ static void remove_machine_value(const Machine *machine, Plan *plan) {
     patch_annotation(patch, ANNOTATION_PRESERVE, NULL);
     patch_annotation(patch, ANNOTATION_LAST_APPLIED_PRESERVE, NULL);
     if (*machine->preserve)
-        patch_annotation(patch, ANNOTATION_GENERATION, stamp_format(stamp_next(machine->stamp)).text);
+        patch_annotation(patch, ANNOTATION_GENERATION, integer_format(stamp_next(machine->stamp)).text);
     plan_because(plan, REASON_PRESERVATION_STOPPING, "Removing the spent preserve value from the Machine");
 }
 

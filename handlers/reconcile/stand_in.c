@@ -4,7 +4,7 @@
 
 #define PLACEHOLDER_USER_DATA "# Placeholder from mcm-keeper. It only lets MCM delete VMs whose class is gone.\n"
 
-ShortText stand_in_name(const Machine *machine) { return stamp_stand_in_name(machine->class_fingerprint); }
+ShortText stand_in_name(const Machine *machine) { return snapshot_stand_in_name(machine->class_fingerprint); }
 
 bool stand_in_is_named_by(const Machine *machine) {
     return *machine->class_fingerprint && g_str_equal(machine->class_name, stand_in_name(machine).text);
@@ -70,7 +70,8 @@ static void complete_stand_in(const OrphanFacts *facts, Plan *plan) {
     const MachineClass *stand_in = facts->stand_in;
     bool uses_placeholder =
         json_is(json_at(json_trusted(stand_in->content), "secretRef", "name"), stand_in_name(machine).text);
-    g_autofree char *version = g_strconcat(stand_in->meta.uid, "/", stamp_format(stand_in->meta.generation).text, NULL);
+    g_autofree char *version =
+        g_strconcat(stand_in->meta.uid, "/", integer_format(stand_in->meta.generation).text, NULL);
     if (!stand_in->stand_in) {
         plan_because(plan, REASON_STAND_IN_NAME_TAKEN, "MachineClass %s exists without the label " STAND_IN_SELECTOR,
                      stand_in->meta.name);
@@ -97,22 +98,4 @@ void stand_in_decide(const OrphanFacts *facts, Plan *plan) {
         create_stand_in(facts, plan);
     if (plan->writes)
         plan_next(plan, "With the stand-in, MCM drains the Node and deletes VM, Node and Machine.");
-}
-
-bool stand_in_is_wanted_by(const Machine *machine, bool machine_has_class, const char *name) {
-    if (g_str_equal(machine->class_name, name))
-        return true;
-    return !machine_has_class && machine_awaits_mcm(machine) && !machine->paused &&
-           g_str_equal(stand_in_name(machine).text, name);
-}
-
-/* Deleting comes first, because MCM cannot put a finalizer back on an object that is deleting. */
-void stand_in_decide_removal(const Object *object, Plan *plan) {
-    if (!object->deleted_at) {
-        plan_delete(plan, object);
-        plan_because(plan, REASON_STAND_IN_REMOVED, "Deleting it: no Machine needs it any more");
-    } else if (object_has_finalizer(object, FINALIZER_MCM) || object_has_finalizer(object, FINALIZER_MCM_SECRET)) {
-        plan_remove_finalizers(plan, object, KEYS(FINALIZER_MCM, FINALIZER_MCM_SECRET));
-        plan_because(plan, REASON_STAND_IN_REMOVED, "Removing MCM's finalizer: no Machine needs it any more");
-    }
 }

@@ -14,9 +14,3 @@ bool stand_in_can_be_made(const OrphanFacts *facts);
 /* Plans the next step towards a repointed Machine with a whole stand-in; nothing when that is so
  * already, or cannot be. */
 void stand_in_decide(const OrphanFacts *facts, Plan *plan);
-
-/* Whether `machine` uses the stand-in `name`, or is about to. */
-bool stand_in_is_wanted_by(const Machine *machine, bool machine_has_class, const char *name);
-
-/* Plans the next step in removing a stand-in or a placeholder that nobody wants. */
-void stand_in_decide_removal(const Object *object, Plan *plan);

@@ -12,10 +12,12 @@ static char *read_if_there(const char *directory, const char *name) {
     return file_read(path, NULL, NULL);
 }
 
-static bool write_file(const char *directory, const char *name, const char *text, GError **error) {
-    g_autofree char *path = g_build_filename(directory, name, NULL);
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT,
-                                    g_str_has_suffix(name, ".key") ? 0600 : 0644, error);
+static bool write_pair(const char *directory, const char *stem, const PemPair *pair, GError **error) {
+    g_autofree char *key = g_strdup_printf("%s/%s.key", directory, stem);
+    g_autofree char *certificate = g_strdup_printf("%s/%s.crt", directory, stem);
+    if (!g_file_set_contents_full(key, pair->key, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
+        return false;
+    return g_file_set_contents_full(certificate, pair->certificate, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, error);
 }
 
 bool certs_run(const Options *options, GError **error) {
@@ -29,11 +31,13 @@ bool certs_run(const Options *options, GError **error) {
     g_auto(PemPair) serving = {0};
     Validity validity;
     bool kept = x509_check_pair(&ca, &validity, NULL) && validity.not_after > now + lifetime / 3;
-    if ((!kept && !x509_issue_ca(now, CA_LIFETIME_FACTOR * lifetime, &ca, error)) ||
-        !x509_issue_serving(&ca, options->hosts, now, lifetime, &serving, error) ||
-        !write_file(directory, "ca.key", ca.key, error) || !write_file(directory, "ca.crt", ca.certificate, error) ||
-        !write_file(directory, "tls.key", serving.key, error) ||
-        !write_file(directory, "tls.crt", serving.certificate, error))
+    if (!kept && !x509_issue_ca(now, CA_LIFETIME_FACTOR * lifetime, &ca, error))
+        return false;
+    if (!x509_issue_serving(&ca, options->hosts, now, lifetime, &serving, error))
+        return false;
+    if (!write_pair(directory, "ca", &ca, error))
+        return false;
+    if (!write_pair(directory, "tls", &serving, error))
         return false;
     g_autofree char *hosts = g_strjoinv(", ", (char **)options->hosts);
     g_autofree char *shown = text_printable(directory, 4096);

@@ -2,7 +2,7 @@
 
 #include "handlers/reconcile/machine.h"
 #include "handlers/reconcile/preservation.h"
-#include "handlers/reconcile/stamps.h"
+#include "handlers/reconcile/wake.h"
 #include "server/controllers/orphan_facts.h"
 #include "server/kube/store.h"
 
@@ -110,7 +110,7 @@ static bool examine(Examiner *examiner, const Machine *machine, Store *classes, 
                              .is_orphan = orphan_is_ours(machine, class)};
     g_ptr_array_add(survey->diagnoses, diagnosis);
     if (!machine->paused)
-        stamps_decide_machine(machine, class, &diagnosis->stamps);
+        wake_decide(machine, class, &diagnosis->stamps);
     if (diagnosis->is_orphan)
         return examine_orphan(examiner, diagnosis, error);
     machine_decide(machine, class, diagnosis->node, &examiner->clusters->policy, g_get_real_time(), &diagnosis->plan);

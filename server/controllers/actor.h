@@ -1,6 +1,7 @@
 /* Carries out plans and tells the operator: in the log, in metrics and in Events. Observe mode ends here. */
 #pragma once
 
+#include "handlers/reconcile/plan.h"
 #include "server/clusters.h"
 #include "server/controllers/loop.h"
 

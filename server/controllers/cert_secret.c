@@ -87,14 +87,10 @@ static GPtrArray *wanted_hosts(const CertSecret *manager) {
 }
 
 static bool store(CertSecret *manager, const WholeObject *secret, const CertificateSet *set, GError **error) {
-    g_auto(Plan) plan = {0};
-    cJSON *body = secret ? plan_patch(&plan, &secret->meta) : cJSON_CreateObject();
-    certificate_secret_write(set, secret != NULL, body);
-    if (!secret) {
-        json_set_text(body, manager->secret.name, "metadata", "name");
-        plan_create(&plan, KIND_SECRET, manager->secret.namespace, body);
-    }
-    return kube_write(manager->clusters->control, plan.writes->pdata[0], NULL, error);
+    g_autoptr(Write) write =
+        write_patch_or_create((const Object *)secret, KIND_SECRET, manager->secret.namespace, manager->secret.name);
+    certificate_secret_write(set, secret != NULL, write->body);
+    return kube_write(manager->clusters->control, write, NULL, error);
 }
 
 static gint64 settle_time(const CertSecret *manager) { return MIN(MAX_SETTLE_TIME, manager->lifetime / 10); }
@@ -113,10 +109,13 @@ static bool rotate(CertSecret *manager, CertificateSet *set, Rotation *rotation,
                            .bundle_is_trusted =
                                manager->trusted_since &&
                                g_get_monotonic_time() - manager->trusted_since >= settle_time(manager)};
-    if (!rotation_advance(set, &facts, rotation, error) || (rotation->change && !store(manager, secret, set, error)))
+    if (!rotation_advance(set, &facts, rotation, error))
         return false;
-    if (rotation->change)
-        log_line(LOG_INFO, manager->subject, "Rotated", "%s", rotation->change);
+    if (!rotation->change)
+        return true;
+    if (!store(manager, secret, set, error))
+        return false;
+    log_line(LOG_INFO, manager->subject, "Rotated", "%s", rotation->change);
     return true;
 }
 
@@ -134,7 +133,8 @@ static gint64 pass(CertSecret *manager, GError **fault) {
         *fault = error;
         return HOUR;
     }
-    if (!publish(manager, set.bundle, fault) || *fault || rotation.change) {
+    bool all_had_it = publish(manager, set.bundle, fault);
+    if (!all_had_it || *fault || rotation.change) {
         manager->trusted_since = 0;
     } else if (!manager->trusted_since) {
         manager->trusted_since = g_get_monotonic_time();

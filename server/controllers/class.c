@@ -1,15 +1,15 @@
 /* Reconciles a MachineClass: its stamp and its snapshot. */
-#include "handlers/reconcile/snapshots.h"
-#include "handlers/reconcile/stamps.h"
+#include "handlers/reconcile/class.h"
+#include "handlers/reconcile/wake.h"
 #include "server/controllers/mcm.h"
 
 static bool repair_stamp(Mcm *mcm, const MachineClass *class, GError **error) {
     g_autoptr(GPtrArray) machines = store_find(mcm->machines, BY_CLASS, class->meta.namespace, class->meta.name);
     gint64 highest_seen = 0;
     for (guint i = 0; i < machines->len; i++)
-        highest_seen = MAX(highest_seen, stamps_seen_by(machines->pdata[i], class));
+        highest_seen = MAX(highest_seen, wake_last_seen(machines->pdata[i], class));
     g_auto(Plan) plan = {0};
-    stamps_decide_class(class, highest_seen, &plan);
+    class_decide_stamp(class, highest_seen, &plan);
     return !plan.writes || actor_apply(mcm->actor, &class->meta, &plan, error);
 }
 
@@ -22,7 +22,7 @@ static bool keep_snapshot(Mcm *mcm, const MachineClass *class, GError **error) {
         return false;
     g_auto(Plan) plan = {0};
     g_autoptr(GError) failure = NULL;
-    snapshots_decide(class, snapshot, mcm->policy, &plan);
+    class_decide_snapshot(class, snapshot, mcm->policy, &plan);
     if (plan.reason == REASON_SETTLED || actor_apply(mcm->actor, &class->meta, &plan, &failure))
         return true;
     bool terminating = kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING);

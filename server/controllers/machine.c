@@ -3,22 +3,22 @@
 
 #include "handlers/reconcile/orphan.h"
 #include "handlers/reconcile/preservation.h"
-#include "handlers/reconcile/stamps.h"
+#include "handlers/reconcile/wake.h"
 #include "server/controllers/mcm.h"
 
 /* Sets `done` after a write, whose own event brings the Machine back here. */
 static bool keep_stamps(Mcm *mcm, const Machine *machine, const MachineClass *class, bool *done, GError **error) {
-    if (class && stamps_seen_by(machine, class) > class->stamp)
+    if (class && wake_last_seen(machine, class) > class->stamp)
         loop_enqueue(&mcm->class, class->meta.namespace, class->meta.name, "machine-ahead");
     g_auto(Plan) plan = {0};
     if (!machine->paused)
-        stamps_decide_machine(machine, class, &plan);
+        wake_decide(machine, class, &plan);
     *done = actor_advances(mcm->actor, &plan);
     if (plan.writes && !actor_apply(mcm->actor, &machine->meta, &plan, error))
         return false;
     if (class && plan.reason == REASON_CLASS_CHANGED && *done) {
         g_autofree char *message =
-            g_strdup_printf("Waking MCM for the Machines of generation %s", stamp_format(class->stamp).text);
+            g_strdup_printf("Waking MCM for the Machines of generation %s", integer_format(class->stamp).text);
         actor_report(mcm->actor, &class->meta, "MachinesWoken", false, message);
     }
     return true;

@@ -1,11 +1,11 @@
 /* Deletes the snapshots whose fingerprint no class and no Machine has any more. */
-#include "handlers/reconcile/snapshots.h"
+#include "handlers/reconcile/sweep.h"
 #include "server/controllers/mcm.h"
 
 static void spare_those_used_by(void *candidates, void *view) {
     GPtrArray *snapshots = candidates;
     for (guint i = snapshots->len; i-- > 0;)
-        if (snapshots_is_used_by(snapshots->pdata[i], view))
+        if (sweep_snapshot_is_used_by(snapshots->pdata[i], view))
             g_ptr_array_remove_index_fast(snapshots, i);
     object_unref(view);
 }
@@ -14,7 +14,7 @@ static GPtrArray *unused_in_cache(Mcm *mcm) {
     GPtrArray *snapshots = store_all(mcm->snapshots);
     for (guint i = snapshots->len; i-- > 0;) {
         const Snapshot *snapshot = snapshots->pdata[i];
-        if (!snapshots_may_remove(snapshot, mcm->policy) ||
+        if (!sweep_may_remove_snapshot(snapshot, mcm->policy) ||
             store_count(mcm->machines, BY_FINGERPRINT, snapshot->class_namespace, snapshot->fingerprint.hex, 1))
             g_ptr_array_remove_index_fast(snapshots, i);
     }

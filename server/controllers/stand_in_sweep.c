@@ -1,6 +1,7 @@
 /* Removes the stand-ins and placeholder Secrets that no Machine uses or is about to, whether MCM is alive
  * or not: Gardener waits until no class is left. */
 #include "handlers/reconcile/stand_in.h"
+#include "handlers/reconcile/sweep.h"
 #include "server/controllers/mcm.h"
 
 typedef struct {
@@ -15,7 +16,7 @@ static void spare_those_wanted_by(void *data, void *view) {
     for (guint i = sweep->unwanted->len; i-- > 0;) {
         const Object *object = sweep->unwanted->pdata[i];
         if (g_str_equal(object->namespace, machine->meta.namespace) &&
-            stand_in_is_wanted_by(machine, class != NULL, object->name))
+            sweep_stand_in_is_wanted_by(machine, class != NULL, object->name))
             g_ptr_array_remove_index_fast(sweep->unwanted, i);
     }
 }
@@ -24,7 +25,7 @@ static bool remove_object(Mcm *mcm, const Object *listed, GError **error) {
     g_autoptr(Object) object = object_ref(listed);
     for (int step = 0; step < MAX_STEPS && object && g_str_equal(object->uid, listed->uid); step++) {
         g_auto(Plan) plan = {0};
-        stand_in_decide_removal(object, &plan);
+        sweep_decide_removal(object, &plan);
         if (!actor_apply(mcm->actor, object, &plan, error))
             return false;
         if (!actor_advances(mcm->actor, &plan))

@@ -1,7 +1,7 @@
 /* Kubernetes' verbs, in terms of kinds and views. Errors say what was attempted on what. */
 #pragma once
 
-#include "handlers/reconcile/plan.h"
+#include "handlers/objects/write.h"
 #include "server/kube/client.h"
 #include "server/kube/resources.h"
 

@@ -1,6 +1,6 @@
 #include "server/kube/client.h"
 
-#include "handlers/objects/stamp.h"
+#include "handlers/objects/times.h"
 #include "server/metrics.h"
 
 #define MAX_RETRY_AFTER MINUTE /* so that one odd answer cannot halt us for long */
@@ -69,7 +69,7 @@ static bool exchange(KubeClient *client, const KubeRequest *request, KubeRespons
     if (request->refusal_is_not_overload || response->code < 400)
         response->retry_after = 0;
     return_handle(client, handle, response->retry_after);
-    metrics_add(METRIC_API_REQUESTS, LABELS(client->cluster, request->method, stamp_format(response->code).text), 1);
+    metrics_add(METRIC_API_REQUESTS, LABELS(client->cluster, request->method, integer_format(response->code).text), 1);
     if (response->code == 401)
         credentials_reject(&client->credentials, &credentials);
     return answered;

@@ -48,12 +48,8 @@ static bool read_lease(Election *election, GError **error) {
 
 static bool write_lease(Election *election, const char *holder, GError **error) {
     const Lease *old = election->lease;
-    g_auto(Plan) plan = {0};
-    cJSON *body = old ? plan_patch(&plan, &old->meta) : cJSON_CreateObject();
-    if (!old) {
-        json_set_text(body, KEEPER_NAME, "metadata", "name");
-        plan_create(&plan, KIND_LEASE, election->namespace, body);
-    }
+    g_autoptr(Write) write = write_patch_or_create((const Object *)old, KIND_LEASE, election->namespace, KEEPER_NAME);
+    cJSON *body = write->body;
     ShortText now = time_format_micro(g_get_real_time());
     json_set_text(body, holder, "spec", "holderIdentity");
     json_set_text(body, now.text, "spec", "renewTime");
@@ -63,8 +59,8 @@ static bool write_lease(Election *election, const char *holder, GError **error) 
         json_set(body, json_new_integer(old ? old->transitions + 1 : 0), "spec", "leaseTransitions");
     }
     Lease *stored = NULL;
-    election->lease_is_current = kube_write(election->client, plan.writes->pdata[0],
-                                            &(WriteOptions){.timeout = LEASE_TIMEOUT, .result = &stored}, error);
+    election->lease_is_current =
+        kube_write(election->client, write, &(WriteOptions){.timeout = LEASE_TIMEOUT, .result = &stored}, error);
     if (stored)
         remember(election, stored);
     return election->lease_is_current;
@@ -131,7 +127,9 @@ void election_resign(Election *election) {
     sleeper_stop(&election->sleeper);
     pthread_join(election->thread, NULL);
     g_autoptr(GError) error = NULL;
-    if (is_ours(election) && (election->lease_is_current || read_lease(election, &error)) && is_ours(election))
+    if (is_ours(election) && !election->lease_is_current)
+        read_lease(election, &error);
+    if (!error && is_ours(election))
         write_lease(election, "", &error);
     if (error)
         log_line(LOG_WARN, SUBJECT, "LeaseFailed", "The Lease is left to run out: %s", error->message);

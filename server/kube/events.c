@@ -1,6 +1,6 @@
 #include "server/kube/events.h"
 
-#include "handlers/objects/stamp.h"
+#include "handlers/objects/hash.h"
 
 #include <string.h>
 
@@ -38,11 +38,11 @@ bool event_emit(KubeClient *client, const Event *event, const _Atomic gint64 *fe
     if (said)
         return true;
 
-    g_auto(Plan) plan = {0};
     g_autoptr(GError) failure = NULL;
-    plan_create(&plan, KIND_EVENT, namespace, build(event, name));
-    if (kube_write(client, plan.writes->pdata[0], &(WriteOptions){.fence = fence}, &failure) ||
-        kube_error_is(failure, KUBE_ERROR_CONFLICT) || kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING))
+    g_autoptr(Write) write = write_create(KIND_EVENT, namespace, build(event, name));
+    if (kube_write(client, write, &(WriteOptions){.fence = fence}, &failure))
+        return true;
+    if (kube_error_is(failure, KUBE_ERROR_CONFLICT) || kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING))
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;

@@ -1,8 +1,8 @@
 /* One HTTP exchange with an API server, on a libcurl handle. */
 #pragma once
 
-#include "server/kube/credentials.h"
 #include "server/kube/status.h"
+#include "server/kubeconfig/credentials.h"
 
 #include <curl/curl.h>
 

@@ -1,6 +1,6 @@
 #include "server/webhook/listener.h"
 
-#include "handlers/objects/stamp.h"
+#include "handlers/objects/text.h"
 #include "server/log.h"
 #include "server/webhook/connections.h"
 #include "server/webhook/keypair.h"
@@ -118,7 +118,7 @@ static int listen_at(const struct addrinfo *address) {
 
 static int open_socket(const char *host, int port, GError **error) {
     struct addrinfo *found, hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    int status = getaddrinfo(host ? host : "::", stamp_format(port).text, &hints, &found);
+    int status = getaddrinfo(host ? host : "::", integer_format(port).text, &hints, &found);
     int fd = status ? -1 : listen_at(found), cause = errno;
     if (!status)
         freeaddrinfo(found);

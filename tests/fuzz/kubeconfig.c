@@ -1,5 +1,5 @@
 /* Any text gives a KubeConfig or an error. No plugin is run and no connection is made. */
-#include "server/kube/kubeconfig.h"
+#include "server/kubeconfig/kubeconfig.h"
 
 #include "server/files.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,8 +1,9 @@
 /* A watch's bytes, through every view and on into the decisions. */
 #include "server/kube/watch_stream.h"
 
+#include "handlers/reconcile/class.h"
 #include "handlers/reconcile/machine.h"
-#include "handlers/reconcile/stamps.h"
+#include "handlers/reconcile/wake.h"
 #include "server/kube/resources.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -11,8 +12,8 @@ static void on_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED WatchEvent event, J
     for (Kind kind = 0; kind < G_N_ELEMENTS(views); kind++)
         views[kind] = resource_of(kind)->parse(kind, object, &fuzz_policy);
     g_auto(Plan) plan = {0};
-    stamps_decide_class(views[KIND_MACHINE_CLASS], 0, &plan);
-    stamps_decide_machine(views[KIND_MACHINE], views[KIND_MACHINE_CLASS], &plan);
+    class_decide_stamp(views[KIND_MACHINE_CLASS], 0, &plan);
+    wake_decide(views[KIND_MACHINE], views[KIND_MACHINE_CLASS], &plan);
     machine_decide(views[KIND_MACHINE], NULL, views[KIND_NODE], &fuzz_policy, 20000 * DAY, &plan);
     for (guint i = 0; plan.writes && i < plan.writes->len; i++) {
         g_autofree char *body = cJSON_PrintUnformatted(((const Write *)plan.writes->pdata[i])->body);

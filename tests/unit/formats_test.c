@@ -1,8 +1,9 @@
 /* What a release stored has to open whole in every later one. The fixtures are never edited. */
 #include "certs/secret.h"
 #include "handlers/objects/record.h"
-#include "handlers/reconcile/stamps.h"
+#include "handlers/reconcile/class.h"
 #include "handlers/reconcile/stand_in.h"
+#include "handlers/reconcile/wake.h"
 #include "server/files.h"
 #include "tests/unit/unit.h"
 
@@ -16,8 +17,8 @@ TEST(format_1_stamps_need_no_repair_and_wake_nobody) {
     g_autoptr(MachineClass) class = fixture(machine_class_parse, KIND_MACHINE_CLASS, "class");
     g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "machine");
     g_auto(Plan) plan = {0};
-    stamps_decide_class(class, stamps_seen_by(machine, class), &plan);
-    stamps_decide_machine(machine, class, &plan);
+    class_decide_stamp(class, wake_last_seen(machine, class), &plan);
+    wake_decide(machine, class, &plan);
     CU_ASSERT(class->stamp == 2 && machine->class_stamp == 2 && !plan.writes);
 }
 

@@ -1,6 +1,6 @@
 /* Finds the kubeconfig files, or the pod's service account. */
 #include "server/files.h"
-#include "server/kube/kubeconfig.h"
+#include "server/kubeconfig/kubeconfig.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "server/kube/yaml_file.h"
+#include "server/kubeconfig/yaml_file.h"
 
 #include "handlers/objects/json_build.h"
 

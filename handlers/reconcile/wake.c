@@ -1,29 +1,11 @@
-#include "handlers/reconcile/stamps.h"
+#include "handlers/reconcile/wake.h"
 
-gint64 stamps_seen_by(const Machine *machine, const MachineClass *class) {
+gint64 wake_last_seen(const Machine *machine, const MachineClass *class) {
     return g_str_equal(machine->class_uid, class->meta.uid) ? machine->class_stamp : 0;
 }
 
-void stamps_decide_class(const MachineClass *class, gint64 highest_seen, Plan *plan) {
-    if (class->stand_in || (!class->stamp_is_due && highest_seen <= class->stamp))
-        return;
-    /* A PUT that missed the webhook can drop or rewind the stamp. The Machines remember how far it was. */
-    gint64 known = MAX(class->stamp, highest_seen);
-    bool first = !known && !class->reconcile_requested;
-    ShortText stamp = stamp_format(first ? 1 : stamp_next(known));
-    cJSON *patch = plan_patch(plan, &class->meta);
-    patch_annotation(patch, ANNOTATION_GENERATION, stamp.text);
-    patch_annotation(patch, ANNOTATION_DIGEST, class->digest.hex);
-    if (class->reconcile_requested)
-        patch_annotation(patch, ANNOTATION_OPERATION, NULL);
-    if (first)
-        plan_because(plan, REASON_STAMPED, "Giving the class its first stamp");
-    else
-        plan_because(plan, REASON_STAMPED, "Raising the stamp to %s for a write that missed the webhook", stamp.text);
-}
-
 static bool is_behind(const Machine *machine, const MachineClass *class) {
-    return stamps_seen_by(machine, class) != class->stamp ||
+    return wake_last_seen(machine, class) != class->stamp ||
            !g_str_equal(machine->class_fingerprint, class->fingerprint.hex);
 }
 
@@ -41,9 +23,9 @@ static bool wants_stamp_without_class(const Machine *machine) {
     return !machine->stamp && !machine->meta.deleted_at && !g_str_equal(machine->phase, "Terminating");
 }
 
-void stamps_decide_machine(const Machine *machine, const MachineClass *class, Plan *plan) {
+void wake_decide(const Machine *machine, const MachineClass *class, Plan *plan) {
     bool class_ready =
-        class && !class->stand_in && !class->stamp_is_due && stamps_seen_by(machine, class) <= class->stamp;
+        class && !class->stand_in && !class->stamp_is_due && wake_last_seen(machine, class) <= class->stamp;
     bool behind = class_ready && is_behind(machine, class);
     bool unstamped = class ? class_ready && !machine->stamp : wants_stamp_without_class(machine);
     bool early_release = machine->release_now && !machine->meta.deleted_at;
@@ -66,7 +48,7 @@ void stamps_decide_machine(const Machine *machine, const MachineClass *class, Pl
     }
     if (!behind)
         return;
-    patch_annotation(patch, ANNOTATION_CLASS_GENERATION, stamp_format(class->stamp).text);
+    patch_annotation(patch, ANNOTATION_CLASS_GENERATION, integer_format(class->stamp).text);
     patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, class->fingerprint.hex);
     patch_annotation(patch, ANNOTATION_CLASS_UID, class->meta.uid);
     if (*machine->original_class) { /* it has a real class again */
@@ -76,6 +58,6 @@ void stamps_decide_machine(const Machine *machine, const MachineClass *class, Pl
     if (is_owed_a_wake(machine, class)) {
         patch_wake(patch, machine);
         plan_because(plan, REASON_CLASS_CHANGED, "Waking MCM for generation %s of MachineClass %s",
-                     stamp_format(class->stamp).text, class->meta.name);
+                     integer_format(class->stamp).text, class->meta.name);
     }
 }

@@ -1,5 +1,5 @@
 /* From kubeconfig files to a KubeConfig. kubeconfig_load.c finds the files. */
-#include "server/kube/kubeconfig.h"
+#include "server/kubeconfig/kubeconfig.h"
 
 #include "certs/x509.h"
 #include "handlers/objects/json.h"

@@ -1,8 +1,8 @@
-#include "server/kube/credentials.h"
+#include "server/kubeconfig/credentials.h"
 
 #include "handlers/objects/times.h"
 #include "server/files.h"
-#include "server/kube/exec_plugin.h"
+#include "server/kubeconfig/exec_plugin.h"
 
 #define FILE_REREAD MINUTE /* client-go's period; projected tokens are replaced well before they end */
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "certs/x509.h"
-#include "server/kube/kubeconfig.h"
+#include "server/kubeconfig/kubeconfig.h"
 #include "server/sync.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "server/kube/exec_plugin.h"
+#include "server/kubeconfig/exec_plugin.h"
 
 #include "handlers/objects/json_build.h"
 #include "handlers/objects/times.h"

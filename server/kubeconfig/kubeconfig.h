@@ -1,7 +1,7 @@
 /* How to reach one cluster, from a kubeconfig or from inside a pod. */
 #pragma once
 
-#include "server/kube/yaml_file.h"
+#include "server/kubeconfig/yaml_file.h"
 
 /* Inline, or a file that is read again from time to time. Both may be NULL. */
 typedef struct {

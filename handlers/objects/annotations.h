@@ -1,0 +1,13 @@
+/* Which annotations are ours, and which of the others count as an edit. */
+#pragma once
+
+#include "handlers/objects/json.h"
+
+/* All of mcm-keeper/ but the annotations that users set. */
+bool annotation_is_bookkeeping(Json key, Json value);
+
+/* Bookkeeping, or a request to reconcile: neither is stored as it was sent. */
+bool annotation_is_transient(Json key, Json value);
+
+/* Whether changing this annotation leaves a class's stamp alone. */
+bool annotation_is_outside_digest(Json key, Json value);

@@ -1,0 +1,59 @@
+#include "handlers/objects/write.h"
+
+static Write *write_new(WriteVerb verb, const Object *target, cJSON *body) {
+    Write write = {.verb = verb,
+                   .kind = target->kind,
+                   .namespace = g_strdup(target->namespace),
+                   .name = g_strdup(target->name),
+                   .version = g_strdup(target->resource_version),
+                   .body = body};
+    return g_memdup2(&write, sizeof write);
+}
+
+void write_free(Write *write) {
+    g_free(write->namespace);
+    g_free(write->name);
+    g_free(write->version);
+    cJSON_Delete(write->body);
+    g_free(write);
+}
+
+Write *write_patch(const Object *target) {
+    Write *write = write_new(WRITE_PATCH, target, cJSON_CreateObject());
+    json_set_text(write->body, target->resource_version, "metadata", "resourceVersion");
+    return write;
+}
+
+Write *write_patch_status(const Object *target) {
+    Write *write = write_patch(target);
+    write->verb = WRITE_PATCH_STATUS;
+    return write;
+}
+
+Write *write_create(Kind kind, const char *namespace, cJSON *object) {
+    return write_new(WRITE_CREATE, &(Object){.kind = kind, .namespace = namespace, .name = ""}, object);
+}
+
+Write *write_patch_or_create(const Object *existing, Kind kind, const char *namespace, const char *name) {
+    if (existing)
+        return write_patch(existing);
+    cJSON *object = cJSON_CreateObject();
+    json_set_text(object, name, "metadata", "name");
+    return write_create(kind, namespace, object);
+}
+
+Write *write_delete(const Object *target) {
+    cJSON *options = cJSON_CreateObject();
+    json_set_text(options, target->uid, "preconditions", "uid");
+    json_set_text(options, target->resource_version, "preconditions", "resourceVersion");
+    return write_new(WRITE_DELETE, target, options);
+}
+
+Write *write_evict(const Object *pod) {
+    cJSON *eviction = cJSON_CreateObject();
+    json_set_text(eviction, "policy/v1", "apiVersion");
+    json_set_text(eviction, "Eviction", "kind");
+    json_set_text(eviction, pod->name, "metadata", "name");
+    json_set_text(eviction, pod->uid, "deleteOptions", "preconditions", "uid");
+    return write_new(WRITE_EVICT, pod, eviction);
+}

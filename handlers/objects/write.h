@@ -1,0 +1,28 @@
+/* One request that changes an object. It holds only if its target is still as the caller saw it. */
+#pragma once
+
+#include "handlers/objects/json_build.h"
+#include "handlers/objects/object.h"
+
+typedef enum { WRITE_CREATE, WRITE_PATCH, WRITE_PATCH_STATUS, WRITE_DELETE, WRITE_EVICT } WriteVerb;
+
+typedef struct {
+    WriteVerb verb;
+    Kind kind;
+    char *namespace, *name;
+    char *version; /* the resourceVersion that a patch requires */
+    cJSON *body;
+} Write;
+
+/* The caller adds the changes to a patch's body. */
+Write *write_patch(const Object *target);
+Write *write_patch_status(const Object *target);
+Write *write_create(Kind kind, const char *namespace, cJSON *object); /* takes `object` */
+Write *write_delete(const Object *target);
+Write *write_evict(const Object *pod);
+
+/* A patch of `existing`, or else the creation of `name`. */
+Write *write_patch_or_create(const Object *existing, Kind kind, const char *namespace, const char *name);
+
+void write_free(Write *write);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Write, write_free)

@@ -1,0 +1,11 @@
+/* Decides when a Machine is woken for its class, and mends the stamps that the webhook missed. */
+#pragma once
+
+#include "handlers/objects/machine_class.h"
+#include "handlers/reconcile/plan.h"
+
+/* The stamp of `class` that `machine` was last woken for; 0 if it has seen only an earlier namesake. */
+gint64 wake_last_seen(const Machine *machine, const MachineClass *class);
+
+/* `class` is NULL when it is missing. */
+void wake_decide(const Machine *machine, const MachineClass *class, Plan *plan);
