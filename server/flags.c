@@ -3,6 +3,7 @@
 #include "handlers/objects/text.h"
 #include "handlers/objects/times.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define CLI (COMMAND_STATUS | COMMAND_EXPLAIN)
@@ -97,11 +98,30 @@ static bool parse_list(const char *text, Options *options, char ***items, GError
     return **items || fail(error, "it needs at least one item");
 }
 
-bool flag_store(const Flag *flag, char **values, Options *options, GError **error) {
-    const char *text = values ? values[g_strv_length(values) - 1] : flag->fallback;
-    void *field = G_STRUCT_MEMBER_P(options, (glong)flag->offset);
-    if (!text)
+static void append_item(const char *text, Options *options, char ***items) {
+    g_autoptr(GStrvBuilder) longer = g_strv_builder_new();
+    if (*items)
+        g_strv_builder_addv(longer, (const char **)*items);
+    g_strv_builder_add(longer, text);
+    *items = g_strv_builder_end(longer);
+    g_ptr_array_add(options->storage, *items);
+}
+
+static bool store_text(const Flag *flag, const char *text, const char **field, GError **error) {
+    if (!*text && !flag->fallback) { /* as in Go, an empty value is none */
+        *field = NULL;
         return true;
+    }
+    *field = text;
+    if (flag->type == FLAG_NAME && !text_is_object_name(text))
+        return fail(error, "\"%s\" is not a valid Kubernetes name", text);
+    return flag->type != FLAG_CHOICE || check_choice(text, flag->form, error);
+}
+
+static void *field_of(const Flag *flag, Options *options) { return G_STRUCT_MEMBER_P(options, (glong)flag->offset); }
+
+bool flag_store(const Flag *flag, const char *text, Options *options, GError **error) {
+    void *field = field_of(flag, options);
     switch (flag->type) {
     case FLAG_BOOLEAN: return parse_boolean(text, field, error);
     case FLAG_PORT: return parse_integer(text, 1, G_MAXUINT16, field, error);
@@ -109,13 +129,35 @@ bool flag_store(const Flag *flag, char **values, Options *options, GError **erro
     case FLAG_RATE: return parse_rate(text, field, error);
     case FLAG_DURATION: return duration_parse(text, field, error);
     case FLAG_LIST: return parse_list(text, options, field, error);
-    case FLAG_REPEATED: *(char ***)field = values; return values || parse_list(text, options, field, error);
-    default:
-        if (!*text && !flag->fallback)
-            return true; /* as in Go, an empty value is none */
-        *(const char **)field = text;
-        if (flag->type == FLAG_NAME && !text_is_object_name(text))
-            return fail(error, "\"%s\" is not a valid Kubernetes name", text);
-        return flag->type != FLAG_CHOICE || check_choice(text, flag->form, error);
+    case FLAG_REPEATED: append_item(text, options, field); return true;
+    default: return store_text(flag, text, field, error);
+    }
+}
+
+void flags_set_defaults(Options *options) {
+    for (const Flag *flag = flags; flag->name; flag++)
+        if (flag->fallback && flag->type != FLAG_REPEATED)
+            flag_store(flag, flag->fallback, options, NULL);
+}
+
+void flags_complete_lists(Options *options) {
+    for (const Flag *flag = flags; flag->name; flag++) {
+        char ***items = field_of(flag, options);
+        if (flag->fallback && flag->type == FLAG_REPEATED && !*items)
+            parse_list(flag->fallback, options, items, NULL);
+    }
+}
+
+void flags_print_help(Command command) {
+    for (const Flag *flag = flags; flag->name; flag++) {
+        if (!(flag->commands & command))
+            continue;
+        fputs("  ", stdout);
+        if (flag->letter)
+            printf("-%c, ", flag->letter);
+        printf("--%s=%s\n      %s", flag->name, flag->form, flag->help);
+        if (flag->fallback)
+            printf(" (default: %s)", flag->fallback);
+        putchar('\n');
     }
 }

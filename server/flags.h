@@ -27,5 +27,11 @@ typedef struct {
 
 extern const Flag flags[]; /* ends with a NULL name */
 
-/* Converts the values that the flag was given, or its default, into `options`. */
-bool flag_store(const Flag *flag, char **values, Options *options, GError **error);
+/* Converts one value of the flag into `options`, which borrows `text`. */
+bool flag_store(const Flag *flag, const char *text, Options *options, GError **error);
+
+/* The first comes before any flag_store. The second comes last: a repeated flag replaces its default. */
+void flags_set_defaults(Options *options);
+void flags_complete_lists(Options *options);
+
+void flags_print_help(Command command);

@@ -1,6 +1,7 @@
 #include "handlers/objects/json_build.h"
 #include "handlers/objects/text.h"
 #include "server/commands.h"
+#include "server/flags.h"
 
 #include <curl/curl.h>
 #include <signal.h>
@@ -35,6 +36,13 @@ static void print_usage(FILE *out) {
     fputs("\nRun 'mcm-keeper COMMAND --help' for a command's flags.\n", out);
 }
 
+static void print_help(size_t index) {
+    Command command = commands[index].command;
+    printf("%s.\n\nUsage: mcm-keeper %s%s [FLAGS]\n\nFlags:\n  -h, --help\n      Show this text\n",
+           commands[index].help, commands[index].name, command == COMMAND_EXPLAIN ? " MACHINE" : "");
+    flags_print_help(command);
+}
+
 static void complain(const char *message) {
     g_autofree char *printable = text_printable(message, MAX_ERROR);
     fprintf(stderr, "mcm-keeper: %s\n", printable);
@@ -48,8 +56,15 @@ static int run(size_t index, char **arguments) {
         fprintf(stderr, "Run 'mcm-keeper %s --help' for usage.\n", commands[index].name);
         return EXIT_USAGE;
     }
-    if (commands[index].run(&options, &error) && (fflush(stdout) == 0 || fail(&error, "cannot write the output")))
+    if (options.help) {
+        print_help(index);
         return EXIT_SUCCESS;
+    }
+    if (commands[index].run(&options, &error)) {
+        if (fflush(stdout) == 0)
+            return EXIT_SUCCESS;
+        g_set_error(&error, INPUT_ERROR, 0, "cannot write the output");
+    }
     complain(error->message);
     return EXIT_FAILURE;
 }
@@ -65,7 +80,7 @@ int main(int count, char **arguments) {
     const char *name = count < 2 ? "" : arguments[1];
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (g_str_equal(name, commands[i].name))
-            return run(i, arguments + 1);
+            return run(i, arguments + 2);
     if (g_strv_contains(KEYS("help", "--help", "-h"), name)) {
         print_usage(stdout);
         return EXIT_SUCCESS;

@@ -5,7 +5,6 @@
 #include "handlers/objects/times.h"
 #include "server/flags.h"
 
-#include <locale.h>
 #include <string.h>
 
 #define MIN_CERT_LIFETIME (10 * SECOND) /* certificates count in whole seconds */
@@ -39,60 +38,36 @@ static bool fail_as_unknown(Command command, const char *argument, GError **erro
                    : fail(error, "unknown flag %s", typed);
 }
 
-/* GOption knows neither -ojson nor a boolean whose value is optional, so each flag becomes --name=value. */
-static bool respell(Command command, char **arguments, GStrvBuilder *out, GError **error) {
-    for (char **at = arguments; *at; at++) {
-        const char *rest = NULL;
-        if (**at != '-' || g_strv_contains(KEYS("-h", "--help", "--"), *at)) {
-            g_strv_builder_add(out, *at);
-            continue;
-        }
-        const Flag *flag = find_flag(command, *at, &rest);
-        if (!flag)
-            return fail_as_unknown(command, *at, error);
-        const char *value = *rest ? rest + (*rest == '=') : flag->type == FLAG_BOOLEAN ? "true" : *++at;
-        if (!value || (!*rest && g_str_has_prefix(value, "--")))
+/* Reads the flag at `*at`, and moves on to its value if that is an argument of its own. */
+static bool read_flag(Options *options, char ***at, GError **error) {
+    const char *rest = NULL;
+    const Flag *flag = find_flag(options->command, **at, &rest);
+    if (!flag)
+        return fail_as_unknown(options->command, **at, error);
+    const char *value = "true";
+    if (*rest) {
+        value = rest + (*rest == '=');
+    } else if (flag->type != FLAG_BOOLEAN) {
+        value = *++*at;
+        if (!value || g_str_has_prefix(value, "--"))
             return fail(error, "--%s needs a value", flag->name);
-        g_autofree char *spelled = g_strconcat("--", flag->name, "=", value, NULL);
-        g_strv_builder_add(out, spelled);
     }
-    return true;
+    return flag_store(flag, value, options, error) || fail_within(error, "--%s: ", flag->name);
 }
 
-static GOptionContext *make_context(const Options *options, const char *name, char ***values, GStringChunk *texts) {
-
-    g_autofree char *program = g_strconcat("mcm-keeper ", name, NULL);
-    g_set_prgname(program);
-    GOptionContext *context = g_option_context_new(options->command == COMMAND_EXPLAIN ? "MACHINE" : NULL);
-    for (const Flag *flag = flags; flag->name; flag++) {
-        g_autofree char *help =
-            flag->fallback ? g_strdup_printf("%s (default: %s)", flag->help, flag->fallback) : g_strdup(flag->help);
-        GOptionEntry entries[2] = {{flag->name, flag->letter, 0, G_OPTION_ARG_FILENAME_ARRAY, &values[flag - flags],
-                                    g_string_chunk_insert(texts, help), flag->form}};
-        if (flag->commands & options->command)
-            g_option_context_add_main_entries(context, entries, NULL);
+static bool read_arguments(Options *options, char **arguments, GStrvBuilder *operands, GError **error) {
+    for (char **at = arguments; *at && !options->help; at++) {
+        if (g_str_equal(*at, "--")) {
+            g_strv_builder_addv(operands, (const char **)at + 1);
+            break;
+        }
+        if (g_strv_contains(KEYS("-h", "--help"), *at))
+            options->help = true;
+        else if (**at != '-')
+            g_strv_builder_add(operands, *at);
+        else if (!read_flag(options, &at, error))
+            return false;
     }
-    return context;
-}
-
-static bool read_flags(Options *options, char ***arguments, GError **error) {
-    size_t count = 0;
-    while (flags[count].name)
-        count++;
-    char **values[count + 1];
-    memset(values, 0, sizeof values);
-    g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
-    g_autoptr(GOptionContext) context = make_context(options, **arguments, values, texts);
-    const char *const *words = (const char *const *)*arguments;
-    if (g_strv_contains(words, "--help") || g_strv_contains(words, "-h"))
-        setlocale(LC_CTYPE, "C.UTF-8"); /* GOption's help has an ellipsis; nothing else needs a locale */
-    if (!g_option_context_parse_strv(context, arguments, error))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        g_ptr_array_add(options->storage, values[i]);
-    for (size_t i = 0; i < count; i++)
-        if (!flag_store(&flags[i], values[i], options, error))
-            return fail_within(error, "--%s: ", flags[i].name);
     return true;
 }
 
@@ -156,10 +131,13 @@ static bool check_together(const Options *options, GError **error) {
 bool options_parse(Options *options, Command command, char **arguments, GError **error) {
     *options = (Options){.command = command, .storage = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev)};
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    if (!respell(command, arguments, builder, error))
+    flags_set_defaults(options);
+    if (!read_arguments(options, arguments, builder, error))
         return false;
-    char **rest = g_strv_builder_end(builder);
-    bool read = read_flags(options, &rest, error);
-    g_ptr_array_add(options->storage, rest);
-    return read && read_operands(options, rest + 1, error) && derive(options, error) && check_together(options, error);
+    if (options->help)
+        return true;
+    flags_complete_lists(options);
+    char **operands = g_strv_builder_end(builder);
+    g_ptr_array_add(options->storage, operands);
+    return read_operands(options, operands, error) && derive(options, error) && check_together(options, error);
 }

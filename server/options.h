@@ -15,6 +15,7 @@ typedef enum {
 /* A string is NULL when its flag has neither a value nor a default. */
 typedef struct {
     Command command;
+    bool help;     /* was asked for, and then nothing else counts */
     Policy policy; /* without its namespaces, which need the kubeconfig: see Clusters */
     const char *control_kubeconfig, *target_kubeconfig, *context;
     const char *namespace, *state_namespace;
@@ -29,10 +30,10 @@ typedef struct {
     double qps;
     const char *mode, *log_format, *log_level, *output;
     const char *machine; /* explain's argument */
-    GPtrArray *storage;  /* of the string vectors that all of the above point into */
+    GPtrArray *storage;  /* of the string vectors above */
 } Options;
 
-/* `arguments` starts with the command's name. A failure is a usage error. --help prints and exits. */
+/* Borrows `arguments`, which are those after the command's name. A failure is a usage error. */
 bool options_parse(Options *options, Command command, char **arguments, GError **error);
 
 void options_clear(Options *options);

@@ -121,6 +121,8 @@ def test_usage_error_names_its_cause_and_exits_2(arguments, cause):
 def test_version_and_help():
     assert cli("version").stdout == "mcm-keeper " + (ROOT / "VERSION").read_text()
     assert "explain" in cli("--help").stdout
+    assert "--orphan-grace=DURATION\n      Wait before a release (default: 10m)" in cli("serve", "-h").stdout
+    assert "Usage: mcm-keeper explain MACHINE" in cli("explain", "-n", "x", "--help").stdout
 
 
 def test_failure_to_start_names_its_cause_and_exits_1(site):
