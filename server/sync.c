@@ -31,7 +31,11 @@ void sleeper_stop(Sleeper *sleeper) {
 
 pthread_t thread_start(const char *name, void *(*run)(void *), void *data) {
     pthread_t thread;
-    int status = pthread_create(&thread, NULL, run, data);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK);
+    int status = pthread_create(&thread, &attributes, run, data);
+    pthread_attr_destroy(&attributes);
     if (status)
         g_error("cannot start a thread: %s", g_strerror(status));
     pthread_setname_np(thread, name);

@@ -34,4 +34,6 @@ bool sleeper_sleep(Sleeper *sleeper, gint64 duration); /* false once stopped */
 void sleeper_poke(Sleeper *sleeper);                   /* ends the present or the next sleep */
 void sleeper_stop(Sleeper *sleeper);                   /* ends every sleep from now on */
 
+#define THREAD_STACK ((size_t)1024 * 1024) /* the usual 8 MiB each would use up a limited address space */
+
 pthread_t thread_start(const char *name, void *(*run)(void *), void *data);

@@ -13,8 +13,8 @@ static bool from_our_loop(const Review *review, const Knowledge *knowledge) {
 }
 
 MachineClass *admission_find_class(const Review *review, const Knowledge *knowledge) {
-    g_autofree char *namespace = json_string(review->namespace);
-    g_autofree char *name = json_string(json_at(review->object.spec, "class", "name"));
+    g_autofree char *namespace = json_excerpt(review->namespace);
+    g_autofree char *name = json_excerpt(json_at(review->object.spec, "class", "name"));
     return knowledge->find_class(knowledge->cache, namespace, name);
 }
 

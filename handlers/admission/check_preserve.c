@@ -9,7 +9,7 @@ void check_preserve_value(const Review *review, const Knowledge *knowledge, Verd
     Json sent = review_annotation(&review->object, ANNOTATION_PRESERVE);
     if (!sent.start || json_same(sent, review_annotation(&review->old, ANNOTATION_PRESERVE)))
         return;
-    g_autofree char *value = json_string(sent);
+    g_autofree char *value = json_excerpt(sent);
     if (g_strv_contains(policy->preserve_values, value))
         return;
 

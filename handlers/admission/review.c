@@ -78,8 +78,8 @@ bool review_parse(Review *review, const char *body, size_t length, GError **erro
 
 char *review_subject(const Review *review) {
     const Metadata *metadata = review->object.root.start ? &review->object.metadata : &review->old.metadata;
-    g_autofree char *namespace = json_string(review->namespace);
-    g_autofree char *name = json_string(metadata->name.start ? metadata->name : metadata->generate_name);
+    g_autofree char *namespace = json_excerpt(review->namespace);
+    g_autofree char *name = json_excerpt(metadata->name.start ? metadata->name : metadata->generate_name);
     return g_strconcat(review_kind_name(review->kind), "/", namespace, *namespace ? "/" : "", name, NULL);
 }
 
@@ -88,6 +88,6 @@ Json review_annotation(const ReviewObject *object, const char *key) {
 }
 
 bool review_user_matches(const Review *review, const char *const *globs) {
-    g_autofree char *user = json_string(review->user);
+    g_autofree char *user = json_excerpt(review->user);
     return text_matches_any(user, globs);
 }

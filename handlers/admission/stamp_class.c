@@ -22,7 +22,7 @@ void stamp_class(const Review *review, G_GNUC_UNUSED const Knowledge *knowledge,
     Bookkeeping bookkeeping = {0};
     bool created = review->operation == OPERATION_CREATE;
     bool requested = json_is(review_annotation(&review->object, ANNOTATION_OPERATION), OPERATION_RECONCILE);
-    g_autofree char *version = json_string(review->old.metadata.resource_version);
+    g_autofree char *version = json_excerpt(review->old.metadata.resource_version);
     if (requested)
         bookkeeping_set(&bookkeeping, ANNOTATION_OPERATION, NULL);
     requested = !created && (requested || is_reinvoked_request(review));

@@ -10,7 +10,7 @@ static bool patch_wake(const Review *review, bool requested, Verdict *verdict) {
     Json sent = json_at(review->object.spec, WAKE_PATH_IN_SPEC), old = json_at(review->old.spec, WAKE_PATH_IN_SPEC);
     if (!requested && json_same(sent, old))
         return false;
-    g_autofree char *current = json_string(old);
+    g_autofree char *current = json_excerpt(old);
     ShortText wake = stamp_wake_value("webhook", json_integer(review->old.metadata.generation), current);
     if (requested) {
         verdict->effect = "wake MCM for this Machine";
@@ -21,7 +21,7 @@ static bool patch_wake(const Review *review, bool requested, Verdict *verdict) {
     if (sent.start && (!json_is(review->field_manager, KEEPER_NAME) || json_is(sent, wake.text)))
         return true;
     if (old.start)
-        return !verdict_put(verdict, review->object.root, KEYS(WAKE_PATH), json_new_raw(old));
+        return !verdict_put(verdict, review->object.root, KEYS(WAKE_PATH), verdict_copy(verdict, old));
     verdict_remove(verdict, KEYS(WAKE_PATH));
     return false;
 }
@@ -48,7 +48,7 @@ static bool changes_class(const Review *review) {
     Json name = json_at(review->object.spec, "class", "name");
     if (json_same(name, json_at(review->old.spec, "class", "name")))
         return false;
-    g_autofree char *fingerprint = json_string(review_annotation(&review->old, ANNOTATION_CLASS_FINGERPRINT));
+    g_autofree char *fingerprint = json_excerpt(review_annotation(&review->old, ANNOTATION_CLASS_FINGERPRINT));
     return !json_same(name, review_annotation(&review->old, ANNOTATION_ORIGINAL_CLASS)) &&
            !json_is(name, snapshot_stand_in_name(fingerprint).text);
 }

@@ -7,6 +7,10 @@
 #define MAX_WARNING 120 /* Kubernetes may cut longer ones */
 #define MAX_PATH_KEYS 8
 
+/* An operation is four cJSON nodes. Its text stands in the tree, in print (twice, while that grows) and in base64. */
+#define OPERATION_COST 512
+#define TEXT_COST 6
+
 void verdict_clear(Verdict *verdict) {
     g_free(verdict->denial);
     cJSON_Delete(verdict->patch);
@@ -29,7 +33,26 @@ void verdict_warn(Verdict *verdict, const char *format, ...) {
     append(&verdict->warnings, cJSON_CreateString(warning));
 }
 
-static cJSON *add_operation(Verdict *verdict, const char *name, const char *const *keys) {
+bool verdict_spend(Verdict *verdict, size_t bytes) {
+    verdict->overdrawn |= bytes > verdict->allowance;
+    if (!verdict->overdrawn)
+        verdict->allowance -= bytes;
+    return !verdict->overdrawn;
+}
+
+cJSON *verdict_copy(Verdict *verdict, Json value) {
+    return json_new_raw(verdict_spend(verdict, TEXT_COST * value.length) ? value : JSON_NONE);
+}
+
+/* Takes `value`, which may be NULL. */
+static void add_operation(Verdict *verdict, const char *name, const char *const *keys, cJSON *value) {
+    size_t cost = OPERATION_COST;
+    for (const char *const *key = keys; *key; key++)
+        cost += TEXT_COST * strlen(*key);
+    if (!verdict_spend(verdict, cost)) {
+        cJSON_Delete(value);
+        return;
+    }
     g_autoptr(GString) pointer = g_string_sized_new(96);
     for (; *keys; keys++) {
         g_string_append_c(pointer, '/');
@@ -43,15 +66,16 @@ static cJSON *add_operation(Verdict *verdict, const char *name, const char *cons
     cJSON *operation = cJSON_CreateObject();
     cJSON_AddStringToObject(operation, "op", name);
     cJSON_AddStringToObject(operation, "path", pointer->str);
+    if (value)
+        cJSON_AddItemToObject(operation, "value", value);
     append(&verdict->patch, operation);
-    return operation;
 }
 
 void verdict_add(Verdict *verdict, const char *const *keys, cJSON *value) {
-    cJSON_AddItemToObject(add_operation(verdict, "add", keys), "value", value);
+    add_operation(verdict, "add", keys, value);
 }
 
-void verdict_remove(Verdict *verdict, const char *const *keys) { add_operation(verdict, "remove", keys); }
+void verdict_remove(Verdict *verdict, const char *const *keys) { add_operation(verdict, "remove", keys, NULL); }
 
 bool verdict_put(Verdict *verdict, Json root, const char *const *keys, cJSON *value) {
     const char *existing[MAX_PATH_KEYS + 1] = {keys[0]};
@@ -98,6 +122,7 @@ char *verdict_encode(const Verdict *verdict, const Review *review) {
     if (verdict->patch) {
         g_autofree char *patch = cJSON_PrintUnformatted(verdict->patch);
         g_autofree char *encoded = g_base64_encode((const guchar *)patch, strlen(patch));
+        g_clear_pointer(&patch, g_free);
         g_string_append(out, ",\"patchType\":\"JSONPatch\",\"patch\":\"");
         g_string_append_c(g_string_append(out, encoded), '"');
     }

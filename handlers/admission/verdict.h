@@ -1,10 +1,12 @@
-/* The answer to a review. A zeroed Verdict allows the write unchanged. */
+/* The answer to a review. A Verdict that is zeroed but for its allowance allows the write unchanged. */
 #pragma once
 
 #include "handlers/admission/review.h"
 #include "handlers/objects/json_build.h"
 
 typedef struct {
+    size_t allowance; /* the memory that the patch may still take, in all its forms up to the answer */
+    bool overdrawn;   /* the patch needed more, and the verdict must not be sent */
     char *denial;
     cJSON *patch; /* JSON Patch operations */
     cJSON *warnings;
@@ -16,6 +18,12 @@ void verdict_clear(Verdict *verdict);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verdict, verdict_clear)
 
 void verdict_warn(Verdict *verdict, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Takes `bytes` from the allowance. False once the verdict is overdrawn. */
+bool verdict_spend(Verdict *verdict, size_t bytes);
+
+/* A part of the review as a value for the patch, within the allowance. */
+cJSON *verdict_copy(Verdict *verdict, Json value);
 
 /* A patch that does not apply rejects the user's write, so `keys` must lead through what exists.
  * These take `value`. */

@@ -10,14 +10,14 @@ void warn_about_machine(const Review *review, const Knowledge *knowledge, Verdic
     g_autoptr(MachineClass) class = admission_find_class(review, knowledge);
     if (class)
         return;
-    g_autofree char *name = json_string(json_at(review->object.spec, "class", "name"));
+    g_autofree char *name = json_excerpt(json_at(review->object.spec, "class", "name"));
     g_autofree char *shown = text_printable(name, MAX_SHOWN_NAME);
     verdict_warn(verdict, "MachineClass \"%s\" is missing; MCM cannot create this Machine's VM", shown);
 }
 
 static void warn_if_in_use(const Review *review, const Knowledge *knowledge, const char *risk, Verdict *verdict) {
-    g_autofree char *namespace = json_string(review->namespace);
-    g_autofree char *name = json_string(review->old.metadata.name);
+    g_autofree char *namespace = json_excerpt(review->namespace);
+    g_autofree char *name = json_excerpt(review->old.metadata.name);
     size_t count = knowledge->count_machines(knowledge->cache, namespace, name);
     if (count)
         verdict_warn(verdict, "%zu %s this MachineClass; %s", count, count == 1 ? "Machine uses" : "Machines use",

@@ -8,3 +8,9 @@ typedef struct {
 } Hash;
 
 Hash hash_of(const char *text, size_t length);
+
+/* The same piece by piece, for text that is too large to copy. hash_end frees the hasher. */
+typedef struct evp_md_ctx_st Hasher;
+Hasher *hash_begin(void);
+void hash_add(Hasher *hasher, const char *text, size_t length);
+Hash hash_end(Hasher *hasher);

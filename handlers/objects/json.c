@@ -173,14 +173,21 @@ static gunichar take_escape(const char **at) {
     return unit == 0 || (unit & 0xF800) == 0xD800 ? REPLACEMENT_CHARACTER : unit;
 }
 
-size_t json_decode(Json string, char *out) {
+/* Stops at the closing quote, or at the first character that starts at `limit` or beyond. */
+static size_t decode_until(const char *at, const char *limit, char *out) {
     size_t length = 0;
-    for (const char *at = json_type(string) == JSON_STRING ? string.start + 1 : "\""; *at != '"';) {
+    while (at < limit && *at != '"') {
         if (*at == '\\')
             length += (size_t)g_unichar_to_utf8(take_escape(&at), out + length);
         else
             out[length++] = *at++;
     }
+    return length;
+}
+
+size_t json_decode(Json string, char *out) {
+    bool is_string = json_type(string) == JSON_STRING;
+    size_t length = is_string ? decode_until(string.start + 1, string.start + string.length, out) : 0;
     out[length] = '\0';
     return length;
 }
@@ -188,6 +195,15 @@ size_t json_decode(Json string, char *out) {
 char *json_string(Json string) {
     char *text = g_strnfill(json_type(string) == JSON_STRING ? string.length : 0, '\0');
     json_decode(string, text);
+    return text;
+}
+
+char *json_excerpt(Json string) {
+    if (json_type(string) != JSON_STRING || string.length <= JSON_MAX_EXCERPT)
+        return json_string(string);
+    char *text = g_malloc(JSON_MAX_EXCERPT + 4 + sizeof "..."); /* the last character takes up to 4 bytes */
+    size_t length = decode_until(string.start + 1, string.start + JSON_MAX_EXCERPT, text);
+    memcpy(text + length, "...", sizeof "...");
     return text;
 }
 

@@ -78,6 +78,10 @@ gint64 json_integer(Json number); /* 0 unless it is a whole number */
 size_t json_decode(Json string, char *out);
 char *json_string(Json string); /* never NULL; the caller frees it */
 
+/* Like json_string, for a name or a word of which a sender chooses the size. Longer text ends in "...". */
+#define JSON_MAX_EXCERPT 1024
+char *json_excerpt(Json string);
+
 /* Compares bytes. The API server sorts keys and spells each value one way, so that compares values. */
 bool json_same(Json a, Json b);
 

@@ -4,26 +4,33 @@
 
 static bool is_metadata(Json key, G_GNUC_UNUSED Json value) { return json_is(key, "metadata"); }
 
-static GString *append_members(GString *out, Json object, bool (*ignore)(Json, Json)) {
-    const char *separator = "";
-    g_string_append_c(out, '{');
+typedef void Sink(void *out, const char *text, size_t length);
+
+static void to_string(void *out, const char *text, size_t length) { g_string_append_len(out, text, (gssize)length); }
+
+static void to_hash(void *out, const char *text, size_t length) { hash_add(out, text, length); }
+
+static void spell_members(Json object, bool (*ignore)(Json, Json), Sink *sink, void *out) {
+    size_t count = 0;
+    sink(out, "{", 1);
     JSON_EACH (member, object) {
         if (!member.key.start || (ignore && ignore(member.key, member.value)))
             continue;
-        g_string_append(out, separator);
-        g_string_append_len(out, member.key.start, (gssize)member.key.length);
-        g_string_append_c(out, ':');
-        g_string_append_len(out, member.value.start, (gssize)member.value.length);
-        separator = ",";
+        if (count++)
+            sink(out, ",", 1);
+        sink(out, member.key.start, member.key.length);
+        sink(out, ":", 1);
+        sink(out, member.value.start, member.value.length);
     }
-    return g_string_append_c(out, '}');
+    sink(out, "}", 1);
 }
 
 Hash machine_class_digest(Json object, const Metadata *metadata) {
-    g_autoptr(GString) text = append_members(g_string_sized_new(object.length), object, is_metadata);
-    append_members(text, metadata->labels, NULL);
-    append_members(text, metadata->annotations, annotation_is_outside_digest);
-    return hash_of(text->str, text->len);
+    Hasher *hasher = hash_begin();
+    spell_members(object, is_metadata, to_hash, hasher);
+    spell_members(metadata->labels, NULL, to_hash, hasher);
+    spell_members(metadata->annotations, annotation_is_outside_digest, to_hash, hasher);
+    return hash_end(hasher);
 }
 
 bool machine_class_same_content(Json a, Json b) { return json_same_members(a, b, is_metadata); }
@@ -39,7 +46,8 @@ static gint64 last_write(Json managed_fields) {
 
 void *machine_class_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
-    g_autoptr(GString) content = append_members(g_string_new(NULL), object, is_metadata);
+    g_autoptr(GString) content = g_string_new(NULL);
+    spell_members(object, is_metadata, to_string, content);
     MachineClass class = {
         .fingerprint = hash_of(content->str, content->len),
         .stamp = stamp_from_json(json_get(metadata.annotations, ANNOTATION_GENERATION)),

@@ -20,7 +20,7 @@ Cordon node_cordon(const Metadata *metadata, Json spec, const Policy *policy) {
     JSON_EACH (entry, metadata->managed_fields) {
         if (!node_entry_owns_cordon(entry.value))
             continue;
-        g_autofree char *manager = json_string(json_get(entry.value, "manager"));
+        g_autofree char *manager = json_excerpt(json_get(entry.value, "manager"));
         if (!g_pattern_match_simple(policy->mcm_field_manager, manager))
             return CORDON_FOREIGN;
         cordon = CORDON_MCM;

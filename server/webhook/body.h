@@ -1,7 +1,7 @@
-/* A request's body, within a limit of its own and a budget that all requests share. */
+/* A request's body, within a limit of its own and the listener's budget. */
 #pragma once
 
-#include <glib.h>
+#include "server/webhook/budget.h"
 
 typedef enum { BODY_WHOLE, BODY_TOO_LARGE, BODY_OVER_BUDGET } BodyState;
 
@@ -12,7 +12,10 @@ typedef struct {
     BodyState state;
 } Body;
 
-/* `announced` is the Content-Length, or 0. */
+/* `announced` is the Content-Length, or 0. Memory is taken as bytes arrive, not as they are announced. */
 Body body_begin(size_t announced, size_t limit);
-void body_append(Body *body, const char *bytes, size_t length);
+
+/* Keeps `claim` at the body's capacity. */
+void body_append(Body *body, const char *bytes, size_t length, Claim *claim);
+
 void body_clear(Body *body);

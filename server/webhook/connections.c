@@ -8,6 +8,7 @@
 struct Connection {
     GList link;
     int socket;
+    Claim claim;
     _Atomic gint64 since; /* when it opened, or its last request began or ended; ENDED once we have ended it */
     _Atomic enum { OPENED, BUSY, IDLE } state;
 };
@@ -18,11 +19,12 @@ static void end(Connection *connection) {
 }
 
 static void end_stalest(Connections *connections) {
-    Connection *stalest = connections->open.head->data;
+    Connection *stalest = NULL;
     for (GList *link = connections->open.head; link; link = link->next)
-        if (((Connection *)link->data)->since < stalest->since)
+        if (!stalest || ((Connection *)link->data)->since < stalest->since)
             stalest = link->data;
-    end(stalest);
+    if (stalest)
+        end(stalest);
 }
 
 Connection *connections_add(Connections *connections, int socket) {
@@ -31,18 +33,28 @@ Connection *connections_add(Connections *connections, int socket) {
     connection->link.data = connection;
     connection->socket = socket;
     connection->since = now;
+    connection->claim.budget = &connections->budget;
+    claim_resize(&connection->claim, CONNECTION_COST);
     connections->active_at = now;
     HOLD(&connections->lock);
-    if (connections->open.length >= connections->limit)
+    if (connections->open.length >= connections->limit || budget_is_overdrawn(&connections->budget))
         end_stalest(connections);
     g_queue_push_tail_link(&connections->open, &connection->link);
     return connection;
 }
 
 void connections_remove(Connections *connections, Connection *connection) {
+    claim_resize(&connection->claim, 0);
     HOLD(&connections->lock);
     g_queue_unlink(&connections->open, &connection->link);
     g_free(connection);
+}
+
+void connections_keep_budget(Connections *connections) {
+    if (!budget_is_overdrawn(&connections->budget))
+        return;
+    HOLD(&connections->lock);
+    end_stalest(connections);
 }
 
 void connections_begin_request(Connection *connection) {

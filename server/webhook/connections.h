@@ -5,6 +5,7 @@
 
 #include "handlers/objects/times.h"
 #include "server/sync.h"
+#include "server/webhook/budget.h"
 
 #define REQUEST_DEADLINE (35 * SECOND) /* also for a handshake; an API server waits 30 s at most */
 #define IDLE_DEADLINE (120 * SECOND)   /* above the API server's 90 s, so that it closes first */
@@ -14,14 +15,19 @@ typedef struct Connection Connection;
 /* Zeroed but for the limit, it is empty. */
 typedef struct {
     guint limit;
+    Budget budget;
     Lock lock; /* guards open */
     GQueue open;
     _Atomic gint64 active_at;
 } Connections;
 
-/* At the limit, this ends the connection that has gone longest without progress, so that a new review gets in. */
+/* At the limit or over the budget, this ends the connection that has gone longest without progress, so that a new
+ * review gets in. */
 Connection *connections_add(Connections *connections, int socket);
 void connections_remove(Connections *connections, Connection *connection); /* before its socket is closed */
+
+/* After a claim has grown: ends the stalest connection if the budget is overdrawn. */
+void connections_keep_budget(Connections *connections);
 
 void connections_begin_request(Connection *connection);
 void connections_end_request(Connections *connections, Connection *connection);

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
-#define THREAD_STACK ((size_t)1024 * 1024)
 #define DRAIN_POLL (10 * MILLISECOND)
 
 struct Listener {
@@ -52,17 +51,25 @@ static HttpRequest *begin_request(Listener *listener, struct MHD_Connection *con
                                   const char *path) {
     const char *announced = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
     connections_begin_request(connection_of(connection));
-    HttpRequest request = {method, path,
-                           body_begin(announced ? g_ascii_strtoull(announced, NULL, 10) : 0, listener->spec.max_body),
-                           g_get_monotonic_time()};
+    HttpRequest request = {
+        .method = method,
+        .path = path,
+        .body = body_begin(announced ? g_ascii_strtoull(announced, NULL, 10) : 0, listener->spec.max_body),
+        .claim.budget = &listener->connections.budget,
+        .started_at = g_get_monotonic_time()};
     return g_memdup2(&request, sizeof request);
 }
 
 static enum MHD_Result answer(Listener *listener, struct MHD_Connection *connection, HttpRequest *request) {
     HttpReply reply = listener->spec.route(listener->spec.data, request);
     body_clear(&request->body);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer_with_free_callback(strlen(reply.body), reply.body, g_free);
+    size_t length = strlen(reply.body);
+    if (!claim_resize(&request->claim, length)) {
+        g_free(reply.body);
+        return MHD_NO;
+    }
+    connections_keep_budget(&listener->connections);
+    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(length, reply.body, g_free);
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
                             reply.content_type ? reply.content_type : "text/plain; charset=utf-8");
     if (listener->draining)
@@ -73,25 +80,34 @@ static enum MHD_Result answer(Listener *listener, struct MHD_Connection *connect
 }
 
 /* Called once for the headers, once for each piece of the body, and once at its end. */
-static enum MHD_Result on_request(void *listener, struct MHD_Connection *connection, const char *path,
-                                  const char *method, G_GNUC_UNUSED const char *version, const char *bytes,
-                                  size_t *length, void **request) {
-    if (!*request)
-        *request = begin_request(listener, connection, method, path);
-    else if (*length)
-        body_append(&((HttpRequest *)*request)->body, bytes, *length);
-    else
-        return answer(listener, connection, *request);
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path, const char *method,
+                                  G_GNUC_UNUSED const char *version, const char *bytes, size_t *length,
+                                  void **context) {
+    Listener *listener = data;
+    HttpRequest *request = *context;
+    if (!request) {
+        *context = begin_request(listener, connection, method, path);
+        return MHD_YES;
+    }
+    if (!*length)
+        return answer(listener, connection, request);
+    size_t claimed = request->claim.bytes;
+    body_append(&request->body, bytes, *length, &request->claim);
+    if (request->claim.bytes > claimed)
+        connections_keep_budget(&listener->connections);
     *length = 0;
     return MHD_YES;
 }
 
-static void on_completed(void *data, struct MHD_Connection *connection, void **request,
+/* Called when the answer has been sent, or the connection has ended. */
+static void on_completed(void *data, struct MHD_Connection *connection, void **context,
                          G_GNUC_UNUSED enum MHD_RequestTerminationCode why) {
     Listener *listener = data;
-    if (*request)
-        body_clear(&((HttpRequest *)*request)->body);
-    g_clear_pointer(request, g_free);
+    g_autofree HttpRequest *request = g_steal_pointer(context);
+    if (request) {
+        body_clear(&request->body);
+        claim_resize(&request->claim, 0);
+    }
     connections_end_request(&listener->connections, connection_of(connection));
 }
 

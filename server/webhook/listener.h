@@ -7,6 +7,7 @@
 typedef struct {
     const char *method, *path;
     Body body;
+    Claim claim;       /* the body; a route adds what its work takes, its answer included */
     gint64 started_at; /* monotonic */
 } HttpRequest;
 
@@ -23,7 +24,7 @@ typedef struct {
     const char *client_ca; /* PEM; NULL lets any client in */
     guint max_connections;
     size_t max_body;
-    HttpReply (*route)(void *data, const HttpRequest *request);
+    HttpReply (*route)(void *data, HttpRequest *request);
     void *data;
 } ListenerSpec;
 

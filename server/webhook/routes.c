@@ -6,6 +6,11 @@
 
 #define COMPLAINT_INTERVAL SECOND /* whoever can reach the port must not be able to fill the log */
 
+/* The memory for a patch. The last is enough for the 256 KiB of annotations that an API server stores. */
+static const size_t ALLOWANCES[] = {32 * KIB, 512 * KIB, 20 * MIB};
+
+static const char OVER_BUDGET[] = "the large reviews in flight have reached the limit of 80 MiB";
+
 static HttpReply text(unsigned code, const char *line) {
     return (HttpReply){code, NULL, g_strconcat(line, "\n", NULL)};
 }
@@ -30,7 +35,7 @@ static void record(const char *route, const Review *review, const Verdict *verdi
     if (!log_enabled(level))
         return;
     g_autofree char *subject = review_subject(review);
-    g_autofree char *user = json_string(review->user);
+    g_autofree char *user = json_excerpt(review->user);
     log_line(level, subject,
              verdict->denial        ? "Denied"
              : verdict->kept_cordon ? "CordonKept"
@@ -39,17 +44,35 @@ static void record(const char *route, const Review *review, const Verdict *verdi
              "%s (/%s for %.200s)", remark ? remark : verdict_name(verdict), route, user);
 }
 
-static HttpReply judge(Routes *routes, const HttpRequest *request, bool mutate) {
+/* Judges again with more memory for as long as the patch needs it. False when the budget has none to give. */
+static bool reach_verdict(Routes *routes, HttpRequest *request, const Review *review, bool mutate, Verdict *verdict) {
+    Knowledge knowledge;
+    if (!manager_share_knowledge(routes->manager, &knowledge))
+        return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(ALLOWANCES); i++) {
+        verdict_clear(verdict);
+        if (!claim_resize(&request->claim, request->body.capacity + ALLOWANCES[i]))
+            return false;
+        verdict->allowance = ALLOWANCES[i];
+        (mutate ? admission_mutate : admission_validate)(review, &knowledge, verdict);
+        if (!verdict->overdrawn)
+            break;
+    }
+    return true;
+}
+
+static HttpReply judge(Routes *routes, HttpRequest *request, bool mutate) {
     Review review;
     g_autoptr(GError) error = NULL;
     if (!review_parse(&review, request->body.bytes, request->body.length, &error)) {
         g_prefix_error(&error, "the body is not an AdmissionReview: ");
         return refuse(routes, request, 400, error->message);
     }
-    Knowledge knowledge;
     g_auto(Verdict) verdict = {0};
-    if (manager_share_knowledge(routes->manager, &knowledge))
-        (mutate ? admission_mutate : admission_validate)(&review, &knowledge, &verdict);
+    if (!reach_verdict(routes, request, &review, mutate, &verdict))
+        return refuse(routes, request, 503, OVER_BUDGET);
+    if (verdict.overdrawn)
+        return refuse(routes, request, 413, "the patch would take more memory than the limit of 20 MiB");
     HttpReply reply = {200, "application/json", verdict_encode(&verdict, &review)};
     record(request->path + 1, &review, &verdict);
     metrics_observe(METRIC_ADMISSION_DURATION, LABELS(request->path + 1),
@@ -57,7 +80,7 @@ static HttpReply judge(Routes *routes, const HttpRequest *request, bool mutate) 
     return reply;
 }
 
-HttpReply routes_admission(void *data, const HttpRequest *request) {
+HttpReply routes_admission(void *data, HttpRequest *request) {
     bool mutate = g_str_equal(request->path, "/mutate");
     if (!mutate && !g_str_equal(request->path, "/validate"))
         return text(404, "no such route; there are POST /mutate and POST /validate");
@@ -66,11 +89,11 @@ HttpReply routes_admission(void *data, const HttpRequest *request) {
     if (request->body.state == BODY_TOO_LARGE)
         return refuse(data, request, 413, "the body is larger than the limit of 7 MiB");
     if (request->body.state == BODY_OVER_BUDGET)
-        return refuse(data, request, 503, "the large reviews in flight have reached the limit of 80 MiB");
+        return refuse(data, request, 503, OVER_BUDGET);
     return judge(data, request, mutate);
 }
 
-HttpReply routes_probes(void *data, const HttpRequest *request) {
+HttpReply routes_probes(void *data, HttpRequest *request) {
     Routes *routes = data;
     if (!g_str_equal(request->method, "GET") && !g_str_equal(request->method, "HEAD"))
         return text(405, "only GET is allowed");

@@ -11,5 +11,5 @@ typedef struct {
 } Routes;
 
 /* `data` is a Routes. */
-HttpReply routes_admission(void *data, const HttpRequest *request); /* POST /mutate, /validate */
-HttpReply routes_probes(void *data, const HttpRequest *request);    /* GET /metrics, /healthz, /readyz */
+HttpReply routes_admission(void *data, HttpRequest *request); /* POST /mutate, /validate */
+HttpReply routes_probes(void *data, HttpRequest *request);    /* GET /metrics, /healthz, /readyz */

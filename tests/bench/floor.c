@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-static HttpReply allow(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const HttpRequest *request) {
+static HttpReply allow(G_GNUC_UNUSED void *data, G_GNUC_UNUSED HttpRequest *request) {
     return (HttpReply){200, "application/json",
                        g_strdup("{\"apiVersion\":\"admission.k8s.io/v1\",\"kind\":\"AdmissionReview\","
                                 "\"response\":{\"uid\":\"00000000-0000-0000-0000-000000000000\",\"allowed\":true}}")};

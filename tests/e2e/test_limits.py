@@ -15,9 +15,9 @@ import pytest
 
 from harness import objects as o
 from harness.awkward import AWKWARD, awkward_review
-from harness.process import ROOT, wait_for
-
-MIB = 1024 * 1024
+from harness.floods import MIB
+from harness.keeper import PLAIN_BINARY
+from harness.process import wait_for
 
 
 def test_body_that_is_not_one_review_gets_400_and_its_cause(running):
@@ -73,7 +73,7 @@ def test_awkward_objects_are_judged_correctly(running, shape):
 
 
 def test_eight_largest_reviews_at_once_stay_under_100_mib(site):
-    site.binary = ROOT / "build/mcm-keeper"
+    site.binary = PLAIN_BINARY
     keeper, body = site.start(), awkward_review(site.ns, "3 MiB", edited=True)
     connections = [keeper.connect() for _ in range(8)]
     for connection in connections:
@@ -148,7 +148,7 @@ def test_500_bad_connections_delay_no_review_and_end_at_the_deadline(running, so
 
 
 def test_connection_limit_ends_the_stalest_connection_and_lets_a_review_in(site, sockets):
-    site.binary = ROOT / "build/mcm-keeper"
+    site.binary = PLAIN_BINARY
     keeper = site.start()
     sockets += [socket.create_connection(("127.0.0.1", keeper.port)) for _ in range(1100)]
     assert keeper.post("/mutate", o.review(o.machine(site.ns)))[0] == 200

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     Knowledge knowledge = {&fuzz_policy, "keeper", true, NULL, find_class, count_machines};
     for (int mutate = 0; mutate <= 1; mutate++) {
-        g_auto(Verdict) verdict = {0};
+        g_auto(Verdict) verdict = {.allowance = size % 2 ? G_MAXSIZE : size};
         (mutate ? admission_mutate : admission_validate)(&review, &knowledge, &verdict);
         g_assert(mutate ? !verdict.denial : !verdict.patch);
         g_assert(review.operation != OPERATION_DELETE || (!verdict.denial && !verdict.patch));

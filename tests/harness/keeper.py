@@ -9,6 +9,7 @@ import ssl
 from .process import ROOT, Process, free_port, http_get, run, wait_for
 
 BINARY = ROOT / os.environ.get("MCM_KEEPER", "build/mcm-keeper")
+PLAIN_BINARY = ROOT / os.environ.get("MCM_KEEPER_PLAIN", "build/mcm-keeper")  # without sanitizers
 SANITIZER_ENV = {
     "G_SLICE": "always-malloc",  # GLib's own allocator would hide leaks and invent races
     "G_DEBUG": "fatal-criticals",
