@@ -299,10 +299,13 @@ webhooks:
         resources: [nodes]
         operations: [UPDATE]
     matchConditions:
-      - name: uncordon
+      - name: cordon-or-its-note
         expression: >-
-          has(oldObject.spec.unschedulable) && oldObject.spec.unschedulable &&
-          !(has(object.spec.unschedulable) && object.spec.unschedulable)
+          (has(oldObject.spec.unschedulable) && oldObject.spec.unschedulable) !=
+          (has(object.spec.unschedulable) && object.spec.unschedulable) ||
+          (has(object.spec.unschedulable) && object.spec.unschedulable ?
+          (has(oldObject.metadata.annotations) && 'mcm-keeper/cordoned-by' in oldObject.metadata.annotations ? oldObject.metadata.annotations['mcm-keeper/cordoned-by'] : '') : '') !=
+          (has(object.metadata.annotations) && 'mcm-keeper/cordoned-by' in object.metadata.annotations ? object.metadata.annotations['mcm-keeper/cordoned-by'] : '')
 ---
 # Source: mcm-keeper/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -15,6 +15,7 @@
 #define ANNOTATION_STAND_IN KEEPER_PREFIX "stand-in-version"
 #define ANNOTATION_ORPHAN_SINCE KEEPER_PREFIX "orphan-since"
 #define ANNOTATION_DRAIN_SINCE KEEPER_PREFIX "drain-since"
+#define ANNOTATION_CORDONED_BY KEEPER_PREFIX "cordoned-by"
 #define ANNOTATION_FORMAT KEEPER_PREFIX "format"
 
 /* Set by users. */

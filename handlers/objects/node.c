@@ -11,21 +11,41 @@ bool node_entry_owns_cordon(Json managed_fields_entry) {
     return json_at(managed_fields_entry, "fieldsV1", "f:spec", "f:unschedulable").start != NULL;
 }
 
+static bool is_mcm(Json manager, const Policy *policy) {
+    g_autofree char *name = json_excerpt(manager);
+    return g_pattern_match_simple(policy->mcm_field_manager, name);
+}
+
+/* The API server's names for "more than ten writers ago" and "before managedFields were kept". */
+static bool is_nobody(Json manager) {
+    return json_type(manager) != JSON_STRING || json_is(manager, "ancient-changes") ||
+           json_is(manager, "before-first-apply");
+}
+
+Json node_cordon_manager(const Metadata *metadata, const Policy *policy) {
+    Json found = JSON_NONE;
+    JSON_EACH (entry, metadata->managed_fields) {
+        Json manager = node_entry_owns_cordon(entry.value) ? json_get(entry.value, "manager") : JSON_NONE;
+        if (is_nobody(manager))
+            continue;
+        if (!is_mcm(manager, policy))
+            return manager;
+        found = manager;
+    }
+    return found;
+}
+
 Cordon node_cordon(const Metadata *metadata, Json spec, const Policy *policy) {
     if (!json_is_true(json_get(spec, "unschedulable")))
         return CORDON_NONE;
     if (has_taint(json_get(spec, "taints"), TAINT_AUTOSCALER))
         return CORDON_FOREIGN;
-    Cordon cordon = CORDON_UNOWNED;
-    JSON_EACH (entry, metadata->managed_fields) {
-        if (!node_entry_owns_cordon(entry.value))
-            continue;
-        g_autofree char *manager = json_excerpt(json_get(entry.value, "manager"));
-        if (!g_pattern_match_simple(policy->mcm_field_manager, manager))
-            return CORDON_FOREIGN;
-        cordon = CORDON_MCM;
-    }
-    return cordon;
+    Json manager = node_cordon_manager(metadata, policy);
+    if (!manager.start)
+        manager = json_get(metadata->annotations, ANNOTATION_CORDONED_BY);
+    if (is_nobody(manager))
+        return CORDON_UNOWNED;
+    return is_mcm(manager, policy) ? CORDON_MCM : CORDON_FOREIGN;
 }
 
 bool node_in_place_update(const Metadata *metadata) {

@@ -6,7 +6,7 @@ typedef enum {
     CORDON_NONE,
     CORDON_MCM,
     CORDON_FOREIGN, /* an operator's or the autoscaler's */
-    CORDON_UNOWNED, /* managedFields names nobody, so we neither lift nor keep it */
+    CORDON_UNOWNED, /* neither managedFields nor our note names an owner, so it stays */
 } Cordon;
 
 typedef enum { PRESERVED_NEVER, PRESERVED_STOPPED, PRESERVED_OTHER } PreservedCondition;
@@ -29,3 +29,6 @@ ObjectParser node_parse;
 Cordon node_cordon(const Metadata *metadata, Json spec, const Policy *policy);
 bool node_in_place_update(const Metadata *metadata);
 bool node_entry_owns_cordon(Json managed_fields_entry);
+
+/* The field manager of the cordon, somebody else before MCM. Absent when managedFields has forgotten it. */
+Json node_cordon_manager(const Metadata *metadata, const Policy *policy);

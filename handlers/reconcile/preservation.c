@@ -71,7 +71,9 @@ static void remove_node_value(const Node *node, Plan *plan) {
 }
 
 static void uncordon(const Node *node, Plan *plan) {
-    json_set(plan_patch(plan, &node->meta), cJSON_CreateNull(), "spec", "unschedulable");
+    cJSON *patch = plan_patch(plan, &node->meta);
+    json_set(patch, cJSON_CreateNull(), "spec", "unschedulable");
+    patch_annotation(patch, ANNOTATION_CORDONED_BY, NULL);
     plan_because(plan, REASON_UNCORDONED, "Lifting MCM's cordon from Node %s: preservation has stopped",
                  node->meta.name);
 }
@@ -126,6 +128,17 @@ static void decide_preserved(const Machine *machine, const Node *node, gint64 no
     }
 }
 
+/* Preservation has stopped, by MCM's hand or ours. */
+static void decide_leftover_cordon(const Node *node, Plan *plan) {
+    if (may_uncordon(node)) {
+        uncordon(node, plan);
+    } else if (node->cordon == CORDON_UNOWNED && !node->in_place_update) {
+        plan_because(plan, REASON_CORDON_OWNER_UNKNOWN,
+                     "The Machine has recovered, but nothing says who cordoned its Node %s", node->meta.name);
+        plan_next(plan, "The cordon stays. If nobody needs it, run: kubectl uncordon %s", node->meta.name);
+    }
+}
+
 void preservation_decide(const Machine *machine, const Node *node, const Policy *policy, gint64 now, Plan *plan) {
     if (machine->meta.deleted_at ||
         (machine->has_preserve && report_invalid(machine->preserve, "Machine", policy, plan)) ||
@@ -133,6 +146,6 @@ void preservation_decide(const Machine *machine, const Node *node, const Policy 
         return;
     if (machine->preserve_expiry)
         decide_preserved(machine, node, now, plan);
-    else if (is_running(machine) && may_uncordon(node) && node->preserved == PRESERVED_STOPPED)
-        uncordon(node, plan); /* MCM got there first */
+    else if (is_running(machine) && node && node->preserved == PRESERVED_STOPPED)
+        decide_leftover_cordon(node, plan);
 }

@@ -13,5 +13,5 @@ Tone reason_tone(Reason reason) { return reasons[reason].tone; }
 
 bool reason_applies_to_orphans(Reason reason) {
     return reason_tone(reason) >= TONE_WAIT && reason != REASON_CLASS_MISSING &&
-           reason != REASON_INVALID_PRESERVE_VALUE;
+           reason != REASON_INVALID_PRESERVE_VALUE && reason != REASON_CORDON_OWNER_UNKNOWN;
 }

@@ -46,6 +46,7 @@ typedef enum {
     X(PAUSED, "Paused", TONE_HOLD)                                                                                     \
     X(CLASS_MISSING, "ClassMissing", TONE_HOLD)                                                                        \
     X(INVALID_PRESERVE_VALUE, "InvalidPreserveValue", TONE_HOLD)                                                       \
+    X(CORDON_OWNER_UNKNOWN, "CordonOwnerUnknown", TONE_HOLD)                                                           \
     X(MCM_DOWN, "MCMDown", TONE_HOLD)                                                                                  \
     X(SNAPSHOT_UNUSABLE, "SnapshotUnusable", TONE_HOLD)                                                                \
     X(STAND_IN_NAME_TAKEN, "StandInNameTaken", TONE_HOLD)                                                              \

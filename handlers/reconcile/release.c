@@ -105,7 +105,9 @@ static bool drain(const OrphanFacts *facts, Plan *plan) {
     if (machine->force_deletion || (node->not_ready_since && facts->now - node->not_ready_since >= DEAD_NODE_AGE))
         return false;
     if (node->cordon == CORDON_NONE) {
-        json_set(plan_patch(plan, &node->meta), cJSON_CreateTrue(), "spec", "unschedulable");
+        cJSON *patch = plan_patch(plan, &node->meta);
+        json_set(patch, cJSON_CreateTrue(), "spec", "unschedulable");
+        patch_annotation(patch, ANNOTATION_CORDONED_BY, KEEPER_NAME);
         plan_because(plan, REASON_CORDONED, "Cordoning Node %s for the release", node->meta.name);
         return true;
     }

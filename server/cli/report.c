@@ -17,11 +17,13 @@ const char *report_state(const Diagnosis *diagnosis) {
         return "paused";
     if (!diagnosis->has_class)
         return "no-class";
-    if (machine->meta.deleted_at)
-        return "deleting";
-    if (machine->preserve_expiry)
+    if (diagnosis->plan.reason == REASON_INVALID_PRESERVE_VALUE && !machine->preserve_expiry)
+        return "invalid";
+    if (machine->preserve_expiry && !machine->meta.deleted_at)
         return "preserved";
-    return diagnosis->plan.reason == REASON_INVALID_PRESERVE_VALUE ? "invalid" : "ok";
+    if (reason_tone(diagnosis->plan.reason) == TONE_HOLD)
+        return "stuck";
+    return machine->meta.deleted_at ? "deleting" : "ok";
 }
 
 static void set_if_any(cJSON *object, const char *key, const char *text) {

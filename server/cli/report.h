@@ -3,7 +3,7 @@
 
 #include "server/cli/diagnosis.h"
 
-/* orphaned, paused, no-class, preserved, invalid, deleting or ok. */
+/* orphaned, paused, no-class, preserved, invalid, stuck, deleting or ok. */
 const char *report_state(const Diagnosis *diagnosis);
 
 cJSON *report_machine_json(const Diagnosis *diagnosis);

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import objects as o
+from harness.process import wait_for
 
 
 @pytest.fixture
@@ -68,11 +69,58 @@ def test_everybody_else_can_uncordon(running, node):
     assert not o.is_cordoned(uncordon(running.control.client("gardenlet", "machine-controller"), node))
 
 
+def forget_owners(site, node):
+    """managedFields keeps ten updating managers, and merges the oldest, by the second, into one."""
+    placed = o.timestamp()
+    wait_for(lambda: o.timestamp() > placed)
+    for i in range(10):
+        site.control.client("admin", f"writer-{i}").label(node, {f"writer-{i}": "x"})
+    assert owners(site.nodes.get(node)) == ["ancient-changes"]
+
+
+def test_note_names_who_cordoned_cannot_be_forged_and_goes_with_the_cordon(running, node):
+    note = "mcm-keeper/cordoned-by"
+    assert o.annotations(running.nodes.annotate(node, {note: "machine-controller"})) == {}
+    assert o.annotations(running.nodes.patch(node, o.CORDON)) == {note: "kubectl"}
+    for value in ("machine-controller", None):
+        assert o.annotations(running.nodes.annotate(node, {note: value})) == {note: "kubectl"}
+    assert o.annotations(running.nodes.patch(node, o.UNCORDON)) == {}
+
+
+@pytest.mark.parametrize("lifted_by", ["mcm-keeper", "MCM"])
+def test_mcms_cordon_is_lifted_after_managed_fields_has_forgotten_it(running, node, lifted_by):
+    machine = o.machine(running.ns)
+    running.preserve(machine, node)
+    forget_owners(running, node)
+    uncordon(running.mcm_nodes, node) if lifted_by == "MCM" else running.set_phase(machine, "Running")
+    assert not o.stamp(running.wait_until(node, lambda found: not o.is_cordoned(found), 15), "cordoned-by")
+
+
+def test_operators_cordon_stays_after_managed_fields_has_forgotten_it(running, node):
+    running.nodes.patch(node, o.CORDON)
+    forget_owners(running, node)
+    assert o.stamp(uncordon(running.mcm_nodes, node), "cordoned-by") == "kubectl"
+    assert o.is_cordoned(running.nodes.get(node))
+
+
+def test_cordon_of_nobody_known_stays_and_is_reported(site):
+    site.machine_class()
+    machine, node = site.machine_with_node()
+    site.preserve(machine, node)
+    forget_owners(site, node)
+    site.start()
+    site.set_phase(machine, "Running")
+    site.wait_event(machine, "CordonOwnerUnknown", 15)
+    assert o.is_cordoned(uncordon(site.mcm_nodes, node))
+    assert site.cli("status").stdout.splitlines()[1].split()[:3] == ["worker-1", "stuck", "CordonOwnerUnknown"]
+    assert f"kubectl uncordon {o.name_of(node)}" in site.cli("explain", "worker-1").stdout
+
+
 def test_other_node_writes_never_reach_the_webhook(running, node):
+    running.nodes.patch(node, o.CORDON)
     before = running.keeper.metric("admission_requests_total", kind="Node")
     running.nodes.label(node, {"team": "a"})
     running.nodes.annotate(node, {"note": "x"})
-    running.nodes.patch(node, o.CORDON)
     running.nodes.set_status(node, {"phase": "Running"})
     assert running.keeper.metric("admission_requests_total", kind="Node") == before
 

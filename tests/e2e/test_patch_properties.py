@@ -16,6 +16,7 @@ ANNOTATIONS = {
     "mcm-keeper/generation": ["1", "7", "0", "-1", "x", "9" * 30],
     "mcm-keeper/class-generation": ["1", "3"],
     "mcm-keeper/class-fingerprint": ["abc"],
+    "mcm-keeper/cordoned-by": ["kubectl", "machine-controller"],
     "mcm-keeper/digest": ["abc"],
     "mcm-keeper/reconciled-at-version": ["40", "41"],
     "mcm-keeper/orphan-since": ["2020-01-01T00:00:00Z"],
@@ -78,7 +79,8 @@ def generate(rng, kind):
 def not_ours(obj):
     """The object without all that a patch may touch."""
     if obj["kind"] == "Node":
-        rest = o.merged(obj, {"spec": {"unschedulable": None}, "metadata": {"managedFields": None}})
+        metadata = {"managedFields": None, "annotations": {"mcm-keeper/cordoned-by": None}}
+        rest = o.merged(obj, o.UNCORDON | {"metadata": metadata})
     else:
         ours = [key for key in o.annotations(obj) if key.startswith("mcm-keeper/") and key != "mcm-keeper/paused"]
         ours += [OPERATION] * (o.annotations(obj).get(OPERATION) == "reconcile")

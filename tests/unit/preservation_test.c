@@ -16,6 +16,10 @@ typedef enum {
     BY_MCM_FOR_AUTOSCALER,
     BY_MCM_IN_PLACE,
     BY_UNKNOWN,
+    BY_FORGOTTEN,
+    BY_FORGOTTEN_MCM,
+    BY_FORGOTTEN_OPERATOR,
+    BY_OPERATOR_NOTED_AS_MCM,
     CORDONERS
 } Cordoner;
 
@@ -25,13 +29,22 @@ static Node *cordoned_node(Cordoner who) {
     static const char *const owners[] = {[NOBODY] = "",
                                          [BY_OPERATOR] = OWNER("kubectl"),
                                          [BY_UNKNOWN] = "",
+                                         [BY_FORGOTTEN] = OWNER("ancient-changes"),
+                                         [BY_FORGOTTEN_MCM] = OWNER("ancient-changes"),
+                                         [BY_FORGOTTEN_OPERATOR] = OWNER("ancient-changes"),
+                                         [BY_OPERATOR_NOTED_AS_MCM] = OWNER("kubectl"),
                                          [BY_BOTH] = OWNER("machine-controller") "," OWNER("kubectl")};
+#define NOTE(manager) ",'" ANNOTATION_CORDONED_BY "':'" manager "'"
+    static const char *const notes[CORDONERS] = {[BY_FORGOTTEN_MCM] = NOTE("machine-controller"),
+                                                 [BY_FORGOTTEN_OPERATOR] = NOTE("kubectl"),
+                                                 [BY_OPERATOR_NOTED_AS_MCM] = NOTE("machine-controller")};
     return unit_view(node_parse, KIND_NODE,
-                     "{'metadata':{'name':'n','labels':{'%s':''},'managedFields':[%s],'annotations':{'%s':'true'}},"
+                     "{'metadata':{'name':'n','labels':{'%s':''},'managedFields':[%s],'annotations':{'%s':'true'%s}},"
                      "'spec':{'unschedulable':%s,'taints':[{'key':'" TAINT_PRESERVED "'},{'key':'%s'}]}}",
                      who == BY_MCM_IN_PLACE ? LABEL_SELECTED_FOR_UPDATE : "other",
                      owners[who] ? owners[who] : OWNER("machine-controller-aws"), ANNOTATION_SCALE_DOWN_DISABLED_BY_MCM,
-                     who == NOBODY ? "false" : "true", who == BY_MCM_FOR_AUTOSCALER ? TAINT_AUTOSCALER : "other");
+                     notes[who] ? notes[who] : "", who == NOBODY ? "false" : "true",
+                     who == BY_MCM_FOR_AUTOSCALER ? TAINT_AUTOSCALER : "other");
 }
 
 static bool writes(const Write *write, const char *const *keys) {
@@ -99,8 +112,8 @@ static bool row_holds(const Machine *before, const Node *node_before, Cordoner w
     bool stops = acts && before->preserve_expiry && (expired || !IS(value, "now"));
     bool removes =
         stops && (IS(value, "auto-preserved") || (expired && (IS(value, "now") || IS(value, "when-failed"))));
-    bool uncordons =
-        who == BY_MCM && (stops || (acts && !before->preserve_expiry && node_before->preserved == PRESERVED_STOPPED));
+    bool uncordons = (who == BY_MCM || who == BY_FORGOTTEN_MCM) &&
+                     (stops || (acts && !before->preserve_expiry && node_before->preserved == PRESERVED_STOPPED));
 
     Machine machine = *before;
     Node node = *node_before;
@@ -142,7 +155,7 @@ TEST(every_combination_ends_as_the_rules_say) {
         }
     }
     CU_ASSERT_EQUAL(wrong, 0);
-    CU_ASSERT_EQUAL(rows, 136080);
+    CU_ASSERT_EQUAL(rows, 213840);
 }
 
 #define PRESERVED_MACHINE(labels)                                                                                      \

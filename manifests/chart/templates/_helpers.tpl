@@ -122,3 +122,9 @@ roleRef:
   resourceNames: [{{ index . 1 }}.{{ include "keeper.namespace" (index . 0) }}]
   verbs: [get, list, watch, patch]
 {{- end }}
+
+{{/* Takes "object" or "oldObject". In CEL: the Node's note of who cordoned it, or ''. */}}
+{{- define "keeper.cordonNote" -}}
+{{- $all := printf "%s.metadata.annotations" . -}}
+(has({{ $all }}) && 'mcm-keeper/cordoned-by' in {{ $all }} ? {{ $all }}['mcm-keeper/cordoned-by'] : '')
+{{- end }}

@@ -13,10 +13,13 @@ webhooks:
         resources: [nodes]
         operations: [UPDATE]
     matchConditions:
-      - name: uncordon
+      - name: cordon-or-its-note
         expression: >-
-          has(oldObject.spec.unschedulable) && oldObject.spec.unschedulable &&
-          !(has(object.spec.unschedulable) && object.spec.unschedulable)
+          (has(oldObject.spec.unschedulable) && oldObject.spec.unschedulable) !=
+          (has(object.spec.unschedulable) && object.spec.unschedulable) ||
+          (has(object.spec.unschedulable) && object.spec.unschedulable ?
+          {{ include "keeper.cordonNote" "oldObject" }} : '') !=
+          {{ include "keeper.cordonNote" "object" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
