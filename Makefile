@@ -129,6 +129,7 @@ lint: ## Check format, lint and types
 	$(BUILD) -k $(TIDY)
 	@! grep -rnE '#include *["<](server/|microhttpd|curl/|pthread|unistd|stdio)|g_get_(real|monotonic)_time' handlers
 	@! grep -rn '#include "handlers/reconcile/' server/kube server/kubeconfig
+	@! grep -rn '#include "server/controllers/' server/webhook server/shoots
 	@build/venv/bin/ruff check -q tests && build/venv/bin/ruff format -q --diff tests
 	@shellcheck $(SCRIPTS)
 	@export PATH="$(CURDIR)/build/tools:$$PATH"; for dir in $(GO_DIRS); do \

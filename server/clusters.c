@@ -13,6 +13,8 @@ static bool open_control(Clusters *clusters, const Options *options, GError **er
         return fail(error, "the kubeconfig's namespace \"%s\" is not a valid name", namespace);
     clusters->policy.namespace = options->all_namespaces ? "" : namespace;
     clusters->policy.state_namespace = options->state_namespace ? options->state_namespace : namespace;
+    clusters->policy.record_namespace =
+        options->record_namespace ? options->record_namespace : clusters->policy.state_namespace;
     clusters->control =
         kube_client_new("control", config, &clusters->policy, rate_limit_new(options->qps, options->burst), error);
     return clusters->control != NULL;
@@ -48,10 +50,6 @@ void clusters_free(Clusters *clusters) {
     g_clear_pointer(&clusters->control_config, kubeconfig_free);
     g_clear_pointer(&clusters->target_config, kubeconfig_free);
     g_free(clusters);
-}
-
-KubeClient *clusters_client_for(const Clusters *clusters, Kind kind) {
-    return kind == KIND_NODE || kind == KIND_POD ? clusters->target : clusters->control;
 }
 
 void clusters_stop(Clusters *clusters) {

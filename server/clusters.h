@@ -16,5 +16,4 @@ Clusters *clusters_open(const Options *options, GError **error);
 void clusters_free(Clusters *clusters);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Clusters, clusters_free)
 
-KubeClient *clusters_client_for(const Clusters *clusters, Kind kind);
 void clusters_stop(Clusters *clusters);

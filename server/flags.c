@@ -8,6 +8,7 @@
 
 #define CLI (COMMAND_STATUS | COMMAND_EXPLAIN)
 #define ALL (COMMAND_SERVE | CLI) /* so that status and explain can be given serve's own arguments */
+#define MAX_COUNT 1000000
 #define AT(field) offsetof(Options, field)
 
 // clang-format off
@@ -23,7 +24,9 @@ const Flag flags[] = {
     {"all-namespaces", 'A', ALL, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
      "Cover every namespace; implies no target cluster"},
     {"state-namespace", 0, ALL, FLAG_NAME, AT(state_namespace), "NAME", NULL,
-     "Holds snapshots, records and our Lease (default: --namespace)"},
+     "Holds snapshots and our Lease (default: --namespace)"},
+    {"record-namespace", 0, ALL, FLAG_NAME, AT(record_namespace), "NAME", NULL,
+     "Holds release records, so that they can outlive the shoot (default: --state-namespace)"},
     {"output", 'o', CLI, FLAG_CHOICE, AT(output), "text|json", "text", "Output format"},
     {"controllers", 0, ALL, FLAG_LIST, AT(controllers), "LIST", "machine", "Any of machine,topology"},
     {"mode", 0, ALL, FLAG_CHOICE, AT(mode), "enforce|observe", "enforce", "observe only says what would happen"},
@@ -56,6 +59,8 @@ const Flag flags[] = {
     {"orphan-grace", 0, ALL, FLAG_DURATION, AT(policy.orphan_grace), "DURATION", "10m", "Wait before a release"},
     {"orphan-release-limit", 0, ALL, FLAG_COUNT, AT(policy.orphan_release_limit), "N", "10",
      "Most automatic releases per namespace per hour"},
+    {"orphan-release-limit-total", 0, ALL, FLAG_LIMIT, AT(policy.orphan_release_limit_total), "N|none", "none",
+     "Most automatic releases per hour over all namespaces"},
     {"watch-filter", 0, ALL, FLAG_TEXT, AT(policy.watch_filter), "VALUE", NULL, "Cluster API's watch-filter value"},
     {"kube-api-qps", 0, ALL, FLAG_RATE, AT(qps), "N", "50", "Requests a second to each cluster; 0 is unlimited"},
     {"kube-api-burst", 0, ALL, FLAG_COUNT, AT(burst), "N", "100", "Requests at once above that; 0 is unlimited"},
@@ -70,6 +75,11 @@ const Flag flags[] = {
 static bool parse_integer(const char *text, gint64 min, gint64 max, gint64 *value, GError **error) {
     return g_ascii_string_to_signed(text, 10, min, max, value, NULL) ||
            fail(error, "\"%s\" is not a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT, text, min, max);
+}
+
+static bool parse_limit(const char *text, gint64 *limit, GError **error) {
+    *limit = NO_LIMIT;
+    return g_str_equal(text, "none") || parse_integer(text, 0, MAX_COUNT, limit, error);
 }
 
 static bool parse_rate(const char *text, double *rate, GError **error) {
@@ -125,7 +135,8 @@ bool flag_store(const Flag *flag, const char *text, Options *options, GError **e
     switch (flag->type) {
     case FLAG_BOOLEAN: return parse_boolean(text, field, error);
     case FLAG_PORT: return parse_integer(text, 1, G_MAXUINT16, field, error);
-    case FLAG_COUNT: return parse_integer(text, 0, 1000000, field, error);
+    case FLAG_COUNT: return parse_integer(text, 0, MAX_COUNT, field, error);
+    case FLAG_LIMIT: return parse_limit(text, field, error);
     case FLAG_RATE: return parse_rate(text, field, error);
     case FLAG_DURATION: return duration_parse(text, field, error);
     case FLAG_LIST: return parse_list(text, options, field, error);

@@ -12,6 +12,7 @@ typedef enum {
     FLAG_BOOLEAN,
     FLAG_PORT,
     FLAG_COUNT,
+    FLAG_LIMIT, /* a count, or none */
     FLAG_RATE,
     FLAG_DURATION,
 } FlagType;

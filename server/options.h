@@ -18,7 +18,7 @@ typedef struct {
     bool help;     /* was asked for, and then nothing else counts */
     Policy policy; /* without its namespaces, which need the kubeconfig: see Clusters */
     const char *control_kubeconfig, *target_kubeconfig, *context;
-    const char *namespace, *state_namespace;
+    const char *namespace, *state_namespace, *record_namespace;
     bool all_namespaces, leader_elect;
     const char *const *controllers;
     bool machine_controller, topology_controller;

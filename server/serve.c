@@ -1,5 +1,6 @@
 /* `mcm-keeper serve`: starts everything, minds the deadlines, and stops in order. */
 #include "server/commands.h"
+#include "server/controllers/manager.h"
 #include "server/files.h"
 #include "server/log.h"
 #include "server/metrics.h"
@@ -19,6 +20,8 @@ typedef struct {
     const Options *options;
     sigset_t signals;
     CertDir cert_dir;
+    Caches caches;
+    Manager *manager;
     Routes routes;
     Listener *webhook, *probes;
 } Server;
@@ -104,29 +107,45 @@ static void serve_until_signal(Server *server, const Policy *policy) {
              duration_format(options->shutdown_delay).text);
 }
 
+static void update_metrics(void *manager) { manager_update_metrics(manager); }
+
+static bool open_server(Server *server, Clusters *clusters, const char *client_ca, GError **error) {
+    if (server->cert_dir.path && !cert_dir_load(&server->cert_dir, error))
+        return false;
+    server->manager = manager_new(clusters, &server->caches, server->options, error);
+    if (!server->manager)
+        return false;
+    server->routes = (Routes){.policy = &clusters->policy,
+                              .caches = &server->caches,
+                              .before_scrape = update_metrics,
+                              .scrape_data = server->manager};
+    return listen_on_ports(server, client_ca, error);
+}
+
+static void run_server(Server *server, const Policy *policy) {
+    manager_start(server->manager);
+    serve_until_signal(server, policy);
+    gint64 until = g_get_monotonic_time() + server->options->shutdown_delay;
+    manager_step_down(server->manager);
+    tend(server, until);
+    listener_drain(server->webhook);
+    manager_stop(server->manager);
+}
+
 bool serve_run(const Options *options, GError **error) {
     Server server = {.options = options, .cert_dir.path = options->cert_dir};
     prepare_process(&server);
     g_autofree char *client_ca = NULL;
     g_autoptr(Clusters) clusters = clusters_open(options, error);
-    if (clusters && read_client_ca(options->client_ca_file, &client_ca, error) &&
-        (!options->cert_dir || cert_dir_load(&server.cert_dir, error)))
-        server.routes.manager = manager_new(clusters, options, error);
-
-    bool listening = clusters && server.routes.manager && listen_on_ports(&server, client_ca, error);
-    if (listening) {
-        manager_start(server.routes.manager);
-        serve_until_signal(&server, &clusters->policy);
-        gint64 until = g_get_monotonic_time() + options->shutdown_delay;
-        manager_step_down(server.routes.manager);
-        tend(&server, until);
-        listener_drain(server.webhook);
-        manager_stop(server.routes.manager);
-    }
+    if (!clusters || !read_client_ca(options->client_ca_file, &client_ca, error))
+        return false;
+    bool opened = open_server(&server, clusters, client_ca, error);
+    if (opened)
+        run_server(&server, &clusters->policy);
     g_clear_pointer(&server.webhook, listener_free);
     g_clear_pointer(&server.probes, listener_free);
-    g_clear_pointer(&server.routes.manager, manager_free);
+    g_clear_pointer(&server.manager, manager_free);
     cert_dir_clear(&server.cert_dir);
     keypair_unload();
-    return listening;
+    return opened;
 }

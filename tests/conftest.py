@@ -53,3 +53,9 @@ def new_plane(tmp_path):
     """Makes control planes for one test alone. Ask for it before new_site, so that they outlive the sites."""
     with contextlib.ExitStack() as stack:
         yield lambda crds: stack.enter_context(ControlPlane(tmp_path / f"plane-{secrets.token_hex(4)}", crds))
+
+
+@pytest.fixture
+def own_plane(new_plane):
+    """For a test that serves all namespaces, or leaves much behind. Ask for it before new_site."""
+    return new_plane(load_crds("sapcloud"))

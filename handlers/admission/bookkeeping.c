@@ -3,8 +3,12 @@
 #include "handlers/objects/annotations.h"
 
 void bookkeeping_set(Bookkeeping *bookkeeping, const char *key, const char *value) {
-    g_assert(bookkeeping->count < G_N_ELEMENTS(bookkeeping->changes));
-    bookkeeping->changes[bookkeeping->count++] = (struct AnnotationChange){key, value};
+    size_t i = 0;
+    while (i < bookkeeping->count && !g_str_equal(bookkeeping->changes[i].key, key))
+        i++;
+    g_assert(i < G_N_ELEMENTS(bookkeeping->changes));
+    bookkeeping->changes[i] = (struct AnnotationChange){key, value};
+    bookkeeping->count = MAX(bookkeeping->count, i + 1);
 }
 
 /* Bookkeeping that this write leaves as it was. */

@@ -7,7 +7,7 @@
 typedef struct {
     struct AnnotationChange {
         const char *key, *value; /* a NULL value removes the annotation */
-    } changes[10];
+    } changes[12];
     size_t count;
 } Bookkeeping;
 

@@ -26,6 +26,23 @@ static bool patch_wake(const Review *review, bool requested, Verdict *verdict) {
     return false;
 }
 
+/* A MachineSet copies its drainTimeout to each Machine that is not Terminating yet, which would undo what a
+ * repoint has added. Returns whether it was put back. */
+static bool keep_drain_timeout(const Review *review, const Policy *policy, Verdict *verdict) {
+    if (!review_annotation(&review->old, ANNOTATION_ORIGINAL_DRAIN_TIMEOUT).start)
+        return false;
+    Json extended = json_get(review->old.spec, "drainTimeout");
+    if (!extended.start || json_same(extended, json_get(review->object.spec, "drainTimeout")) ||
+        !review_user_matches(review, KEYS(policy->mcm_user)))
+        return false;
+    return verdict_put(verdict, review->object.root, KEYS("spec", "drainTimeout"), verdict_copy(verdict, extended));
+}
+
+static void stop_drain_clock(Bookkeeping *bookkeeping) {
+    bookkeeping_set(bookkeeping, ANNOTATION_DRAIN_SINCE, NULL);
+    bookkeeping_set(bookkeeping, ANNOTATION_DETACH_SINCE, NULL);
+}
+
 static void set_class_stamps(Bookkeeping *bookkeeping, const MachineClass *class, const char *stamp) {
     bookkeeping_set(bookkeeping, ANNOTATION_CLASS_GENERATION, class && class->stamp ? stamp : NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_CLASS_FINGERPRINT, class ? class->fingerprint.hex : NULL);
@@ -34,13 +51,22 @@ static void set_class_stamps(Bookkeeping *bookkeeping, const MachineClass *class
     bookkeeping_set(bookkeeping, ANNOTATION_ORIGINAL_CLASS, NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_STAND_IN, NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_ORPHAN_SINCE, NULL);
-    bookkeeping_set(bookkeeping, ANNOTATION_DRAIN_SINCE, NULL);
+    stop_drain_clock(bookkeeping);
 }
 
-static bool is_edited(const Review *review) {
-    return !json_same_except(review->object.spec, review->old.spec, KEYS(WAKE_PATH_IN_SPEC)) ||
-           !json_same(review_annotation(&review->object, ANNOTATION_PRESERVE),
-                      review_annotation(&review->old, ANNOTATION_PRESERVE));
+static bool is_drain_timeout_or_template(Json key, G_GNUC_UNUSED Json value) {
+    return json_is(key, "drainTimeout") || json_is(key, "nodeTemplate");
+}
+
+static bool same_spec(Json sent, Json old, bool drain_timeout_is_kept) {
+    if (!drain_timeout_is_kept)
+        return json_same_except(sent, old, KEYS(WAKE_PATH_IN_SPEC));
+    return json_same_members(sent, old, is_drain_timeout_or_template) &&
+           json_same_except(json_get(sent, "nodeTemplate"), json_get(old, "nodeTemplate"), KEYS("metadata", WAKE_KEY));
+}
+
+static bool changes_annotation(const Review *review, const char *key) {
+    return !json_same(review_annotation(&review->object, key), review_annotation(&review->old, key));
 }
 
 /* Moving between a lost class and its stand-in is no change: the fingerprint must go on naming the snapshot. */
@@ -63,7 +89,16 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
     if (json_type(review->old.metadata.deleted) != JSON_STRING) /* templates copy annotations */
         bookkeeping_set(&bookkeeping, ANNOTATION_RELEASE, NULL);
 
-    bool changed = created || patch_wake(review, requested, verdict) || is_edited(review);
+    if (changes_annotation(review, ANNOTATION_PAUSED)) /* the loop cannot: it writes nothing to a paused Machine */
+        stop_drain_clock(&bookkeeping);
+
+    bool changed = true;
+    if (!created) {
+        bool woken = patch_wake(review, requested, verdict);
+        bool kept = keep_drain_timeout(review, knowledge->policy, verdict);
+        changed = woken || !same_spec(review->object.spec, review->old.spec, kept) ||
+                  changes_annotation(review, ANNOTATION_PRESERVE);
+    }
     ShortText stamp, class_stamp;
     if (changed) {
         gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));

@@ -10,19 +10,40 @@ static gint64 time_in_deletion(const Machine *machine, Json annotation) {
     return machine->meta.deleted_at && time >= machine->meta.deleted_at - MAX_CLOCK_SKEW ? time : 0;
 }
 
+static gint64 read_drain_timeout(Json value) {
+    g_autofree char *text = json_string(value);
+    gint64 timeout;
+    return duration_parse(text, &timeout, NULL) ? timeout : DEFAULT_DRAIN_TIMEOUT;
+}
+
+/* As Go's strconv.ParseBool reads it. */
+static bool spells_true(Json value) {
+    for (const char *const *word = KEYS("1", "t", "T", "true", "True", "TRUE"); *word; word++)
+        if (json_is(value, *word))
+            return true;
+    return false;
+}
+
 static void read_annotations(ViewBuilder *builder, Machine *machine, Json annotations) {
     Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since;
+    Json detach_since, original_timeout, disowned_node, missing_secret;
     Json operation, paused, release, preserve, last_applied;
     json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
               {ANNOTATION_CLASS_FINGERPRINT, &fingerprint}, {ANNOTATION_CLASS_UID, &class_uid},
               {ANNOTATION_ORIGINAL_CLASS, &original}, {ANNOTATION_STAND_IN, &stand_in},
               {ANNOTATION_ORPHAN_SINCE, &orphan_since}, {ANNOTATION_DRAIN_SINCE, &drain_since},
+              {ANNOTATION_DETACH_SINCE, &detach_since}, {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout},
+              {ANNOTATION_DISOWNED_NODE, &disowned_node}, {ANNOTATION_MISSING_SECRET, &missing_secret},
               {ANNOTATION_OPERATION, &operation}, {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release},
               {ANNOTATION_PRESERVE, &preserve}, {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied});
     machine->stamp = stamp_from_json(stamp);
     machine->class_stamp = stamp_from_json(class_stamp);
     machine->orphan_since = time_in_deletion(machine, orphan_since);
     machine->drain_since = time_in_deletion(machine, drain_since);
+    machine->detach_since = time_in_deletion(machine, detach_since);
+    machine->drain_timeout_extended = original_timeout.start != NULL;
+    if (machine->drain_timeout_extended)
+        machine->drain_timeout = MIN(machine->drain_timeout, read_drain_timeout(original_timeout));
     machine->reconcile_requested = json_is(operation, OPERATION_RECONCILE);
     machine->has_preserve = preserve.start != NULL;
     machine->paused = json_is(paused, "true");
@@ -31,6 +52,8 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
     view_text(builder, &machine->class_uid, class_uid);
     view_text(builder, &machine->original_class, original);
     view_text(builder, &machine->stand_in_version, stand_in);
+    view_text(builder, &machine->disowned_node, disowned_node);
+    view_text(builder, &machine->missing_secret, missing_secret);
     view_text(builder, &machine->preserve, preserve);
     view_text(builder, &machine->last_applied_preserve, last_applied);
 }
@@ -42,9 +65,9 @@ static void read_spec(ViewBuilder *builder, Machine *machine, Json spec) {
     view_text(builder, &machine->class_name, json_get(class, "name"));
     view_text(builder, &machine->provider_id, provider_id);
     view_text(builder, &machine->wake, json_at(node_template, "metadata", WAKE_KEY));
-    g_autofree char *timeout = json_string(drain_timeout);
-    if (!duration_parse(timeout, &machine->drain_timeout, NULL))
-        machine->drain_timeout = DEFAULT_DRAIN_TIMEOUT;
+    Json kind = json_get(class, "kind");
+    view_text(builder, &machine->unknown_class_kind, json_is(kind, MCM_CLASS_KIND) ? JSON_NONE : kind);
+    machine->drain_timeout = read_drain_timeout(drain_timeout);
 }
 
 static void read_status(ViewBuilder *builder, Machine *machine, Json status) {
@@ -61,12 +84,12 @@ void *machine_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) 
     json_pick(object, {"metadata", &metadata_json}, {"spec", &spec}, {"status", &status});
     Metadata metadata = metadata_read(metadata_json);
 
-    Machine machine = {.force_deletion = json_is(json_get(metadata.labels, LABEL_FORCE_DELETION), "True")};
+    Machine machine = {.force_deletion = spells_true(json_get(metadata.labels, LABEL_FORCE_DELETION))};
     ViewBuilder builder;
     view_begin(&builder, &machine.meta, sizeof machine, kind, &metadata);
     view_text(&builder, &machine.node_name, json_get(metadata.labels, LABEL_NODE));
-    read_annotations(&builder, &machine, metadata.annotations);
     read_spec(&builder, &machine, spec);
+    read_annotations(&builder, &machine, metadata.annotations);
     read_status(&builder, &machine, status);
     return view_finish(&builder);
 }

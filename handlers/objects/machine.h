@@ -5,13 +5,17 @@
 typedef struct {
     Object meta;
     const char *class_name, *provider_id, *node_name, *phase;
+    const char *unknown_class_kind; /* "" for a MachineClass */
     const char *preserve, *last_applied_preserve;
     const char *last_error; /* MCM's, while its last operation stands as failed */
-    gint64 preserve_expiry, drain_timeout;
+    gint64 preserve_expiry;
+    gint64 drain_timeout; /* without what a repoint has added */
 
     /* Our bookkeeping. */
     const char *wake, *class_fingerprint, *class_uid, *original_class, *stand_in_version;
-    gint64 stamp, class_stamp, orphan_since, drain_since;
+    const char *disowned_node, *missing_secret;
+    gint64 stamp, class_stamp, orphan_since, drain_since, detach_since;
+    bool drain_timeout_extended;
 
     /* What users ask for. */
     bool has_preserve; /* even an empty one */

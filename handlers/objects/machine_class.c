@@ -63,3 +63,7 @@ void *machine_class_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
     view_raw(&builder, &class.content, json_trusted(content->str));
     return view_finish(&builder);
 }
+
+bool machine_class_is_given_up(const MachineClass *class) {
+    return class->meta.deleted_at && !object_has_finalizer(&class->meta, FINALIZER_MCM);
+}

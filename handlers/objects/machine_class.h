@@ -20,3 +20,6 @@ ObjectParser machine_class_parse;
 
 Hash machine_class_digest(Json object, const Metadata *metadata);
 bool machine_class_same_content(Json a, Json b);
+
+/* Deleting without MCM's finalizer: MCM neither uses such a class nor puts the finalizer back. */
+bool machine_class_is_given_up(const MachineClass *class);

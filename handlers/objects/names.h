@@ -15,6 +15,10 @@
 #define ANNOTATION_STAND_IN KEEPER_PREFIX "stand-in-version"
 #define ANNOTATION_ORPHAN_SINCE KEEPER_PREFIX "orphan-since"
 #define ANNOTATION_DRAIN_SINCE KEEPER_PREFIX "drain-since"
+#define ANNOTATION_DETACH_SINCE KEEPER_PREFIX "detach-since"
+#define ANNOTATION_ORIGINAL_DRAIN_TIMEOUT KEEPER_PREFIX "original-drain-timeout"
+#define ANNOTATION_DISOWNED_NODE KEEPER_PREFIX "disowned-node"
+#define ANNOTATION_MISSING_SECRET KEEPER_PREFIX "missing-secret"
 #define ANNOTATION_CORDONED_BY KEEPER_PREFIX "cordoned-by"
 #define ANNOTATION_FORMAT KEEPER_PREFIX "format"
 
@@ -35,6 +39,7 @@
 
 /* MCM's names. */
 #define MCM_GROUP "machine.sapcloud.io"
+#define MCM_CLASS_KIND "MachineClass"
 #define FINALIZER_MCM "machine.sapcloud.io/machine-controller-manager"
 #define FINALIZER_MCM_SECRET "machine.sapcloud.io/machine-controller"
 #define FINALIZER_MCM_NODE "node.machine.sapcloud.io/machine-controller"

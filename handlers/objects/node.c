@@ -1,5 +1,14 @@
 #include "handlers/objects/node.h"
 
+#include <string.h>
+
+static const char *last_segment(const char *provider_id) {
+    const char *slash = strrchr(provider_id, '/');
+    return slash ? slash + 1 : provider_id;
+}
+
+char *node_vm_of(const char *provider_id) { return g_ascii_strdown(last_segment(provider_id), -1); }
+
 static bool has_taint(Json taints, const char *key) {
     JSON_EACH (taint, taints)
         if (json_is(json_get(taint.value, "key"), key))
@@ -58,8 +67,11 @@ static void read_conditions(Node *node, Json conditions) {
         Json type, status, reason, since;
         json_pick(condition.value, {"type", &type}, {"status", &status}, {"reason", &reason},
                   {"lastTransitionTime", &since});
-        if (json_is(type, "Ready") && !json_is(status, "True"))
-            node->not_ready_since = time_from_json(since);
+        bool broken = (json_is(type, "Ready") && !json_is(status, "True")) ||
+                      (json_is(type, "ReadonlyFilesystem") && !json_is(status, "False"));
+        gint64 time = broken ? time_from_json(since) : 0;
+        if (time && (!node->broken_since || time < node->broken_since))
+            node->broken_since = time;
         if (json_is(type, CONDITION_PRESERVED))
             node->preserved =
                 json_is(status, "False") && json_is(reason, PRESERVATION_STOPPED) ? PRESERVED_STOPPED : PRESERVED_OTHER;
@@ -80,12 +92,20 @@ void *node_parse(Kind kind, Json object, const Policy *policy) {
         .scale_down_disabled_by_mcm =
             json_is(json_get(metadata.annotations, ANNOTATION_SCALE_DOWN_DISABLED_BY_MCM), "true"),
     };
-    read_conditions(&node, json_get(status, "conditions"));
+    Json conditions, volumes;
+    json_pick(status, {"conditions", &conditions}, {"volumesAttached", &volumes});
+    read_conditions(&node, conditions);
+    JsonCursor first_volume = json_cursor(volumes);
+    node.volumes_attached = json_next(&first_volume);
     ViewBuilder builder;
     view_begin(&builder, &node.meta, sizeof node, kind, &metadata);
-    view_text(&builder, &node.provider_id, json_get(spec, "providerID"));
+    view_text(&builder, &node.vm, json_get(spec, "providerID"));
     view_text(&builder, &node.machine_name, json_get(metadata.labels, LABEL_MACHINE_NAME));
     view_text(&builder, &node.preserve, preserve);
     view_raw(&builder, &node.preserved_taints, has_taint(taints, TAINT_PRESERVED) ? taints : JSON_NONE);
-    return view_finish(&builder);
+    Node *view = view_finish(&builder);
+    g_autofree char *vm = node_vm_of(view->vm);
+    if (*view->vm) /* the view is still ours alone, and this is no longer than what it replaces */
+        memcpy((char *)view->vm, vm, strlen(vm) + 1);
+    return view;
 }

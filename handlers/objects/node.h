@@ -13,18 +13,23 @@ typedef enum { PRESERVED_NEVER, PRESERVED_STOPPED, PRESERVED_OTHER } PreservedCo
 
 typedef struct {
     Object meta;
-    const char *provider_id, *machine_name, *preserve;
+    const char *vm; /* node_vm_of() its providerID */
+    const char *machine_name, *preserve;
     const char *preserved_taints; /* all taints as a JSON array, if MCM's preservation taint is one */
-    gint64 not_ready_since;
+    gint64 broken_since;          /* not Ready, or with a read-only file system */
     Cordon cordon;
     PreservedCondition preserved;
     bool has_preserve; /* even an empty one */
-    bool in_place_update, critical_components_taint, scale_down_disabled_by_mcm;
+    bool in_place_update, critical_components_taint, scale_down_disabled_by_mcm, volumes_attached;
 } Node;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, object_unref)
 
 ObjectParser node_parse;
+
+/* A providerID's last segment in lower case: MCM and the cloud controller differ in the rest, and in case.
+ * The caller frees it. */
+char *node_vm_of(const char *provider_id);
 
 Cordon node_cordon(const Metadata *metadata, Json spec, const Policy *policy);
 bool node_in_place_update(const Metadata *metadata);

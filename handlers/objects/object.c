@@ -84,6 +84,10 @@ bool object_has_finalizer(const Object *object, const char *finalizer) {
     return json_contains(json_trusted(object->finalizers), finalizer);
 }
 
+bool object_is_newer(const Object *object, const Object *than) {
+    return g_ascii_strtoull(object->resource_version, NULL, 10) > g_ascii_strtoull(than->resource_version, NULL, 10);
+}
+
 void *whole_object_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
     WholeObject draft = {0};

@@ -18,7 +18,8 @@ typedef enum {
     KIND_POD,
     KIND_NAMESPACE,
     KIND_SECRET,
-    KIND_CONFIG_MAP,
+    KIND_SNAPSHOT, /* these two are ConfigMaps */
+    KIND_RECORD,
     KIND_EVENT,
     KIND_LEASE,
     KIND_MUTATING_WEBHOOKS,
@@ -45,6 +46,9 @@ void object_unref(void *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_unref)
 
 bool object_has_finalizer(const Object *object, const char *finalizer);
+
+/* Of two objects of one kind. Versions are numbers wherever etcd is behind the API. */
+bool object_is_newer(const Object *object, const Object *than);
 
 /* An object's metadata as slices, for those who build views and for reviews, which need none. */
 typedef struct {

@@ -4,9 +4,12 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define NO_LIMIT G_MAXINT64
+
 typedef struct {
     const char *namespace;       /* "" for all */
-    const char *state_namespace; /* holds snapshots and records */
+    const char *state_namespace; /* holds snapshots, and records from before there was a record namespace */
+    const char *record_namespace;
     bool observe;
     const char *const *preserve_values;
     const char *mcm_user;
@@ -16,5 +19,6 @@ typedef struct {
     bool orphan_release;
     gint64 orphan_grace;
     gint64 orphan_release_limit;
-    const char *watch_filter; /* NULL for none */
+    gint64 orphan_release_limit_total; /* NO_LIMIT for none */
+    const char *watch_filter;          /* NULL for none */
 } Policy;

@@ -1,8 +1,12 @@
 #include "handlers/objects/record.h"
 
-char *record_name(const Machine *machine) { return g_strconcat("mcm-keeper-released-", machine->meta.uid, NULL); }
+#include <string.h>
 
-cJSON *record_build(const Machine *machine, const char *reason, gint64 now) {
+#define NAME_PREFIX "mcm-keeper-released-"
+
+char *record_name(const Machine *machine) { return g_strconcat(NAME_PREFIX, machine->meta.uid, NULL); }
+
+cJSON *record_build(const Machine *machine, const char *node, const char *node_doubt, const char *reason, gint64 now) {
     g_autofree char *name = record_name(machine);
     cJSON *map = cJSON_CreateObject();
     json_set_text(map, name, "metadata", "name");
@@ -13,7 +17,9 @@ cJSON *record_build(const Machine *machine, const char *reason, gint64 now) {
     json_set_text(data, machine->meta.namespace, "namespace");
     json_set_text(data, machine->meta.name, "machine");
     json_set_text(data, machine->provider_id, "providerID");
-    json_set_text(data, machine->node_name, "node");
+    json_set_text(data, node, "node");
+    if (node_doubt)
+        json_set_text(data, node_doubt, "nodeDoubt");
     json_set_text(data, *machine->original_class ? machine->original_class : machine->class_name, "class");
     json_set_text(data, time_format(now).text, "time");
     json_set_text(data, reason, "reason");
@@ -36,5 +42,13 @@ void *record_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     view_text(&builder, &record.node, json_get(data, "node"));
     view_text(&builder, &record.class_name, json_get(data, "class"));
     view_text(&builder, &record.reason, json_get(data, "reason"));
-    return view_finish(&builder);
+    view_text(&builder, &record.node_doubt, json_get(data, "nodeDoubt"));
+    Record *view = view_finish(&builder);
+    view->machine_uid =
+        g_str_has_prefix(view->meta.name, NAME_PREFIX) ? view->meta.name + strlen(NAME_PREFIX) : view->meta.name;
+    return view;
+}
+
+bool record_is_releasing(const Record *record, const Machine *machine) {
+    return machine && g_str_equal(record->machine_uid, machine->meta.uid);
 }

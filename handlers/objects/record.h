@@ -1,4 +1,4 @@
-/* The ConfigMap that remembers a released Machine, whose VM may still be running. */
+/* The ConfigMap that remembers a release. Once its Machine is gone, the VM may still be running. */
 #pragma once
 
 #include "handlers/objects/json_build.h"
@@ -9,6 +9,8 @@
 typedef struct {
     Object meta;
     const char *machine_namespace, *machine, *provider_id, *node, *class_name, *reason;
+    const char *node_doubt;  /* why the Node is left alone, if it is */
+    const char *machine_uid; /* from the ConfigMap's name */
     gint64 time;
     bool automatic; /* counts against the limit */
 } Record;
@@ -18,4 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, object_unref)
 ObjectParser record_parse;
 
 char *record_name(const Machine *machine);
-cJSON *record_build(const Machine *machine, const char *reason, gint64 now);
+
+/* `node_doubt` may be NULL. */
+cJSON *record_build(const Machine *machine, const char *node, const char *node_doubt, const char *reason, gint64 now);
+
+/* `machine` is the one that has the name in the record, or NULL. While it exists it is releasing, not released. */
+bool record_is_releasing(const Record *record, const Machine *machine);

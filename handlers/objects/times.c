@@ -66,6 +66,19 @@ bool duration_parse(const char *text, gint64 *duration, GError **error) {
     return true;
 }
 
+ShortText duration_spell(gint64 duration) {
+    gint64 seconds = (MIN(duration, (gint64)MAX_DURATION) + SECOND - 1) / SECOND;
+    int hour = (int)(seconds / 3600), minute = (int)(seconds / 60 % 60), second = (int)(seconds % 60);
+    ShortText out;
+    if (hour)
+        g_snprintf(out.text, sizeof out.text, "%dh%dm%ds", hour, minute, second);
+    else if (minute)
+        g_snprintf(out.text, sizeof out.text, "%dm%ds", minute, second);
+    else
+        g_snprintf(out.text, sizeof out.text, "%ds", second);
+    return out;
+}
+
 ShortText duration_format(gint64 duration) {
     static const struct {
         gint64 below, major, minor;

@@ -19,5 +19,8 @@ ShortText time_format_micro(gint64 instant); /* six fractional digits, as in a L
 /* Go's spelling: 90s, 1h30m, 1.5h. Negative durations are refused. */
 bool duration_parse(const char *text, gint64 *duration, GError **error);
 
+/* As Go prints whole seconds, so that MCM's own updates change nothing: 2h0m5s. Rounds up. */
+ShortText duration_spell(gint64 duration);
+
 /* As kubectl prints an age: 45s, 3m20s, 5h, 12d. */
 ShortText duration_format(gint64 duration);

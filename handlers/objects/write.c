@@ -5,6 +5,7 @@ static Write *write_new(WriteVerb verb, const Object *target, cJSON *body) {
                    .kind = target->kind,
                    .namespace = g_strdup(target->namespace),
                    .name = g_strdup(target->name),
+                   .uid = g_strdup(target->uid),
                    .version = g_strdup(target->resource_version),
                    .body = body};
     return g_memdup2(&write, sizeof write);
@@ -13,6 +14,7 @@ static Write *write_new(WriteVerb verb, const Object *target, cJSON *body) {
 void write_free(Write *write) {
     g_free(write->namespace);
     g_free(write->name);
+    g_free(write->uid);
     g_free(write->version);
     cJSON_Delete(write->body);
     g_free(write);
@@ -31,7 +33,8 @@ Write *write_patch_status(const Object *target) {
 }
 
 Write *write_create(Kind kind, const char *namespace, cJSON *object) {
-    return write_new(WRITE_CREATE, &(Object){.kind = kind, .namespace = namespace, .name = ""}, object);
+    const cJSON *name = cJSON_GetObjectItemCaseSensitive(cJSON_GetObjectItemCaseSensitive(object, "metadata"), "name");
+    return write_new(WRITE_CREATE, &(Object){.kind = kind, .namespace = namespace, .name = name->valuestring}, object);
 }
 
 Write *write_patch_or_create(const Object *existing, Kind kind, const char *namespace, const char *name) {
@@ -49,11 +52,15 @@ Write *write_delete(const Object *target) {
     return write_new(WRITE_DELETE, target, options);
 }
 
-Write *write_evict(const Object *pod) {
+Write *write_evict(const Object *pod, bool dry_run) {
     cJSON *eviction = cJSON_CreateObject();
     json_set_text(eviction, "policy/v1", "apiVersion");
     json_set_text(eviction, "Eviction", "kind");
     json_set_text(eviction, pod->name, "metadata", "name");
     json_set_text(eviction, pod->uid, "deleteOptions", "preconditions", "uid");
-    return write_new(WRITE_EVICT, pod, eviction);
+    if (dry_run)
+        json_set(eviction, json_new_list("All"), "deleteOptions", "dryRun");
+    Write *write = write_new(WRITE_EVICT, pod, eviction);
+    write->dry_run = dry_run;
+    return write;
 }

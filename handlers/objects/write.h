@@ -9,17 +9,18 @@ typedef enum { WRITE_CREATE, WRITE_PATCH, WRITE_PATCH_STATUS, WRITE_DELETE, WRIT
 typedef struct {
     WriteVerb verb;
     Kind kind;
-    char *namespace, *name;
+    char *namespace, *name, *uid;
     char *version; /* the resourceVersion that a patch requires */
     cJSON *body;
+    bool dry_run; /* of an eviction: only asks whether it would be allowed */
 } Write;
 
 /* The caller adds the changes to a patch's body. */
 Write *write_patch(const Object *target);
 Write *write_patch_status(const Object *target);
-Write *write_create(Kind kind, const char *namespace, cJSON *object); /* takes `object` */
+Write *write_create(Kind kind, const char *namespace, cJSON *object); /* takes `object`, which has a name */
 Write *write_delete(const Object *target);
-Write *write_evict(const Object *pod);
+Write *write_evict(const Object *pod, bool dry_run);
 
 /* A patch of `existing`, or else the creation of `name`. */
 Write *write_patch_or_create(const Object *existing, Kind kind, const char *namespace, const char *name);

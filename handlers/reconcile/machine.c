@@ -18,14 +18,15 @@ static void leave_deletion_to_others(const Machine *machine, Plan *plan) {
 
 void machine_decide(const Machine *machine, const MachineClass *class, const Node *node, const Policy *policy,
                     gint64 now, Plan *plan) {
-    if (hold_if_paused(machine, plan))
+    if (hold_if_paused(machine, plan) || hold_for_class_kind(machine, plan))
         return;
     if (machine->meta.deleted_at) {
         leave_deletion_to_others(machine, plan);
         return;
     }
     preservation_decide(machine, node, policy, now, plan);
-    if (!class && reason_tone(plan->reason) == TONE_QUIET) {
+    if (!class && !plan->write && reason_tone(plan->reason) != TONE_HOLD) { /* there is nothing graver to say */
+        plan->rests_on = FACT_CLASS;
         plan_because(plan, REASON_CLASS_MISSING, "MachineClass \"%s\" is missing, so MCM cannot manage the Machine",
                      machine->class_name);
         plan_next(plan, "MCM is woken when the class returns. If the Machine is deleted first, it becomes an orphan.");

@@ -1,100 +1,117 @@
 #include "handlers/reconcile/orphan.h"
 
+#include "handlers/reconcile/drain.h"
 #include "handlers/reconcile/holds.h"
 #include "handlers/reconcile/machine.h"
+#include "handlers/reconcile/ownership.h"
 #include "handlers/reconcile/release.h"
 #include "handlers/reconcile/stand_in.h"
+#include "handlers/reconcile/wake.h"
 
-/* Secrets are not watched, so a timer notices when they come or go. */
+/* Secrets are not watched, so timers notice when they come or go. */
 #define SECRET_RECHECK (30 * SECOND)
+#define CALM_RECHECK MINUTE /* while none is missing; an error of MCM's brings the Machine back sooner */
 
-void orphan_facts_clear(OrphanFacts *facts) {
-    object_unref(facts->machine);
-    object_unref(facts->class);
-    object_unref(facts->snapshot);
-    object_unref(facts->stand_in);
-    object_unref(facts->node);
-    g_free(facts->mcm_fault);
-    g_free(facts->target_fault);
-    g_clear_pointer(&facts->records, g_ptr_array_unref);
-    g_clear_pointer(&facts->pods, g_ptr_array_unref);
-    *facts = (OrphanFacts){0};
+bool orphan_is_evident(const Machine *machine, const MachineClass *class) {
+    if (!machine_awaits_mcm(machine) || *machine->unknown_class_kind)
+        return false;
+    return !class || machine_class_is_given_up(class) || stand_in_is_named_by(machine);
 }
 
-bool orphan_is_ours(const Machine *machine, const MachineClass *class) {
-    return machine_awaits_mcm(machine) && (!class || stand_in_is_named_by(machine));
+static void delete_record(const OrphanFacts *facts, const char *cause, Plan *plan) {
+    const Object *record = &facts->record->meta;
+    plan_step(plan, write_delete(record));
+    plan->rests_on = FACT_MACHINE | FACT_CLASS; /* it is the only trace of the VM, should the Machine be gone */
+    plan_because(plan, REASON_RELEASE_CANCELLED, "Deleting the release record %s/%s: %s", record->namespace,
+                 record->name, cause);
 }
 
-static void reset_grace(const Machine *machine, const char *cause, Plan *plan) {
+/* Undoes what led towards a release, the record first. False when nothing is left of it. */
+static bool cancel_release(const OrphanFacts *facts, const char *cause, Plan *plan) {
+    const Machine *machine = facts->machine;
+    if (facts->record) {
+        delete_record(facts, cause, plan);
+        return true;
+    }
+    if (!machine->orphan_since && !machine->drain_since)
+        return false;
     cJSON *patch = plan_patch(plan, &machine->meta);
     patch_annotation(patch, ANNOTATION_ORPHAN_SINCE, NULL);
-    patch_annotation(patch, ANNOTATION_DRAIN_SINCE, NULL);
+    drain_patch_reset(patch);
+    plan->rests_on = FACT_CLASS;
     plan_because(plan, REASON_GRACE_RESET, "Cancelling the grace period: %s", cause);
-}
-
-static bool hold_for_mcm(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
-    if (facts->mcm == MCM_ALIVE)
-        return false;
-    if (facts->mcm_fault)
-        plan_because(plan, REASON_MCM_DOWN, "MCM may be down: %s", facts->mcm_fault);
-    else if (facts->mcm == MCM_DOWN)
-        plan_because(plan, REASON_MCM_DOWN, "The class is gone, and MCM is not renewing its Lease %s",
-                     policy->mcm_lease);
-    else
-        plan_because(plan, REASON_WAITING_FOR_MCM, "The class is gone; waiting to see MCM renew its Lease %s",
-                     policy->mcm_lease);
-    plan_next(plan, "Nothing, until MCM renews its Lease: Gardener stops MCM when VMs must survive.");
     return true;
 }
 
-static bool hold_for_namespace(bool terminating, const char *namespace, const char *needed, Plan *plan) {
-    if (!terminating)
-        return false;
-    plan_because(plan, REASON_NAMESPACE_TERMINATING, "Namespace %s is being deleted, so no %s can be created in it",
-                 namespace, needed);
-    plan_next(plan, "Nothing, until you set " ANNOTATION_RELEASE "=now.");
-    return true;
+static const char *lacking_secret(const OrphanFacts *facts) {
+    if (facts->credentials_gone)
+        return facts->secrets.credentials;
+    return facts->user_data_gone ? facts->secrets.user_data : NULL;
 }
 
-static void decide_stand_in(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
-    stand_in_decide(facts, plan);
-    if (plan->reason == REASON_SETTLED) {
-        plan_because(plan, REASON_STAND_IN_IN_USE, "MCM is deleting the Machine with the stand-in %s",
-                     facts->machine->class_name);
-        plan_next(plan, "MCM drains the Node and deletes VM, Node and Machine. Only " ANNOTATION_RELEASE
-                        "=now cuts that short.");
-        plan->recheck_at = facts->now + SECRET_RECHECK;
-    }
-    if (!plan->writes)
-        return;
-    bool creates = ((const Write *)plan->writes->pdata[0])->verb == WRITE_CREATE;
-    Plan hold = {0};
-    if (hold_for_namespace(creates && facts->namespace_terminating, facts->machine->meta.namespace, "stand-in",
-                           &hold) ||
-        hold_for_mcm(facts, policy, &hold)) {
-        plan_clear(plan);
-        *plan = hold;
-    }
-}
-
-/* False once nothing stands between the orphan and its release. */
-static bool await_release(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
+/* MCM waits 10 minutes after a Secret has failed it. The note lets us wake it, also after a restart. */
+static void follow_secrets(const OrphanFacts *facts, Plan *plan) {
     const Machine *machine = facts->machine;
-    gint64 end = (machine->orphan_since ? machine->orphan_since : facts->now) + policy->orphan_grace;
-    if (hold_for_namespace(facts->state_namespace_terminating && !facts->recorded, policy->state_namespace,
-                           "release record", plan) ||
-        hold_for_mcm(facts, policy, plan))
-        return true;
+    const char *lacking = lacking_secret(facts);
+    if (lacking && !g_str_equal(lacking, machine->missing_secret)) {
+        patch_annotation(plan_patch(plan, &machine->meta), ANNOTATION_MISSING_SECRET, lacking);
+        plan_because(plan, REASON_SECRET_NOTED, "Noting that Secret %s is missing", lacking);
+    } else if (!lacking && *machine->missing_secret && !plan->is_orphan) { /* an orphan is woken by a repoint */
+        patch_annotation(plan_patch(plan, &machine->meta), ANNOTATION_MISSING_SECRET, NULL);
+        plan_wake(plan, machine);
+        plan_because(plan, REASON_SECRET_RETURNED, "Waking MCM: Secret %s is no longer missing",
+                     machine->missing_secret);
+    }
+}
+
+static bool keep_books(const OrphanFacts *facts, Plan *plan) {
+    if (facts->bookkeeping_aside)
+        return false;
+    wake_decide(facts->machine, facts->class, plan);
+    if (!plan->write && facts->class)
+        follow_secrets(facts, plan);
+    if (!plan->write)
+        return false;
+    ownership_guard_wake(facts, plan);
+    return true;
+}
+
+static void hold_for_credentials(const OrphanFacts *facts, Plan *plan) {
+    plan_because(plan, REASON_SECRET_MISSING,
+                 "Secret %s is missing, and MCM cannot delete the VM without its credentials",
+                 facts->secrets.credentials);
+    plan_next(plan, "MCM is woken when you create that Secret.%s",
+              plan->is_orphan ? " Only " ANNOTATION_RELEASE "=now releases the Machine, and leaves its VM." : "");
+}
+
+/* The Machine has a class, or can get a stand-in. */
+static void leave_to_mcm(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
+    if (cancel_release(facts, facts->class ? "the Machine has a class" : "a stand-in can be made", plan))
+        return;
+    if (keep_books(facts, plan))
+        return;
+    if (facts->credentials_gone)
+        hold_for_credentials(facts, plan);
+    else if (plan->is_orphan)
+        stand_in_decide(facts, policy, plan);
+    else
+        machine_decide(facts->machine, facts->class, NULL, policy, facts->now, plan);
+}
+
+static void await_release(const OrphanFacts *facts, const Policy *policy, gint64 end, Plan *plan) {
+    const Machine *machine = facts->machine;
     if (!machine->orphan_since) {
+        if (hold_for_record_namespace(facts, policy, plan))
+            return;
         patch_annotation(plan_patch(plan, &machine->meta), ANNOTATION_ORPHAN_SINCE, time_format_micro(facts->now).text);
+        plan->rests_on = FACT_CLASS;
         plan_because(plan, REASON_GRACE_STARTED, "Starting the grace period: %s", release_cause(facts));
     } else if (!policy->orphan_release) {
         plan_because(plan, REASON_RELEASE_DISABLED, "--orphan-release is off, and %s", release_cause(facts));
-    } else if (facts->now < end) {
+    } else {
         plan_because(plan, REASON_GRACE_PERIOD, "Waiting until %s before the last resort: %s", time_format(end).text,
                      release_cause(facts));
-    } else {
-        return false;
+        plan->recheck_at = end;
     }
     if (policy->orphan_release)
         plan_next(plan,
@@ -103,43 +120,60 @@ static bool await_release(const OrphanFacts *facts, const Policy *policy, Plan *
                   duration_format(end - facts->now).text);
     else
         plan_next(plan, "Nothing, until the class returns or you set " ANNOTATION_RELEASE "=now.");
-    plan->recheck_at = MIN(end > facts->now ? end : G_MAXINT64, facts->now + SECRET_RECHECK);
-    return true;
 }
 
-/* Fills the plan, or returns false when the Machine is due for release. */
-static bool decide_short_of_release(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
-    const Machine *machine = facts->machine;
-    gint64 since = machine->orphan_since;
-    if (hold_if_paused(machine, plan))
-        return true;
-    if (!orphan_is_ours(machine, facts->class)) {
-        if (since || machine->drain_since)
-            reset_grace(machine, "the class is back", plan);
-        else
-            machine_decide(machine, facts->class, NULL, policy, facts->now, plan);
-        return true;
+static void decide_last_resort(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
+    if (orphan_facts_lack(facts, FACT_MCM, plan))
+        return;
+    gint64 since = facts->machine->orphan_since, end = (since ? since : facts->now) + policy->orphan_grace;
+    if (since && (since <= facts->mcm.silent_at || since > facts->now + MAX_CLOCK_SKEW)) {
+        cancel_release(facts, "MCM has not been alive throughout", plan);
+        return;
     }
-    if (machine->release_now)
-        return false;
-
-    if (since && (since <= facts->mcm_silent_at || since > facts->now + MAX_CLOCK_SKEW))
-        reset_grace(machine, "MCM has not been alive throughout", plan);
-    else if (facts->class || stand_in_can_be_made(facts))
-        decide_stand_in(facts, policy, plan);
-    else if (facts->snapshot && facts->snapshot->state != SNAPSHOT_SOUND)
-        hold_for_snapshot(facts->snapshot, plan);
+    bool due = since && policy->orphan_release && facts->now >= end;
+    if (!due && facts->record) {
+        delete_record(facts, "the release is no longer asked for", plan);
+        return;
+    }
+    if (keep_books(facts, plan) || hold_for_mcm(facts, policy, plan))
+        return;
+    if (due)
+        release_decide(facts, policy, plan);
     else
-        return await_release(facts, policy, plan);
-    return true;
+        await_release(facts, policy, end, plan);
 }
 
-bool orphan_is_due_for_release(const OrphanFacts *facts, const Policy *policy) {
-    g_auto(Plan) plan = {0};
-    return facts->machine && machine_awaits_mcm(facts->machine) && !decide_short_of_release(facts, policy, &plan);
+static void recheck_secrets(const OrphanFacts *facts, Plan *plan) {
+    if (!facts->secrets.credentials)
+        return;
+    gint64 at = facts->now + (lacking_secret(facts) ? SECRET_RECHECK : CALM_RECHECK);
+    plan->recheck_at = plan->recheck_at ? MIN(plan->recheck_at, at) : at;
 }
 
 void orphan_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
-    if (!decide_short_of_release(facts, policy, plan))
+    const Machine *machine = facts->machine;
+    plan->is_orphan = orphan_is_evident(machine, facts->class);
+    if (hold_if_paused(machine, plan)) {
+        if (machine->orphan_since) /* a silence of MCM's during the pause ends the grace period too */
+            plan->needs |= FACT_MCM;
+        return;
+    }
+    if (hold_for_class_kind(machine, plan) || orphan_facts_lack(facts, FACT_RECORD, plan))
+        return;
+
+    /* An operator's release does not depend on reading what it makes no use of. */
+    if (!plan->is_orphan || !machine->release_now) {
+        if (orphan_facts_lack(facts, FACT_STAND_IN | FACT_SNAPSHOT | FACT_SECRETS, plan))
+            return;
+        plan->is_orphan |= facts->user_data_gone;
+    }
+    if (plan->is_orphan && machine->release_now)
         release_decide(facts, policy, plan);
+    else if (facts->class || (orphan_facts_content(facts) && !facts->credentials_gone))
+        leave_to_mcm(facts, policy, plan);
+    else if (facts->snapshot && facts->snapshot->state != SNAPSHOT_SOUND)
+        hold_for_snapshot(facts->snapshot, plan);
+    else
+        decide_last_resort(facts, policy, plan);
+    recheck_secrets(facts, plan);
 }

@@ -8,7 +8,7 @@
 void plan_clear(Plan *plan) {
     g_free(plan->message);
     g_free(plan->next);
-    g_clear_pointer(&plan->writes, g_ptr_array_unref);
+    g_clear_pointer(&plan->write, write_free);
     *plan = (Plan){0};
 }
 
@@ -33,49 +33,49 @@ void plan_next(Plan *plan, const char *format, ...) {
     va_end(arguments);
 }
 
-static cJSON *add_write(Plan *plan, Write *write) {
-    if (!plan->writes)
-        plan->writes = g_ptr_array_new_with_free_func((GDestroyNotify)write_free);
-    g_ptr_array_add(plan->writes, write);
+cJSON *plan_step(Plan *plan, Write *write) {
+    plan_drop_step(plan);
+    plan->write = write;
     return write->body;
 }
 
-cJSON *plan_patch(Plan *plan, const Object *target) { return add_write(plan, write_patch(target)); }
-
-cJSON *plan_patch_status(Plan *plan, const Object *target) { return add_write(plan, write_patch_status(target)); }
-
-void plan_create(Plan *plan, Kind kind, const char *namespace, cJSON *object) {
-    add_write(plan, write_create(kind, namespace, object));
+void plan_drop_step(Plan *plan) {
+    g_clear_pointer(&plan->write, write_free);
+    plan->wakes = plan->wakes_for_class = plan->records_release = false;
 }
 
-void plan_delete(Plan *plan, const Object *target) { add_write(plan, write_delete(target)); }
+cJSON *plan_patch(Plan *plan, const Object *target) { return plan_step(plan, write_patch(target)); }
 
-void plan_evict(Plan *plan, const Object *pod) { add_write(plan, write_evict(pod)); }
-
-static cJSON *patch_finalizers(Plan *plan, const Object *target, const char *const *without) {
+static cJSON *finalizers_without(const Object *target, const char *const *unwanted) {
     cJSON *kept = cJSON_CreateArray();
     JSON_EACH (finalizer, json_trusted(target->finalizers)) {
         g_autofree char *name = json_string(finalizer.value);
-        if (!g_strv_contains(without, name))
+        if (!g_strv_contains(unwanted, name))
             cJSON_AddItemToArray(kept, json_new_raw(finalizer.value));
     }
-    json_set(plan_patch(plan, target), kept, "metadata", "finalizers");
     return kept;
 }
 
-void plan_add_finalizer(Plan *plan, const Object *target, const char *finalizer) {
-    cJSON_AddItemToArray(patch_finalizers(plan, target, KEYS(finalizer)), cJSON_CreateString(finalizer));
+cJSON *plan_add_finalizer(Plan *plan, const Object *target, const char *finalizer) {
+    cJSON *patch = plan_patch(plan, target), *finalizers = finalizers_without(target, KEYS(finalizer));
+    cJSON_AddItemToArray(finalizers, cJSON_CreateString(finalizer));
+    json_set(patch, finalizers, "metadata", "finalizers");
+    return patch;
 }
 
-void plan_remove_finalizers(Plan *plan, const Object *target, const char *const *finalizers) {
-    patch_finalizers(plan, target, finalizers);
+cJSON *plan_remove_finalizers(Plan *plan, const Object *target, const char *const *finalizers) {
+    cJSON *patch = plan_patch(plan, target);
+    json_set(patch, finalizers_without(target, finalizers), "metadata", "finalizers");
+    return patch;
+}
+
+void plan_wake(Plan *plan, const Machine *machine) {
+    cJSON *patch = plan->write->body;
+    json_set_text(patch, stamp_wake_value("loop", machine->meta.generation, machine->wake).text, WAKE_PATH);
+    patch_annotation(patch, ANNOTATION_GENERATION, integer_format(stamp_next(machine->stamp)).text);
+    plan->wakes = true;
 }
 
 void patch_annotation(cJSON *patch, const char *key, const char *value) {
     json_set(patch, value ? cJSON_CreateString(value) : cJSON_CreateNull(), "metadata", "annotations", key);
-}
-
-void patch_wake(cJSON *patch, const Machine *machine) {
-    json_set_text(patch, stamp_wake_value("loop", machine->meta.generation, machine->wake).text, WAKE_PATH);
-    patch_annotation(patch, ANNOTATION_GENERATION, integer_format(stamp_next(machine->stamp)).text);
 }

@@ -34,7 +34,7 @@ static void mark_stopped(const Node *node, gint64 now, Plan *plan) {
     json_set(condition, cJSON_CreateNull(), "message");
     json_set_text(condition, time_format(now).text, "lastTransitionTime");
     cJSON_AddItemToArray(conditions, condition);
-    json_set(plan_patch_status(plan, &node->meta), conditions, "status", "conditions");
+    json_set(plan_step(plan, write_patch_status(&node->meta)), conditions, "status", "conditions");
     plan_because(plan, REASON_PRESERVATION_STOPPING, "Setting the condition Preserved to False on Node %s",
                  node->meta.name);
 }
@@ -79,7 +79,7 @@ static void uncordon(const Node *node, Plan *plan) {
 }
 
 static void clear_expiry(const Machine *machine, Plan *plan) {
-    json_set(plan_patch_status(plan, &machine->meta), cJSON_CreateNull(), "status", "currentStatus",
+    json_set(plan_step(plan, write_patch_status(&machine->meta)), cJSON_CreateNull(), "status", "currentStatus",
              "preserveExpiryTime");
     plan_because(plan, REASON_PRESERVATION_STOPPED, "Clearing the preserve expiry: preservation has stopped");
 }

@@ -28,4 +28,8 @@ McmState pulse_state(const Pulse *pulse, gint64 first_seen, gint64 now) {
     return proven && now - pulse->renewed_after < pulse->duration ? MCM_ALIVE : MCM_UNPROVEN;
 }
 
-gint64 pulse_interval(const Pulse *pulse) { return pulse->duration ? MIN(SECOND, pulse->duration / 5) : SECOND; }
+/* A proof is two intervals old before the next replaces it, so a third of the duration keeps it unbroken. */
+gint64 pulse_interval(const Pulse *pulse, bool awaited) {
+    gint64 duration = pulse->duration ? MIN(pulse->duration, DEFAULT_LEASE_DURATION) : DEFAULT_LEASE_DURATION;
+    return awaited ? MIN(SECOND, duration / 5) : duration / 3;
+}

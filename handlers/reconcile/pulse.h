@@ -7,6 +7,13 @@
 
 typedef enum { MCM_UNPROVEN, MCM_ALIVE, MCM_DOWN } McmState;
 
+/* What one orphan is told. */
+typedef struct {
+    McmState state;
+    gint64 silent_at; /* by the wall clock: when we last watched a whole Lease duration pass without a renewal */
+    char *fault;      /* why the Lease cannot be read */
+} McmReport;
+
 /* Zeroed, it has no reading. */
 typedef struct {
     bool held;              /* the Lease exists and has a holder */
@@ -26,5 +33,5 @@ bool pulse_is_silent(const Pulse *pulse);
 /* Alive means renewed since `first_seen`, and within the Lease's duration. */
 McmState pulse_state(const Pulse *pulse, gint64 first_seen, gint64 now);
 
-/* How long to wait before the next reading. */
-gint64 pulse_interval(const Pulse *pulse);
+/* How long to wait before the next reading. `awaited`: somebody is waiting for proof of a renewal. */
+gint64 pulse_interval(const Pulse *pulse, bool awaited);

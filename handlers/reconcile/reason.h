@@ -5,8 +5,9 @@
 
 typedef enum {
     TONE_QUIET,  /* no Event */
+    TONE_NEWS,   /* one Event */
     TONE_ACTION, /* an Event for each write */
-    TONE_WAIT,   /* one Event; it ends by itself */
+    TONE_WAIT,   /* one Event once it has lasted 10 s; it ends by itself */
     TONE_HOLD,   /* one warning Event; it may need an operator */
 } Tone;
 
@@ -21,6 +22,8 @@ typedef enum {
     X(SNAPSHOT_REMOVED, "SnapshotRemoved", TONE_QUIET)                                                                 \
     X(STAND_IN_REMOVED, "StandInRemoved", TONE_QUIET)                                                                  \
     X(FINALIZER_ADDED, "FinalizerAdded", TONE_QUIET)                                                                   \
+    X(SECRET_NOTED, "SecretNoted", TONE_QUIET)                                                                         \
+    X(MACHINES_WOKEN, "MachinesWoken", TONE_NEWS)                                                                      \
     X(RECONCILE_REQUESTED, "ReconcileRequested", TONE_ACTION)                                                          \
     X(RELEASE_REQUEST_DROPPED, "ReleaseRequestDropped", TONE_ACTION)                                                   \
     X(PRESERVATION_STOPPING, "PreservationStopping", TONE_ACTION)                                                      \
@@ -29,12 +32,17 @@ typedef enum {
     X(PLACEHOLDER_CREATED, "PlaceholderCreated", TONE_ACTION)                                                          \
     X(STAND_IN_CREATED, "StandInCreated", TONE_ACTION)                                                                 \
     X(STAND_IN_REPAIRED, "StandInRepaired", TONE_ACTION)                                                               \
+    X(NODE_DISOWNED, "NodeDisowned", TONE_ACTION)                                                                      \
+    X(SECRET_RETURNED, "SecretReturned", TONE_ACTION)                                                                  \
     X(REPOINTED, "Repointed", TONE_ACTION)                                                                             \
     X(GRACE_STARTED, "GraceStarted", TONE_ACTION)                                                                      \
     X(GRACE_RESET, "GraceReset", TONE_ACTION)                                                                          \
     X(RELEASE_RECORDED, "ReleaseRecorded", TONE_ACTION)                                                                \
+    X(RELEASE_CANCELLED, "ReleaseCancelled", TONE_ACTION)                                                              \
     X(CORDONED, "Cordoned", TONE_ACTION)                                                                               \
     X(DRAIN_STARTED, "DrainStarted", TONE_ACTION)                                                                      \
+    X(DRAIN_RESET, "DrainReset", TONE_ACTION)                                                                          \
+    X(DETACH_STARTED, "DetachStarted", TONE_ACTION)                                                                    \
     X(NODE_FINALIZER_REMOVED, "NodeFinalizerRemoved", TONE_ACTION)                                                     \
     X(NODE_DELETED, "NodeDeleted", TONE_ACTION)                                                                        \
     X(RELEASED, "Released", TONE_ACTION)                                                                               \
@@ -45,6 +53,8 @@ typedef enum {
     X(OBSERVING, "Observing", TONE_WAIT)                                                                               \
     X(PAUSED, "Paused", TONE_HOLD)                                                                                     \
     X(CLASS_MISSING, "ClassMissing", TONE_HOLD)                                                                        \
+    X(CLASS_KIND_UNKNOWN, "ClassKindUnknown", TONE_HOLD)                                                               \
+    X(SECRET_MISSING, "SecretMissing", TONE_HOLD)                                                                      \
     X(INVALID_PRESERVE_VALUE, "InvalidPreserveValue", TONE_HOLD)                                                       \
     X(CORDON_OWNER_UNKNOWN, "CordonOwnerUnknown", TONE_HOLD)                                                           \
     X(MCM_DOWN, "MCMDown", TONE_HOLD)                                                                                  \

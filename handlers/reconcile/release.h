@@ -1,12 +1,14 @@
 /* The last resort: record the VM, drain and delete the Node, and let the Machine go. */
 #pragma once
 
-#include "handlers/reconcile/orphan.h"
+#include "handlers/reconcile/orphan_facts.h"
+
+#define RELEASE_LIMIT_WINDOW HOUR
 
 /* Why MCM cannot finish the deletion, as a clause. */
 const char *release_cause(const OrphanFacts *facts);
 
-/* NULL when the Node is provably this Machine's; otherwise why it is not, as a clause. */
-const char *release_node_doubt(const OrphanFacts *facts);
+bool release_is_within_limits(const Releases *releases, const Policy *policy);
 
+/* For an orphan that is due, or that an operator has asked for. FACT_RECORD is known. */
 void release_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan);

@@ -1,101 +1,167 @@
 #include "handlers/reconcile/stand_in.h"
 
-#include <string.h>
+#include "handlers/reconcile/holds.h"
+#include "handlers/reconcile/ownership.h"
 
 #define PLACEHOLDER_USER_DATA "# Placeholder from mcm-keeper. It only lets MCM delete VMs whose class is gone.\n"
 
-ShortText stand_in_name(const Machine *machine) { return snapshot_stand_in_name(machine->class_fingerprint); }
+/* If MCM is woken before its own cache has the stand-in, it does not look again for 10 minutes. */
+#define HEAD_START (500 * MILLISECOND)
+
+typedef enum { STEP_NONE, STEP_CREATE_PLACEHOLDER, STEP_CREATE, STEP_REPAIR, STEP_REPOINT } Step;
 
 bool stand_in_is_named_by(const Machine *machine) {
-    return *machine->class_fingerprint && g_str_equal(machine->class_name, stand_in_name(machine).text);
+    return *machine->class_fingerprint &&
+           g_str_equal(machine->class_name, snapshot_stand_in_name(machine->class_fingerprint).text);
 }
 
-bool stand_in_can_be_made(const OrphanFacts *facts) {
-    return facts->snapshot && facts->snapshot->state == SNAPSHOT_SOUND && facts->credentials_exist;
+const char *stand_in_fingerprint(const Machine *machine, const MachineClass *class) {
+    return class && !stand_in_is_named_by(machine) ? class->fingerprint.hex : machine->class_fingerprint;
 }
 
-static void label(cJSON *object, const Machine *machine) {
-    json_set_text(object, stand_in_name(machine).text, "metadata", "name");
+ShortText stand_in_name(const Machine *machine, const MachineClass *class) {
+    return snapshot_stand_in_name(stand_in_fingerprint(machine, class));
+}
+
+static void label(cJSON *object, const char *name) {
+    json_set_text(object, name, "metadata", "name");
     json_set_text(object, "true", "metadata", "labels", LABEL_STAND_IN);
 }
 
-static void point_at_placeholder(cJSON *class, const Machine *machine) {
+static void point_at_placeholder(cJSON *class, const char *namespace, const char *name) {
     cJSON *reference = cJSON_CreateObject();
-    json_set_text(reference, stand_in_name(machine).text, "name");
-    json_set_text(reference, machine->meta.namespace, "namespace");
+    json_set_text(reference, name, "name");
+    json_set_text(reference, namespace, "namespace");
     json_set(class, reference, "secretRef");
 }
 
-static void create_placeholder(const Machine *machine, Plan *plan) {
+static void create_placeholder(const char *namespace, const char *name, Plan *plan) {
     cJSON *secret = cJSON_CreateObject();
-    label(secret, machine);
+    label(secret, name);
     json_set_text(secret, PLACEHOLDER_USER_DATA, "stringData", "userData");
-    plan_create(plan, KIND_SECRET, machine->meta.namespace, secret);
-    plan_because(plan, REASON_PLACEHOLDER_CREATED, "Creating Secret %s in place of the class's lost userData",
-                 stand_in_name(machine).text);
+    plan_step(plan, write_create(KIND_SECRET, namespace, secret));
+    plan_because(plan, REASON_PLACEHOLDER_CREATED, "Creating Secret %s in place of the class's lost userData", name);
 }
 
-static void create_stand_in(const OrphanFacts *facts, Plan *plan) {
-    const Machine *machine = facts->machine;
+static void create_stand_in(const OrphanFacts *facts, const char *name, Plan *plan) {
+    const char *namespace = facts->machine->meta.namespace;
     cJSON *class = cJSON_CreateObject();
-    JSON_EACH (member, json_trusted(facts->snapshot->content)) {
+    JSON_EACH (member, json_trusted(orphan_facts_content(facts))) {
         g_autofree char *key = json_string(member.key);
         cJSON_AddItemToObject(class, key, json_new_raw(member.value));
     }
-    label(class, machine);
+    label(class, name);
     json_set(class, json_new_list(FINALIZER_MCM), "metadata", "finalizers");
     if (facts->user_data_gone)
-        point_at_placeholder(class, machine);
-    plan_create(plan, KIND_MACHINE_CLASS, machine->meta.namespace, class);
-    plan_because(plan, REASON_STAND_IN_CREATED, "Creating the stand-in %s from the snapshot of the lost class",
-                 stand_in_name(machine).text);
+        point_at_placeholder(class, namespace, name);
+    plan_step(plan, write_create(KIND_MACHINE_CLASS, namespace, class));
+    plan_because(plan, REASON_STAND_IN_CREATED, "Creating the stand-in %s from %s", name,
+                 facts->class ? "the class that MCM cannot use" : "the snapshot of the lost class");
+}
+
+static void repair(const MachineClass *stand_in, Plan *plan) {
+    point_at_placeholder(plan_patch(plan, &stand_in->meta), stand_in->meta.namespace, stand_in->meta.name);
+    plan_because(plan, REASON_STAND_IN_REPAIRED, "Pointing the stand-in %s at its placeholder Secret",
+                 stand_in->meta.name);
+}
+
+static char *version_of(const MachineClass *stand_in) {
+    return g_strconcat(stand_in->meta.uid, "/", integer_format(stand_in->meta.generation).text, NULL);
+}
+
+/* MCM counts its drain from the deletion, and would otherwise skip it for an orphan that has waited long. */
+static void extend_drain_timeout(cJSON *patch, const Machine *machine, gint64 now) {
+    if (machine->drain_timeout_extended)
+        return;
+    gint64 waited = MAX(now - machine->meta.deleted_at, 0);
+    patch_annotation(patch, ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, duration_spell(machine->drain_timeout).text);
+    json_set_text(patch, duration_spell(machine->drain_timeout + waited).text, "spec", "drainTimeout");
 }
 
 /* MCM looks at a deleting Machine again only when it is woken, so a new or mended stand-in needs a wake too. */
-static void repoint(const Machine *machine, const char *version, Plan *plan) {
+static void repoint(const OrphanFacts *facts, Plan *plan) {
+    const Machine *machine = facts->machine;
+    const char *name = facts->stand_in->meta.name;
+    g_autofree char *version = version_of(facts->stand_in);
     cJSON *patch = plan_patch(plan, &machine->meta);
     if (!stand_in_is_named_by(machine))
         patch_annotation(patch, ANNOTATION_ORIGINAL_CLASS, machine->class_name);
-    json_set_text(patch, stand_in_name(machine).text, "spec", "class", "name");
+    json_set_text(patch, name, "spec", "class", "name");
+    json_set_text(patch, MCM_CLASS_KIND, "spec", "class", "kind"); /* without it, MCM takes the class for unused */
+    patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, stand_in_fingerprint(machine, facts->class));
     patch_annotation(patch, ANNOTATION_STAND_IN, version);
-    patch_annotation(patch, ANNOTATION_ORPHAN_SINCE, NULL);
-    patch_annotation(patch, ANNOTATION_DRAIN_SINCE, NULL);
-    patch_wake(patch, machine);
-    plan_because(plan, REASON_REPOINTED, "Pointing the Machine at the stand-in %s and waking MCM",
-                 stand_in_name(machine).text);
+    patch_annotation(patch, ANNOTATION_MISSING_SECRET, NULL);
+    extend_drain_timeout(patch, machine, facts->now);
+    plan_wake(plan, machine);
+    plan_because(plan, REASON_REPOINTED, "Pointing the Machine at the stand-in %s and waking MCM", name);
 }
 
-static void complete_stand_in(const OrphanFacts *facts, Plan *plan) {
-    const Machine *machine = facts->machine;
+static void decide_repoint(const OrphanFacts *facts, Plan *plan) {
+    gint64 changed_at = facts->memory.stand_in_changed_at;
+    if (changed_at <= facts->now && facts->now < changed_at + HEAD_START) {
+        plan_because(plan, REASON_WAITING_FOR_MCM, "Giving MCM a moment to see the stand-in %s",
+                     facts->stand_in->meta.name);
+        plan->recheck_at = changed_at + HEAD_START;
+        return;
+    }
+    repoint(facts, plan);
+    ownership_guard_wake(facts, plan);
+}
+
+static Step next_step(const OrphanFacts *facts) {
     const MachineClass *stand_in = facts->stand_in;
-    bool uses_placeholder =
-        json_is(json_at(json_trusted(stand_in->content), "secretRef", "name"), stand_in_name(machine).text);
-    g_autofree char *version =
-        g_strconcat(stand_in->meta.uid, "/", integer_format(stand_in->meta.generation).text, NULL);
-    if (!stand_in->stand_in) {
+    if (facts->user_data_gone && !facts->placeholder_exists)
+        return STEP_CREATE_PLACEHOLDER;
+    if (!stand_in)
+        return STEP_CREATE;
+    if (facts->user_data_gone &&
+        !json_is(json_at(json_trusted(stand_in->content), "secretRef", "name"), stand_in->meta.name))
+        return STEP_REPAIR;
+    g_autofree char *version = version_of(stand_in);
+    if (!stand_in_is_named_by(facts->machine) || !g_str_equal(version, facts->machine->stand_in_version))
+        return STEP_REPOINT;
+    bool secret_is_back = *facts->machine->missing_secret && !facts->user_data_gone;
+    return secret_is_back ? STEP_REPOINT : STEP_NONE;
+}
+
+static bool hold_for_name(const MachineClass *stand_in, Plan *plan) {
+    if (stand_in && !stand_in->stand_in) {
         plan_because(plan, REASON_STAND_IN_NAME_TAKEN, "MachineClass %s exists without the label " STAND_IN_SELECTOR,
                      stand_in->meta.name);
         plan_next(plan, "Nothing, until that class is deleted or labelled.");
-    } else if ((uses_placeholder || facts->user_data_gone) && !facts->placeholder_exists) {
-        create_placeholder(machine, plan);
-    } else if (facts->user_data_gone && !uses_placeholder) {
-        point_at_placeholder(plan_patch(plan, &stand_in->meta), machine);
-        plan_because(plan, REASON_STAND_IN_REPAIRED, "Pointing the stand-in %s at its placeholder Secret",
-                     stand_in->meta.name);
-    } else if (!stand_in_is_named_by(machine) || !g_str_equal(version, machine->stand_in_version)) {
-        repoint(machine, version, plan);
+        return true;
     }
+    if (stand_in && machine_class_is_given_up(stand_in)) {
+        plan_because(plan, REASON_STAND_IN_NAME_TAKEN, "The stand-in %s is deleting, without MCM's finalizer",
+                     stand_in->meta.name);
+        plan_next(plan, "A new one is made when its other finalizers are gone: %s", stand_in->meta.finalizers);
+        return true;
+    }
+    return false;
 }
 
-void stand_in_decide(const OrphanFacts *facts, Plan *plan) {
-    if (!stand_in_can_be_made(facts))
+void stand_in_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
+    ShortText name = stand_in_name(facts->machine, facts->class);
+    if (hold_for_name(facts->stand_in, plan))
         return;
-    if (facts->stand_in)
-        complete_stand_in(facts, plan);
-    else if (facts->user_data_gone && !facts->placeholder_exists)
-        create_placeholder(facts->machine, plan);
-    else
-        create_stand_in(facts, plan);
-    if (plan->writes)
-        plan_next(plan, "With the stand-in, MCM drains the Node and deletes VM, Node and Machine.");
+    Step step = next_step(facts);
+    if (step == STEP_NONE) {
+        plan_because(plan, REASON_STAND_IN_IN_USE, "MCM is deleting the Machine with the stand-in %s", name.text);
+        plan_next(plan, "MCM drains the Node and deletes VM, Node and Machine. Only " ANNOTATION_RELEASE
+                        "=now cuts that short.");
+        return;
+    }
+    if (hold_for_mcm(facts, policy, plan))
+        return;
+    if ((step == STEP_CREATE_PLACEHOLDER || step == STEP_CREATE) && hold_for_namespace(facts, plan))
+        return;
+
+    plan->rests_on |= FACT_CLASS;
+    plan_next(plan, "With the stand-in, MCM drains the Node and deletes VM, Node and Machine.");
+    switch (step) {
+    case STEP_CREATE_PLACEHOLDER: create_placeholder(facts->machine->meta.namespace, name.text, plan); break;
+    case STEP_CREATE: create_stand_in(facts, name.text, plan); break;
+    case STEP_REPAIR: repair(facts->stand_in, plan); break;
+    default: decide_repoint(facts, plan);
+    }
 }

@@ -14,17 +14,25 @@ bool sweep_snapshot_is_used_by(const Snapshot *snapshot, const Object *user) {
            g_str_equal(fingerprint, snapshot->fingerprint.hex);
 }
 
-bool sweep_stand_in_is_wanted_by(const Machine *machine, bool machine_has_class, const char *name) {
-    if (g_str_equal(machine->class_name, name))
+/* Whether its class is usable depends on Secrets, so every deleting Machine counts, but for a paused one. */
+bool sweep_stand_in_is_wanted_by(const Machine *machine, const MachineClass *class, const Object *lent) {
+    if (!g_str_equal(machine->meta.namespace, lent->namespace))
+        return false;
+    if (g_str_equal(machine->class_name, lent->name))
         return true;
-    return !machine_has_class && machine_awaits_mcm(machine) && !machine->paused &&
-           g_str_equal(stand_in_name(machine).text, name);
+    return machine_awaits_mcm(machine) && !machine->paused &&
+           g_str_equal(stand_in_name(machine, class).text, lent->name);
+}
+
+bool sweep_placeholder_is_used_by(const MachineClass *class, const Object *placeholder) {
+    return g_str_equal(class->meta.namespace, placeholder->namespace) &&
+           json_is(json_at(json_trusted(class->content), "secretRef", "name"), placeholder->name);
 }
 
 /* Deleting comes first, because MCM cannot put a finalizer back on an object that is deleting. */
 void sweep_decide_removal(const Object *object, Plan *plan) {
     if (!object->deleted_at) {
-        plan_delete(plan, object);
+        plan_step(plan, write_delete(object));
         plan_because(plan, REASON_STAND_IN_REMOVED, "Deleting it: no Machine needs it any more");
     } else if (object_has_finalizer(object, FINALIZER_MCM) || object_has_finalizer(object, FINALIZER_MCM_SECRET)) {
         plan_remove_finalizers(plan, object, KEYS(FINALIZER_MCM, FINALIZER_MCM_SECRET));

@@ -10,8 +10,9 @@ bool sweep_may_remove_snapshot(const Snapshot *snapshot, const Policy *policy);
 /* `user` is a Machine or a MachineClass. */
 bool sweep_snapshot_is_used_by(const Snapshot *snapshot, const Object *user);
 
-/* Whether `machine` uses the stand-in `name`, or is about to. */
-bool sweep_stand_in_is_wanted_by(const Machine *machine, bool machine_has_class, const char *name);
+/* Whether `machine` uses a stand-in or a placeholder, or may be about to. `class` is its own, or NULL. */
+bool sweep_stand_in_is_wanted_by(const Machine *machine, const MachineClass *class, const Object *lent);
+bool sweep_placeholder_is_used_by(const MachineClass *class, const Object *placeholder);
 
 /* Plans the next step in removing a stand-in or a placeholder that nobody wants. */
 void sweep_decide_removal(const Object *object, Plan *plan);

@@ -22,6 +22,8 @@ const char *trigger_of_machine(const Machine *old, const Machine *now) {
     if (DIFFERS(class_stamp) || TEXT_DIFFERS(class_fingerprint) || TEXT_DIFFERS(class_uid) ||
         DIFFERS(reconcile_requested) || DIFFERS(paused) || DIFFERS(release_now))
         return "annotation";
+    if (machine_awaits_mcm(now) && (DIFFERS(force_deletion) || TEXT_DIFFERS(last_error)))
+        return "deletion";
     return NULL;
 }
 
@@ -32,10 +34,18 @@ const char *trigger_of_class(const MachineClass *old, const MachineClass *now) {
         return "class-arrived";
     if (DIFFERS(stamp) || DIFFERS(stand_in) || (old->stamp_is_due && !now->stamp_is_due))
         return "class-stamp";
+    return machine_class_is_given_up(old) != machine_class_is_given_up(now) ? "class-lost" : NULL;
+}
+
+static const char *trigger_of_draining_node(const Node *old, const Node *now) {
+    if (!old || !now || TEXT_DIFFERS(meta.uid) || DIFFERS(cordon) || DIFFERS(volumes_attached))
+        return "node-drain";
     return NULL;
 }
 
 const char *trigger_of_node(const Node *old, const Node *now, const Machine *machine) {
+    if (machine->drain_since)
+        return trigger_of_draining_node(old, now);
     if (!now || machine->meta.deleted_at)
         return NULL;
     /* Until its Node can be seen, a Machine's preservation is left as it is. */

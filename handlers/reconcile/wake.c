@@ -24,6 +24,8 @@ static bool wants_stamp_without_class(const Machine *machine) {
 }
 
 void wake_decide(const Machine *machine, const MachineClass *class, Plan *plan) {
+    if (machine->paused || *machine->unknown_class_kind)
+        return;
     bool class_ready =
         class && !class->stand_in && !class->stamp_is_due && wake_last_seen(machine, class) <= class->stamp;
     bool behind = class_ready && is_behind(machine, class);
@@ -43,7 +45,7 @@ void wake_decide(const Machine *machine, const MachineClass *class, Plan *plan) 
     }
     if (machine->reconcile_requested) {
         patch_annotation(patch, ANNOTATION_OPERATION, NULL);
-        patch_wake(patch, machine);
+        plan_wake(plan, machine);
         plan_because(plan, REASON_RECONCILE_REQUESTED, "Waking MCM, as " ANNOTATION_OPERATION " asks");
     }
     if (!behind)
@@ -56,7 +58,8 @@ void wake_decide(const Machine *machine, const MachineClass *class, Plan *plan) 
         patch_annotation(patch, ANNOTATION_STAND_IN, NULL);
     }
     if (is_owed_a_wake(machine, class)) {
-        patch_wake(patch, machine);
+        plan_wake(plan, machine);
+        plan->wakes_for_class = true;
         plan_because(plan, REASON_CLASS_CHANGED, "Waking MCM for generation %s of MachineClass %s",
                      integer_format(class->stamp).text, class->meta.name);
     }

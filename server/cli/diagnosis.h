@@ -9,12 +9,14 @@ typedef struct {
     Node *node; /* NULL when there is none to be seen */
     bool has_class, is_orphan;
     Plan plan;
-    Plan stamps; /* a stamp or a wake that is still to come */
+    Record *record; /* while it is releasing; else NULL */
+    Plan stamps;    /* a stamp or a wake that is still to come */
 } Diagnosis;
 
 typedef struct {
     GPtrArray *diagnoses; /* of Diagnosis */
-    GPtrArray *records;   /* of Record */
+    GPtrArray *released;  /* of Record: those whose Machine is gone */
+    GPtrArray *releasing; /* of Record: the others */
     char *target_fault;   /* why the Nodes could not be read */
 } Survey;
 

@@ -1,5 +1,5 @@
 /* `mcm-keeper explain MACHINE`: why it is in its state, what happens next, and when. */
-#include "handlers/reconcile/preservation.h"
+#include "handlers/reconcile/ownership.h"
 #include "server/cli/report.h"
 #include "server/commands.h"
 
@@ -20,12 +20,16 @@ static const char *describe_node(const Diagnosis *diagnosis) {
                                           [CORDON_MCM] = " (cordoned by MCM)",
                                           [CORDON_FOREIGN] = " (cordoned, not by MCM)",
                                           [CORDON_UNOWNED] = " (cordoned)"};
-    return diagnosis->node ? cordons[diagnosis->node->cordon] : *diagnosis->machine->node_name ? " (not seen)" : "";
+    if (diagnosis->node)
+        return cordons[diagnosis->node->cordon];
+    if (*diagnosis->machine->node_name)
+        return " (not seen)";
+    return *diagnosis->machine->disowned_node ? " (disowned: it may be another Machine's)" : "";
 }
 
 static void add_facts(GPtrArray *table, const Diagnosis *diagnosis) {
     const Machine *machine = diagnosis->machine;
-    const char *preserve = preservation_effective_value(machine, diagnosis->node);
+    const char *preserve = report_preserve(diagnosis);
     add_line(table, "Name:", "%s", machine->meta.name);
     add_line(table, "Namespace:", "%s", machine->meta.namespace);
     add_line(table, "Phase:", "%s", machine->phase);
@@ -35,7 +39,7 @@ static void add_facts(GPtrArray *table, const Diagnosis *diagnosis) {
     add_line(table, "Class:", "%s%s", machine->class_name, diagnosis->has_class ? "" : " (missing)");
     if (*machine->original_class)
         add_line(table, "Original class:", "%s", machine->original_class);
-    add_line(table, "Node:", "%s%s", machine->node_name, describe_node(diagnosis));
+    add_line(table, "Node:", "%s%s", ownership_node_name(machine, diagnosis->node), describe_node(diagnosis));
     add_line(table, "Provider ID:", "%s", machine->provider_id);
     if (*preserve)
         add_line(table, "Preserve:", "%s", preserve);
@@ -48,12 +52,15 @@ static void print_diagnosis(const Diagnosis *diagnosis, const Policy *policy) {
     g_autoptr(GPtrArray) table = report_table_new();
     add_facts(table, diagnosis);
     add_line(table, "State:", "%s", report_state(diagnosis));
+    if (diagnosis->record)
+        add_line(table, "Release:", "releasing for %s; leave the VM alone until the Machine is gone",
+                 report_age(diagnosis->record->time).text);
     add_line(table, "Reason:", "%s%s", reason_name(plan->reason),
              reason_tone(plan->reason) == TONE_HOLD ? " (held)" : "");
     add_line(table, "Why:", "%s.",
              plan->message ? plan->message : "All is well: it has its class, and is neither preserved nor deleting");
-    add_line(table, "Next:", "%s", plan->next ? plan->next : plan->writes ? "That step is taken now." : "Nothing.");
-    if (diagnosis->stamps.writes)
+    add_line(table, "Next:", "%s", plan->next ? plan->next : plan->write ? "That step is taken now." : "Nothing.");
+    if (diagnosis->stamps.write)
         add_line(table, "Pending:", "%s.", diagnosis->stamps.message);
     if (policy->observe)
         add_line(table, "Mode:", "observe, so no step is taken");
@@ -62,11 +69,9 @@ static void print_diagnosis(const Diagnosis *diagnosis, const Policy *policy) {
 
 static int by_creation(const void *a, const void *b) {
     const Object *left = *(const Object *const *)a, *right = *(const Object *const *)b;
-    /* Within a second, versions give the order; they are numbers wherever etcd is behind the API. */
-    gint64 order = left->created_at != right->created_at ? left->created_at - right->created_at
-                                                         : g_ascii_strtoll(left->resource_version, NULL, 10) -
-                                                               g_ascii_strtoll(right->resource_version, NULL, 10);
-    return (order > 0) - (order < 0);
+    if (left->created_at != right->created_at)
+        return left->created_at > right->created_at ? 1 : -1;
+    return object_is_newer(left, right) - object_is_newer(right, left);
 }
 
 /* These show what only the running loop knows, such as a write that the API server refuses it. */
@@ -96,6 +101,10 @@ static void print_record(const Record *record) {
     add_line(table, "Name:", "%s", record->machine);
     add_line(table, "Namespace:", "%s", record->machine_namespace);
     add_line(table, "Provider ID:", "%s", record->provider_id);
+    if (*record->node_doubt)
+        add_line(table, "Node:", "%s (left alone, because %s)", record->node, record->node_doubt);
+    else
+        add_line(table, "Node:", "%s", record->node);
     add_line(table, "State:", "released %s ago", report_age(record->time).text);
     add_line(table, "Why:", "MCM could not delete it: %s.", record->reason);
     add_line(table, "Next:", "Its VM may still be running. Delete that at the provider, then ConfigMap %s/%s.",
@@ -105,8 +114,8 @@ static void print_record(const Record *record) {
 
 static bool explain_released(const Survey *survey, const Options *options, const char *namespace, GError **error) {
     const Record *latest = NULL;
-    for (guint i = 0; i < survey->records->len; i++) {
-        const Record *record = survey->records->pdata[i];
+    for (guint i = 0; i < survey->released->len; i++) {
+        const Record *record = survey->released->pdata[i];
         if (g_str_equal(record->machine, options->machine) && (!latest || record->time > latest->time))
             latest = record;
     }

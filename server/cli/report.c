@@ -1,6 +1,7 @@
 #include "server/cli/report.h"
 
 #include "handlers/objects/text.h"
+#include "handlers/reconcile/ownership.h"
 #include "handlers/reconcile/preservation.h"
 
 #include <stdio.h>
@@ -24,6 +25,10 @@ const char *report_state(const Diagnosis *diagnosis) {
     if (reason_tone(diagnosis->plan.reason) == TONE_HOLD)
         return "stuck";
     return machine->meta.deleted_at ? "deleting" : "ok";
+}
+
+const char *report_preserve(const Diagnosis *diagnosis) {
+    return preservation_effective_value(diagnosis->machine, *diagnosis->machine->node_name ? diagnosis->node : NULL);
 }
 
 static void set_if_any(cJSON *object, const char *key, const char *text) {
@@ -50,9 +55,12 @@ cJSON *report_machine_json(const Diagnosis *diagnosis) {
     set_if_any(object, "phase", machine->phase);
     set_if_any(object, "class", machine->class_name);
     set_if_any(object, "originalClass", machine->original_class);
-    set_if_any(object, "node", machine->node_name);
+    set_if_any(object, "node", ownership_node_name(machine, diagnosis->node));
+    set_if_any(object, "disownedNode", machine->disowned_node);
+    if (diagnosis->record)
+        json_set(object, cJSON_CreateTrue(), "releasing");
     set_if_any(object, "providerID", machine->provider_id);
-    set_if_any(object, "preserve", preservation_effective_value(machine, diagnosis->node));
+    set_if_any(object, "preserve", report_preserve(diagnosis));
     set_if_any(object, "mcmError", machine->last_error);
     set_time(object, "preserveExpiryTime", machine->preserve_expiry);
     set_time(object, "creationTimestamp", machine->meta.created_at);
@@ -66,6 +74,7 @@ cJSON *report_record_json(const Record *record) {
     set_if_any(object, "machine", record->machine);
     set_if_any(object, "providerID", record->provider_id);
     set_if_any(object, "node", record->node);
+    set_if_any(object, "nodeDoubt", record->node_doubt);
     set_if_any(object, "class", record->class_name);
     set_time(object, "time", record->time);
     set_if_any(object, "reason", record->reason);

@@ -6,6 +6,8 @@
 /* orphaned, paused, no-class, preserved, invalid, stuck, deleting or ok. */
 const char *report_state(const Diagnosis *diagnosis);
 
+const char *report_preserve(const Diagnosis *diagnosis); /* the effective value */
+
 cJSON *report_machine_json(const Diagnosis *diagnosis);
 cJSON *report_record_json(const Record *record);
 void report_print_json(const cJSON *value);

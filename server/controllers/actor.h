@@ -1,35 +1,24 @@
-/* Carries out plans and tells the operator: in the log, in metrics and in Events. Observe mode ends here. */
+/* Carries out plans. Observe mode ends here. */
 #pragma once
 
-#include "handlers/reconcile/plan.h"
-#include "server/clusters.h"
 #include "server/controllers/loop.h"
+#include "server/controllers/reporter.h"
+#include "server/shoots/registry.h"
 
-/* A sequence of steps has at most 7. More means that something undoes them. */
+/* Evictions aside, a sequence of steps has at most 10. More means that something undoes them. */
 #define MAX_STEPS 16
 
+/* What every controller needs in order to act. */
 typedef struct {
-    const Clusters *clusters;
     Loop *loop;
-    Lock lock;            /* guards reported */
-    GHashTable *reported; /* subject -> the state last reported for it */
+    Registry *registry;
+    Reporter reporter;
 } Actor;
 
-void actor_init(Actor *actor, const Clusters *clusters, Loop *loop);
-void actor_clear(Actor *actor);
-
-/* Makes the plan's writes, or else reports its state. */
-bool actor_apply(Actor *actor, const Object *about, const Plan *plan, GError **error);
-
 /* Whether actor_apply changes something, so that the next step can be decided at once. */
-bool actor_advances(const Actor *actor, const Plan *plan);
+bool actor_advances(const Shoot *shoot, const Plan *plan);
 
-/* Logs a state and makes it an Event, unless it is the last one reported about that object. */
-void actor_report(Actor *actor, const Object *about, const char *reason, bool warning, const char *message);
-bool actor_has_reported(Actor *actor, const Object *about, const Plan *plan);
-void actor_forget(Actor *actor, Kind kind, const char *namespace, const char *name);
-
-/* Asks for a timer if the plan wants one. */
-void actor_schedule(const Plan *plan, Work *work);
+/* Takes the plan's step, or else reports its state. Unless it advances, asks `work` for the plan's timer. */
+bool actor_apply(Actor *actor, Shoot *shoot, const Object *about, const Plan *plan, Work *work, GError **error);
 
 bool actor_fail_to_settle(GError **error);

@@ -58,11 +58,11 @@ static bool publish(CertSecret *manager, const char *bundle, GError **fault) {
         GError *error = NULL;
         if (configuration->object)
             ca_bundle_decide(configuration->object, bundle, &plan);
-        if (!plan.writes)
+        if (!plan.write)
             continue;
         had_it = false;
         g_autofree char *subject = resource_subject(configuration->query.kind, "", configuration->query.name);
-        if (kube_write(configuration->client, plan.writes->pdata[0], NULL, &error))
+        if (kube_write(configuration->client, plan.write, NULL, &error))
             log_line(LOG_INFO, subject, "CABundleWritten", "Wrote caBundle in the %s cluster",
                      configuration->client->cluster);
         else

@@ -1,7 +1,7 @@
 #include "server/controllers/loop.h"
 
+#include "server/kube/client.h"
 #include "server/kube/queue.h"
-#include "server/kube/status.h"
 #include "server/log.h"
 #include "server/metrics.h"
 
@@ -49,22 +49,26 @@ const _Atomic gint64 *loop_fence(const Loop *loop) { return &loop->leads_until; 
 
 bool loop_leads(const Loop *loop) { return g_get_monotonic_time() < loop->leads_until; }
 
-static bool add_key(Loop *loop, const char *key, gint64 delay) {
+void work_again_in(Work *work, gint64 delay) {
+    delay = MAX(delay, MILLISECOND);
+    work->again_in = work->again_in ? MIN(work->again_in, delay) : delay;
+}
+
+static bool add_key(Loop *loop, const char *key, const Job *job) {
     HOLD(&loop->lock);
     if (!loop_leads(loop))
         return false; /* a new term enqueues everything */
-    if (delay)
-        queue_add_at(loop->queue, key, g_get_monotonic_time() + delay);
+    if (job->delay)
+        queue_add_at(loop->queue, key, job->place, g_get_monotonic_time() + job->delay);
     else
-        queue_add(loop->queue, key);
+        queue_add(loop->queue, key, job->place);
     pthread_cond_signal(&loop->changed);
     return true;
 }
 
-void loop_enqueue_in(const Controller *controller, const char *namespace, const char *name, const char *reason,
-                     gint64 delay) {
-    g_autofree char *key = g_strconcat((const char[]){controller->id, '\0'}, namespace, "/", name, NULL);
-    if (!add_key(controller->loop, key, delay))
+void loop_enqueue_job(const Controller *controller, const Job *job, const char *reason) {
+    g_autofree char *key = g_strconcat((const char[]){controller->id, '\0'}, job->place.shoot, "/", job->name, NULL);
+    if (!add_key(controller->loop, key, job))
         return;
     metrics_add(METRIC_ENQUEUES, LABELS(controller->name, reason), 1);
     g_autofree char *subject = log_enabled(LOG_DEBUG) ? g_strconcat(controller->name, "/", key + 1, NULL) : NULL;
@@ -72,7 +76,8 @@ void loop_enqueue_in(const Controller *controller, const char *namespace, const 
 }
 
 void loop_enqueue(const Controller *controller, const char *namespace, const char *name, const char *reason) {
-    loop_enqueue_in(controller, namespace, name, reason, 0);
+    loop_enqueue_job(controller, &(Job){.name = name, .place = {controller->lane, namespace, controller->name}},
+                     reason);
 }
 
 void loop_enqueue_each(const Controller *controller, GPtrArray *views, const char *reason) {
@@ -113,14 +118,14 @@ void loop_lead_until(Loop *loop, gint64 until) {
 }
 
 /* Waits for a key, or for the resync, which is `key` NULL. False when the loop has stopped. */
-static bool await_work(Loop *loop, const char **key) {
+static bool await_work(Loop *loop, const char **key, Lane *lane) {
     HOLD(&loop->lock);
     while (!loop->stopped) {
         gint64 now = g_get_monotonic_time();
         bool resync = now >= loop->resync_at;
         if (resync)
             loop->resync_at = now + loop->resync_period;
-        *key = resync ? NULL : queue_take(loop->queue, now);
+        *key = resync ? NULL : queue_take(loop->queue, now, lane);
         gint64 timer = queue_next_timer(loop->queue);
         if (*key || resync) {
             if (timer || queue_depth(loop->queue))
@@ -135,30 +140,36 @@ static bool await_work(Loop *loop, const char **key) {
 static void finish(Loop *loop, const char *key, WorkResult result, gint64 again_in) {
     gint64 now = g_get_monotonic_time();
     HOLD(&loop->lock);
-    if (again_in)
-        queue_add_at(loop->queue, key, now + again_in);
-    queue_finish(loop->queue, key, result, now);
+    queue_finish(loop->queue, key, result, again_in ? now + again_in : 0, now);
+}
+
+void loop_count_reconcile(const char *controller, const GError *error) {
+    metrics_add(METRIC_RECONCILES,
+                LABELS(controller, !error                          ? "done"
+                                   : kube_error_is_conflict(error) ? "conflict"
+                                                                   : "failed"),
+                1);
+    if (error)
+        metrics_add(METRIC_RETRIES, LABELS(controller), 1);
 }
 
 static WorkResult reconcile(const Controller *controller, Work *work) {
     g_autoptr(GError) error = NULL;
-    if (controller->reconcile(controller->data, work, &error)) {
-        metrics_add(METRIC_RECONCILES, LABELS(controller->name, "done"), 1);
+    bool done = controller->reconcile(controller->data, work, &error);
+    loop_count_reconcile(controller->name, error);
+    if (done)
         return WORK_DONE;
-    }
-    /* An object that vanished under a write is the same story as one that changed: look again. */
-    bool conflict = kube_error_is(error, KUBE_ERROR_CONFLICT) || kube_error_is(error, KUBE_ERROR_NOT_FOUND);
+    bool conflict = kube_error_is_conflict(error);
     g_autofree char *subject = g_strconcat(controller->name, "/", work->namespace, "/", work->name, NULL);
     log_line(conflict || kube_error_is(error, KUBE_ERROR_STOPPED) ? LOG_DEBUG : LOG_ERROR, subject,
              conflict ? "Conflict" : "ReconcileFailed", "%s", error->message);
-    metrics_add(METRIC_RECONCILES, LABELS(controller->name, conflict ? "conflict" : "failed"), 1);
-    metrics_add(METRIC_RETRIES, LABELS(controller->name), 1);
     return conflict ? WORK_CONFLICT : WORK_FAILED;
 }
 
 static void *run_worker(void *data) {
     Loop *loop = data;
-    for (const char *key; await_work(loop, &key);) {
+    Lane lane = LANE_URGENT;
+    for (const char *key; await_work(loop, &key, &lane);) {
         if (!key) {
             enqueue_everything(loop, "resync");
             continue;
@@ -166,6 +177,7 @@ static void *run_worker(void *data) {
         const char *slash = strchr(key, '/');
         g_autofree char *namespace = g_strndup(key + 1, (size_t)(slash - key - 1));
         Work work = {.namespace = namespace, .name = slash + 1};
+        kube_client_set_bulk(lane != LANE_URGENT);
         WorkResult result = loop_leads(loop) ? reconcile(loop->controllers->pdata[*key - 'a'], &work) : WORK_DONE;
         finish(loop, key, result, work.again_in);
     }

@@ -1,20 +1,26 @@
 /* The workers that run all controllers from one queue, while this replica leads. */
 #pragma once
 
+#include "server/kube/turns.h"
 #include "server/sync.h"
 
-#define LOOP_WORKERS 8 /* they mostly wait for an API server */
+/* They mostly wait for an API server. Two lanes that are full leave the third a group's worth. */
+#define LOOP_WORKERS (2 * WORKERS_PER_LANE + WORKERS_PER_GROUP)
 #define RESYNC_PERIOD (10 * G_TIME_SPAN_MINUTE)
 
 typedef struct Loop Loop;
 
 typedef struct {
     const char *namespace, *name;
-    gint64 again_in; /* set by the controller to ask for a timer */
+    gint64 again_in; /* a timer that the controller asks for; 0 for none */
 } Work;
+
+/* Of two requests, the earlier stands. */
+void work_again_in(Work *work, gint64 delay);
 
 typedef struct {
     const char *name;
+    Lane lane; /* unless a Job says otherwise */
     void *data;
     bool (*reconcile)(void *data, Work *work, GError **error);
     /* Enqueues all that it covers: when a term begins, and at each resync. Optional. */
@@ -37,9 +43,17 @@ void loop_lead_until(Loop *loop, gint64 until);
 const _Atomic gint64 *loop_fence(const Loop *loop);
 bool loop_leads(const Loop *loop);
 
+typedef struct {
+    const char *name;
+    Place place; /* its shoot is the namespace */
+    gint64 delay;
+} Job;
+
+void loop_enqueue_job(const Controller *controller, const Job *job, const char *reason);
 void loop_enqueue(const Controller *controller, const char *namespace, const char *name, const char *reason);
-void loop_enqueue_in(const Controller *controller, const char *namespace, const char *name, const char *reason,
-                     gint64 delay);
 void loop_enqueue_each(const Controller *controller, GPtrArray *views, const char *reason); /* takes `views` */
+
+/* Counts work that is done outside the queue. `error` is NULL after a success. */
+void loop_count_reconcile(const char *controller, const GError *error);
 
 void loop_update_metrics(Loop *loop);

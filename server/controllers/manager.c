@@ -1,26 +1,27 @@
 #include "server/controllers/manager.h"
 
 #include "server/controllers/cert_secret.h"
-#include "server/controllers/mcm.h"
+#include "server/controllers/keeper.h"
 #include "server/controllers/topology.h"
 #include "server/kube/backoff.h"
 #include "server/kube/election.h"
+#include "server/kube/informer.h"
 #include "server/log.h"
 
 struct Manager {
     Clusters *clusters;
+    Caches *caches;
     const Options *options;
     Loop *loop;
     Actor actor;
     GPtrArray *informers;
-    Mcm *mcm; /* these three are NULL when not asked for */
+    Keeper *keeper; /* these three are NULL when not asked for */
     Topology *topology;
     CertSecret *cert_secret;
 
-    KubeClient *lease_client;
+    KubeClient *lease_client; /* for our Lease and MCM's; it has no rate limit */
     Sleeper stepping_down;
     pthread_t candidacy; /* sets own_user, then starts the election */
-    char *_Atomic own_user;
     Election *election;
 };
 
@@ -33,7 +34,7 @@ static bool learn_own_user(Manager *manager) {
         g_autoptr(GError) error = NULL;
         char *user = kube_who_am_i(manager->lease_client, &error);
         if (user) {
-            manager->own_user = user;
+            manager->caches->own_user = user;
             log_line(LOG_INFO, KEEPER_NAME, "Connected", "The control cluster knows us as %s", user);
             return true;
         }
@@ -46,7 +47,7 @@ static bool learn_own_user(Manager *manager) {
 static void *stand_for_election(void *data) {
     Manager *manager = data;
     const Policy *policy = &manager->clusters->policy;
-    if (manager->mcm && !policy->observe && !learn_own_user(manager))
+    if (manager->keeper && !policy->observe && !learn_own_user(manager))
         return NULL;
     if (manager->options->leader_elect)
         manager->election = election_start(manager->lease_client, policy->state_namespace, on_term, manager->loop);
@@ -55,20 +56,22 @@ static void *stand_for_election(void *data) {
     return NULL;
 }
 
-Manager *manager_new(Clusters *clusters, const Options *options, GError **error) {
+Manager *manager_new(Clusters *clusters, Caches *caches, const Options *options, GError **error) {
     KubeClient *lease_client =
         kube_client_new("control", clusters->control_config, &clusters->policy, rate_limit_new(0, 0), error);
     if (!lease_client)
         return NULL;
     Manager *manager = g_new0(Manager, 1);
     *manager = (Manager){.clusters = clusters,
+                         .caches = caches,
                          .options = options,
                          .loop = loop_new(RESYNC_PERIOD),
                          .informers = informers_new(),
                          .lease_client = lease_client};
-    actor_init(&manager->actor, clusters, manager->loop);
+    manager->actor = (Actor){.loop = manager->loop, .registry = registry_new(clusters, caches)};
+    reporter_init(&manager->actor.reporter, loop_fence(manager->loop));
     if (options->machine_controller)
-        manager->mcm = mcm_new(&manager->actor, manager->informers);
+        manager->keeper = keeper_new(&manager->actor, caches, lease_client, manager->informers);
     if (options->topology_controller)
         manager->topology = topology_new(&manager->actor, manager->informers);
     if (options->cert_secret)
@@ -81,6 +84,8 @@ void manager_start(Manager *manager) {
         cert_secret_start(manager->cert_secret);
     informers_start(manager->informers);
     loop_start(manager->loop);
+    if (manager->keeper)
+        pulse_reader_start(manager->keeper->pulse_reader);
     manager->candidacy = thread_start("candidacy", stand_for_election, manager);
 }
 
@@ -94,7 +99,10 @@ void manager_step_down(Manager *manager) {
 
 void manager_stop(Manager *manager) {
     clusters_stop(manager->clusters);
+    kube_client_stop(manager->lease_client);
     loop_join(manager->loop);
+    if (manager->keeper)
+        pulse_reader_stop(manager->keeper->pulse_reader);
     if (manager->cert_secret)
         cert_secret_stop(manager->cert_secret);
     informers_join(manager->informers);
@@ -102,25 +110,19 @@ void manager_stop(Manager *manager) {
 
 void manager_free(Manager *manager) {
     g_clear_pointer(&manager->cert_secret, cert_secret_free);
-    g_clear_pointer(&manager->mcm, mcm_free);
+    g_clear_pointer(&manager->keeper, keeper_free);
     g_free(manager->topology);
     g_ptr_array_unref(manager->informers);
-    actor_clear(&manager->actor);
+    reporter_clear(&manager->actor.reporter);
+    registry_free(manager->actor.registry);
     loop_free(manager->loop);
     kube_client_free(manager->lease_client);
-    g_free(manager->own_user);
+    g_free(manager->caches->own_user);
     g_free(manager);
-}
-
-bool manager_share_knowledge(Manager *manager, Knowledge *knowledge) {
-    *knowledge = (Knowledge){.policy = &manager->clusters->policy, .own_user = manager->own_user};
-    if (manager->mcm)
-        mcm_share_knowledge(manager->mcm, knowledge);
-    return manager->mcm != NULL;
 }
 
 void manager_update_metrics(Manager *manager) {
     loop_update_metrics(manager->loop);
-    if (manager->mcm)
-        mcm_update_metrics(manager->mcm);
+    if (manager->keeper)
+        gauges_update(manager->keeper);
 }

@@ -1,13 +1,13 @@
 /* All that talks to the clusters while `serve` runs: informers, controllers, certificates, the election. */
 #pragma once
 
-#include "handlers/admission/admission.h"
+#include "server/caches.h"
 #include "server/clusters.h"
 
 typedef struct Manager Manager;
 
-/* Borrows its arguments, and sends no request yet. */
-Manager *manager_new(Clusters *clusters, const Options *options, GError **error);
+/* Borrows its arguments, and sends no request yet. `caches` is zeroed, and of use until manager_free. */
+Manager *manager_new(Clusters *clusters, Caches *caches, const Options *options, GError **error);
 void manager_free(Manager *manager);
 
 /* Returns at once, whether or not the clusters answer. Both of the next two must follow, in order. */
@@ -17,6 +17,4 @@ void manager_start(Manager *manager);
 void manager_step_down(Manager *manager);
 void manager_stop(Manager *manager);
 
-/* False when Machines are not our business, so that every review is allowed unchanged. */
-bool manager_share_knowledge(Manager *manager, Knowledge *knowledge);
 void manager_update_metrics(Manager *manager);

@@ -1,6 +1,6 @@
-/* Deletes the snapshots whose fingerprint no class and no Machine has any more. */
+/* Deletes a shoot's snapshots whose fingerprint no class and no Machine has any more. */
 #include "handlers/reconcile/sweep.h"
-#include "server/controllers/mcm.h"
+#include "server/controllers/keeper.h"
 
 static void spare_those_used_by(void *candidates, void *view) {
     GPtrArray *snapshots = candidates;
@@ -10,37 +10,39 @@ static void spare_those_used_by(void *candidates, void *view) {
     object_unref(view);
 }
 
-static GPtrArray *unused_in_cache(Mcm *mcm) {
-    GPtrArray *snapshots = store_all(mcm->snapshots);
+static GPtrArray *unused_in_cache(const Shoot *shoot) {
+    const Caches *caches = shoot->caches;
+    GPtrArray *snapshots = store_all(caches->snapshots);
     for (guint i = snapshots->len; i-- > 0;) {
         const Snapshot *snapshot = snapshots->pdata[i];
-        if (!sweep_may_remove_snapshot(snapshot, mcm->policy) ||
-            store_count(mcm->machines, BY_FINGERPRINT, snapshot->class_namespace, snapshot->fingerprint.hex, 1))
+        if (!sweep_may_remove_snapshot(snapshot, &shoot->policy) ||
+            store_count(caches->machines, BY_FINGERPRINT, shoot->namespace, snapshot->fingerprint.hex, 1))
             g_ptr_array_remove_index_fast(snapshots, i);
     }
-    g_autoptr(GPtrArray) classes = store_all(mcm->classes);
+    g_autoptr(GPtrArray) classes = store_in(caches->classes, shoot->namespace);
     for (guint i = 0; i < classes->len; i++)
         spare_those_used_by(snapshots, object_ref(classes->pdata[i]));
     return snapshots;
 }
 
 bool snapshot_sweep_reconcile(void *data, Work *work, GError **error) {
-    Mcm *mcm = data;
-    if (!mcm_is_ready(mcm))
+    Keeper *keeper = data;
+    if (!caches_are_ready(keeper->caches))
         return true;
-    g_autoptr(GPtrArray) unused = unused_in_cache(mcm);
+    g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, work->namespace);
+    g_autoptr(GPtrArray) unused = unused_in_cache(shoot);
     /* Classes first: a fingerprint passes from a class to a Machine, never back. */
     const Kind users[] = {KIND_MACHINE_CLASS, KIND_MACHINE};
     for (size_t i = 0; i < G_N_ELEMENTS(users) && unused->len; i++)
-        if (!kube_list_each(mcm->clusters->control, QUERY(users[i], work->namespace), spare_those_used_by, unused, NULL,
+        if (!kube_list_each(shoot->control, QUERY(users[i], shoot->namespace), spare_those_used_by, unused, NULL,
                             error))
             return false;
+    bool all_removed = true;
     for (guint i = 0; i < unused->len; i++) {
         g_auto(Plan) plan = {0};
-        plan_delete(&plan, unused->pdata[i]);
+        plan_step(&plan, write_delete(unused->pdata[i]));
         plan_because(&plan, REASON_SNAPSHOT_REMOVED, "Deleting it: no class or Machine has its fingerprint");
-        if (!actor_apply(mcm->actor, unused->pdata[i], &plan, error))
-            return false;
+        all_removed &= actor_apply(keeper->actor, shoot, unused->pdata[i], &plan, work, all_removed ? error : NULL);
     }
-    return true;
+    return all_removed;
 }

@@ -3,6 +3,7 @@
 #include "handlers/reconcile/topology.h"
 #include "handlers/reconcile/triggers.h"
 #include "server/kube/informer.h"
+#include "server/shoots/access.h"
 
 #define BY_CLUSTER INDEX_BY(TopologyObject, cluster_name)
 
@@ -28,16 +29,17 @@ static bool reconcile(void *data, Work *work, GError **error) {
     g_autoptr(TopologyObject) cached = store_get(members->topology->clusters, work->namespace, member->cluster_name);
     g_auto(Plan) plan = {0};
     topology_decide(member, cached, &plan);
-    if (!plan.writes)
+    if (!plan.write)
         return true;
 
     /* We never take a finalizer back, so a pause that the cache has not seen yet must count. */
     g_autoptr(TopologyObject) live = NULL;
-    if (!kube_get(actor->clusters->control, QUERY(KIND_CLUSTER, work->namespace, member->cluster_name), &live, error))
+    g_autoptr(Shoot) shoot = registry_get(actor->registry, work->namespace);
+    if (!shoot_read(shoot, QUERY(KIND_CLUSTER, work->namespace, member->cluster_name), &live, error))
         return false;
     plan_clear(&plan);
     topology_decide(member, live, &plan);
-    return actor_apply(actor, &member->meta, &plan, error);
+    return actor_apply(actor, shoot, &member->meta, &plan, work, error);
 }
 
 static void enqueue_all(void *data, const char *reason) {
@@ -52,7 +54,7 @@ static void on_member(void *data, const void *old, const void *now) {
     if (reason)
         loop_enqueue(&members->controller, either->namespace, either->name, reason);
     if (!now)
-        actor_forget(members->topology->actor, either->kind, either->namespace, either->name);
+        reporter_forget(&members->topology->actor->reporter, either->kind, either->namespace, either->name);
 }
 
 static void on_cluster(void *data, const void *old, const void *now) {
@@ -67,11 +69,11 @@ static void on_cluster(void *data, const void *old, const void *now) {
 }
 
 static void add_members(Topology *topology, Members *members, Kind kind, GPtrArray *informers) {
-    const Clusters *clusters = topology->actor->clusters;
+    const Clusters *clusters = topology->actor->registry->clusters;
     const char *name = resource_of(kind)->plural;
     members->topology = topology;
-    members->controller =
-        (Controller){.name = name, .data = members, .reconcile = reconcile, .enqueue_all = enqueue_all};
+    members->controller = (Controller){
+        .name = name, .lane = LANE_WAKES, .data = members, .reconcile = reconcile, .enqueue_all = enqueue_all};
     loop_add(topology->actor->loop, &members->controller);
     members->store = informers_add(informers, &(InformerSpec){.name = name,
                                                               .client = clusters->control,
@@ -84,12 +86,12 @@ static void add_members(Topology *topology, Members *members, Kind kind, GPtrArr
 Topology *topology_new(Actor *actor, GPtrArray *informers) {
     Topology *topology = g_new0(Topology, 1);
     topology->actor = actor;
-    topology->clusters =
-        informers_add(informers, &(InformerSpec){.name = "clusters",
-                                                 .client = actor->clusters->control,
-                                                 .query = *QUERY(KIND_CLUSTER, actor->clusters->policy.namespace),
-                                                 .on_change = on_cluster,
-                                                 .data = topology});
+    topology->clusters = informers_add(
+        informers, &(InformerSpec){.name = "clusters",
+                                   .client = actor->registry->clusters->control,
+                                   .query = *QUERY(KIND_CLUSTER, actor->registry->clusters->policy.namespace),
+                                   .on_change = on_cluster,
+                                   .data = topology});
     add_members(topology, &topology->members[0], KIND_MACHINE_SET, informers);
     add_members(topology, &topology->members[1], KIND_MACHINE_DEPLOYMENT, informers);
     return topology;

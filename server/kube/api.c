@@ -113,10 +113,12 @@ static bool list_page(KubeClient *client, const Query *query, Listing *listing, 
     append_selectors(path, query);
     append_escaped(path, "&continue=", listing->next_page);
     g_auto(Answer) answer = {0};
-    if (!call(
-            client,
-            &(KubeRequest){.method = "GET", .path = path->str, .accept = as_metadata(query) ? AS_METADATA_LIST : NULL},
-            &answer, error))
+    if (!call(client,
+              &(KubeRequest){.method = "GET",
+                             .path = path->str,
+                             .accept = as_metadata(query) ? AS_METADATA_LIST : NULL,
+                             .timeout = query->timeout},
+              &answer, error))
         return false;
     Json items, metadata;
     json_pick(answer.root, {"items", &items}, {"metadata", &metadata});
@@ -208,7 +210,8 @@ bool kube_write(KubeClient *client, const Write *write, const WriteOptions *opti
     const WriteOptions given = options ? *options : (WriteOptions){0};
     const Query *query = QUERY(write->kind, write->namespace, write->name);
     g_autoptr(GString) path = collection_path(client, query);
-    append_escaped(path, "/", write->name);
+    if (write->verb != WRITE_CREATE)
+        append_escaped(path, "/", write->name);
     g_string_append(path, verbs[write->verb].suffix);
     g_autofree char *body = cJSON_PrintUnformatted(write->body);
     KubeRequest request = {.method = verbs[write->verb].method,
@@ -221,7 +224,8 @@ bool kube_write(KubeClient *client, const Write *write, const WriteOptions *opti
                            .refusal_is_not_overload = write->verb == WRITE_EVICT};
     g_auto(Answer) answer = {0};
     GError *failure = NULL;
-    if (call(client, &request, &answer, &failure) && was_undone(write, answer.root))
+    bool answered = call(client, &request, &answer, &failure);
+    if (answered && was_undone(write, answer.root))
         g_set_error(&failure, KUBE_ERROR, KUBE_ERROR_FAILED,
                     "a webhook undid the write; does an mcm-keeper with another user serve it?");
     if (write->verb == WRITE_CREATE && kube_error_is(failure, KUBE_ERROR_NOT_FOUND))
@@ -231,7 +235,7 @@ bool kube_write(KubeClient *client, const Write *write, const WriteOptions *opti
         return fail_to(verbs[write->verb].name, query, error);
     }
     if (given.result)
-        *(void **)given.result = kube_parse(client, query, answer.root);
+        *(void **)given.result = is_named(answer.root, write->name) ? kube_parse(client, query, answer.root) : NULL;
     return true;
 }
 

@@ -36,7 +36,7 @@ void *kube_parse(const KubeClient *client, const Query *query, Json object);
 typedef struct {
     const _Atomic gint64 *fence; /* see KubeRequest */
     gint64 timeout;
-    void *result; /* a view pointer that gets the stored object */
+    void *result; /* a view pointer that gets the stored object; NULL after a deletion that is complete */
 } WriteOptions;
 
 /* `options` may be NULL. A patch that the server accepts but does not store is a failure. */

@@ -29,13 +29,17 @@ void kube_client_free(KubeClient *client) {
 
 void kube_client_stop(KubeClient *client) { sleeper_stop(&client->stop); }
 
+static _Thread_local bool in_bulk;
+
+void kube_client_set_bulk(bool bulk) { in_bulk = bulk; }
+
 /* A write is not held back long for Retry-After, because what it was decided on would grow old. */
 static bool reserve(KubeClient *client, const KubeRequest *request, gint64 *wait, GError **error) {
     gint64 now = g_get_monotonic_time();
     HOLD(&client->lock);
     if (request->body && client->limit.paused_until > now + MAX_WRITE_PAUSE)
         return kube_fail(error, KUBE_ERROR_THROTTLED, "the server has asked us to wait");
-    *wait = rate_limit_reserve(&client->limit, now);
+    *wait = rate_limit_reserve(&client->limit, in_bulk, now);
     return true;
 }
 

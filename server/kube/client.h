@@ -27,5 +27,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KubeClient, kube_client_free)
 /* Ends requests under way within about a second, and fails all later ones. */
 void kube_client_stop(KubeClient *client);
 
+/* Whether the calling thread's requests, to any cluster, give way to others at the rate limit. */
+void kube_client_set_bulk(bool bulk);
+
 /* The body of a successful answer, or NULL. */
 GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError **error);

@@ -11,6 +11,7 @@ typedef struct {
     const char *reason, *message;
     bool warning;
     const char *occasion; /* tells an action from an earlier one with the same words; NULL for a state */
+    bool may_exist;       /* so ask first: a restart must not write what was said before it */
 } Event;
 
 bool event_emit(KubeClient *client, const Event *event, const _Atomic gint64 *fence, GError **error);

@@ -5,25 +5,29 @@
 /* Conflicts without end mean that something fights us, and are then treated as a failure. */
 #define MAX_QUICK_RETRIES 25
 
-/* An item exists while it is wanted, active or has a timer. It is in `ready` while wanted and not active. */
+/* An item exists while it is wanted, active or has a timer. It waits in its line while wanted and not active. */
 typedef struct {
     GList link;
+    Line *line;
+    Line *active; /* where it was taken from, until it is finished */
     GSequenceIter *timer;
     gint64 due;
     int failures, conflicts;
-    bool wanted, active;
+    bool wanted;
     char key[];
 } Item;
 
 struct Queue {
     GHashTable *items;
-    GQueue ready;
+    Turns *turns;
+    size_t depth;
     GSequence *timers;
 };
 
 Queue *queue_new(void) {
     Queue *queue = g_new0(Queue, 1);
     queue->items = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    queue->turns = turns_new();
     queue->timers = g_sequence_new(NULL);
     return queue;
 }
@@ -31,6 +35,7 @@ Queue *queue_new(void) {
 void queue_free(Queue *queue) {
     g_sequence_free(queue->timers);
     g_hash_table_unref(queue->items);
+    turns_free(queue->turns);
     g_free(queue);
 }
 
@@ -45,28 +50,49 @@ static Item *find_or_make(Queue *queue, const char *key) {
     return item;
 }
 
+static Item *put_at(Queue *queue, const char *key, Place place) {
+    Item *item = find_or_make(queue, key);
+    Line *old = item->line;
+    item->line = turns_hold(queue->turns, place);
+    if (item->wanted && !item->active && item->line != old) {
+        turns_leave(old, &item->link);
+        turns_join(item->line, &item->link);
+    }
+    if (old)
+        turns_drop(queue->turns, old);
+    return item;
+}
+
+static void line_up(Queue *queue, Item *item) {
+    turns_join(item->line, &item->link);
+    queue->depth++;
+}
+
 static void want(Queue *queue, Item *item) {
     if (!item->wanted && !item->active)
-        g_queue_push_tail_link(&queue->ready, &item->link);
+        line_up(queue, item);
     item->wanted = true;
 }
 
 static void cancel_timer(Item *item) { g_clear_pointer(&item->timer, g_sequence_remove); }
 
-void queue_add(Queue *queue, const char *key) { want(queue, find_or_make(queue, key)); }
+void queue_add(Queue *queue, const char *key, Place place) { want(queue, put_at(queue, key, place)); }
 
 static int compare_due(const void *a, const void *b, G_GNUC_UNUSED void *data) {
     gint64 left = ((const Item *)a)->due, right = ((const Item *)b)->due;
     return (left > right) - (left < right);
 }
 
-void queue_add_at(Queue *queue, const char *key, gint64 due) {
-    Item *item = find_or_make(queue, key);
+static void set_timer(Queue *queue, Item *item, gint64 due) {
     if (item->timer && item->due <= due)
         return;
     cancel_timer(item);
     item->due = due;
     item->timer = g_sequence_insert_sorted(queue->timers, item, compare_due, NULL);
+}
+
+void queue_add_at(Queue *queue, const char *key, Place place, gint64 due) {
+    set_timer(queue, put_at(queue, key, place), due);
 }
 
 static Item *first_timer(Queue *queue) {
@@ -78,18 +104,21 @@ gint64 queue_next_timer(Queue *queue) {
     return first ? first->due : 0;
 }
 
-const char *queue_take(Queue *queue, gint64 now) {
+const char *queue_take(Queue *queue, gint64 now, Lane *lane) {
     for (Item *item; (item = first_timer(queue)) && item->due <= now;) {
         cancel_timer(item);
         want(queue, item);
     }
-    GList *link = g_queue_pop_head_link(&queue->ready);
+    Line *line;
+    GList *link = turns_take(queue->turns, &line);
     if (!link)
         return NULL;
     Item *item = link->data;
     cancel_timer(item);
     item->wanted = false;
-    item->active = true;
+    item->active = line;
+    queue->depth--;
+    *lane = turns_lane_of(line);
     return item->key;
 }
 
@@ -103,17 +132,21 @@ static gint64 retry_delay(Item *item, WorkResult result) {
     return MIN(delay, RETRY_LONGEST);
 }
 
-void queue_finish(Queue *queue, const char *key, WorkResult result, gint64 now) {
+void queue_finish(Queue *queue, const char *key, WorkResult result, gint64 again_at, gint64 now) {
     Item *item = g_hash_table_lookup(queue->items, key);
-    item->active = false;
+    turns_finish(queue->turns, g_steal_pointer(&item->active));
+    if (again_at)
+        set_timer(queue, item, again_at);
     if (result == WORK_DONE)
         item->failures = item->conflicts = 0;
     else
-        queue_add_at(queue, key, now + retry_delay(item, result));
-    if (item->wanted)
-        g_queue_push_tail_link(&queue->ready, &item->link);
-    else if (!item->timer)
+        set_timer(queue, item, now + retry_delay(item, result));
+    if (item->wanted) {
+        line_up(queue, item);
+    } else if (!item->timer) {
+        turns_drop(queue->turns, item->line);
         g_hash_table_remove(queue->items, key);
+    }
 }
 
-size_t queue_depth(Queue *queue) { return queue->ready.length; }
+size_t queue_depth(Queue *queue) { return queue->depth; }

@@ -1,10 +1,11 @@
-/* A work queue with timers. It neither locks nor reads a clock.
+/* A fair work queue with timers. It neither locks nor reads a clock.
  *
  * A key is in the queue at most once, and is never taken again before it is finished. A key that is added
  * while it is being worked on returns to the queue when that work is finished. */
 #pragma once
 
 #include "handlers/objects/times.h"
+#include "server/kube/turns.h"
 
 #define RETRY_AFTER_CONFLICT (200 * MILLISECOND)
 #define RETRY_FIRST (5 * SECOND)
@@ -18,16 +19,17 @@ Queue *queue_new(void);
 void queue_free(Queue *queue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Queue, queue_free)
 
-void queue_add(Queue *queue, const char *key);
+/* A key waits at the place that it was last given. */
+void queue_add(Queue *queue, const char *key, Place place);
 
 /* Of two timers for a key, the earlier stands. Taking the key ends its timer. */
-void queue_add_at(Queue *queue, const char *key, gint64 due);
+void queue_add_at(Queue *queue, const char *key, Place place, gint64 due);
 
-/* The next key, valid until it is finished; NULL when none is ready. */
-const char *queue_take(Queue *queue, gint64 now);
+/* The next key, valid until it is finished; NULL when none is ready, or its turn has to wait for a worker. */
+const char *queue_take(Queue *queue, gint64 now, Lane *lane);
 
-/* Sets the timer for a retry, unless the result is WORK_DONE. */
-void queue_finish(Queue *queue, const char *key, WorkResult result, gint64 now);
+/* Sets a timer for `again_at`, unless that is 0, and one for a retry, unless the result is WORK_DONE. */
+void queue_finish(Queue *queue, const char *key, WorkResult result, gint64 again_at, gint64 now);
 
 gint64 queue_next_timer(Queue *queue); /* 0 when there is none */
 size_t queue_depth(Queue *queue);

@@ -5,9 +5,10 @@ RateLimit rate_limit_new(double per_second, gint64 burst) {
                        .burst = burst};
 }
 
-gint64 rate_limit_reserve(RateLimit *limit, gint64 now) {
+gint64 rate_limit_reserve(RateLimit *limit, bool bulk, gint64 now) {
+    gint64 burst = bulk ? (limit->burst + 1) / 2 : limit->burst;
     limit->paid_until = MAX(limit->paid_until, now) + limit->interval;
-    gint64 start = MAX(limit->paid_until - limit->burst * limit->interval, limit->paused_until);
+    gint64 start = MAX(limit->paid_until - burst * limit->interval, limit->paused_until);
     return MAX(start - now, 0);
 }
 

@@ -5,6 +5,8 @@
 #include "handlers/objects/machine_class.h"
 #include "handlers/objects/node.h"
 #include "handlers/objects/pod.h"
+#include "handlers/objects/record.h"
+#include "handlers/objects/snapshot.h"
 #include "handlers/objects/topology_object.h"
 
 #define REGISTRATION_GROUP "admissionregistration.k8s.io"
@@ -16,7 +18,8 @@ static const Resource resources[] = {
     [KIND_POD] = {"Pod", "", "pods", "v1", pod_parse},
     [KIND_NAMESPACE] = {"Namespace", "", "namespaces", "v1", object_parse},
     [KIND_SECRET] = {"Secret", "", "secrets", "v1", object_parse},
-    [KIND_CONFIG_MAP] = {"ConfigMap", "", "configmaps", "v1", object_parse},
+    [KIND_SNAPSHOT] = {"ConfigMap", "", "configmaps", "v1", snapshot_parse},
+    [KIND_RECORD] = {"ConfigMap", "", "configmaps", "v1", record_parse},
     [KIND_EVENT] = {"Event", "", "events", "v1", object_parse},
     [KIND_LEASE] = {"Lease", "coordination.k8s.io", "leases", "v1", lease_parse},
     [KIND_MUTATING_WEBHOOKS] = {"MutatingWebhookConfiguration", REGISTRATION_GROUP, "mutatingwebhookconfigurations",

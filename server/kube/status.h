@@ -27,5 +27,10 @@ static inline bool kube_error_is_refusal(const GError *error) {
     return kube_error_is(error, KUBE_ERROR_REFUSED) || kube_error_is(error, KUBE_ERROR_NAMESPACE_TERMINATING);
 }
 
+/* The object has changed or vanished under a write, which is the same story: look again. */
+static inline bool kube_error_is_conflict(const GError *error) {
+    return kube_error_is(error, KUBE_ERROR_CONFLICT) || kube_error_is(error, KUBE_ERROR_NOT_FOUND);
+}
+
 /* Sets `error` from an HTTP code and the body that came with it, which may be absent. Always false. */
 bool kube_fail_with_status(long code, Json status, GError **error);

@@ -117,7 +117,7 @@ void store_replace(Store *store, GPtrArray *views) {
         announce(store, g_array_index(changes, Change, i));
 }
 
-bool store_is_filled(Store *store) { return store->filled; }
+bool store_is_filled(Store *store) { return store && store->filled; }
 
 void *store_get(Store *store, const char *namespace, const char *name) {
     HOLD(&store->lock);
@@ -160,4 +160,14 @@ GPtrArray *store_all(Store *store) {
     for (GTreeNode *node = g_tree_node_first(store->indexes[0].tree); node; node = g_tree_node_next(node))
         g_ptr_array_add(all, object_ref(g_tree_node_value(node)));
     return all;
+}
+
+GPtrArray *store_in(Store *store, const char *namespace) {
+    GPtrArray *found = g_ptr_array_new_with_free_func(object_unref);
+    HOLD(&store->lock);
+    GTreeNode *node = g_tree_lower_bound(store->indexes[0].tree, &(Object){.namespace = namespace, .name = ""});
+    for (; node && g_str_equal(((const Object *)g_tree_node_value(node))->namespace, namespace);
+         node = g_tree_node_next(node))
+        g_ptr_array_add(found, object_ref(g_tree_node_value(node)));
+    return found;
 }

@@ -16,18 +16,20 @@ typedef void StoreListener(void *data, const void *old, const void *now);
 /* `indexes` ends at the first 0. */
 Store *store_new(const size_t indexes[STORE_MAX_INDEXES], StoreListener *listener, void *data);
 void store_free(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
 /* The store takes its own references. */
 void store_put(Store *store, const void *view);
 void store_remove(Store *store, const void *view);
 void store_replace(Store *store, GPtrArray *views); /* readers see the old content or the new, never a mix */
 
-bool store_is_filled(Store *store); /* after the first store_replace */
+bool store_is_filled(Store *store); /* after the first store_replace; never for NULL */
 
 /* These return references. */
 void *store_get(Store *store, const char *namespace, const char *name);
 GPtrArray *store_find(Store *store, size_t index, const char *namespace, const char *value);
 GPtrArray *store_all(Store *store);
+GPtrArray *store_in(Store *store, const char *namespace);
 
 /* Stops counting at `limit`. */
 size_t store_count(Store *store, size_t index, const char *namespace, const char *value, size_t limit);

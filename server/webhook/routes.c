@@ -47,7 +47,7 @@ static void record(const char *route, const Review *review, const Verdict *verdi
 /* Judges again with more memory for as long as the patch needs it. False when the budget has none to give. */
 static bool reach_verdict(Routes *routes, HttpRequest *request, const Review *review, bool mutate, Verdict *verdict) {
     Knowledge knowledge;
-    if (!manager_share_knowledge(routes->manager, &knowledge))
+    if (!caches_share_knowledge(routes->caches, routes->policy, &knowledge))
         return true;
     for (size_t i = 0; i < G_N_ELEMENTS(ALLOWANCES); i++) {
         verdict_clear(verdict);
@@ -105,6 +105,6 @@ HttpReply routes_probes(void *data, HttpRequest *request) {
                                      : text(503, "no certificate yet");
     if (!g_str_equal(request->path, "/metrics"))
         return text(404, "no such route; there are /metrics, /healthz and /readyz");
-    manager_update_metrics(routes->manager);
+    routes->before_scrape(routes->scrape_data);
     return (HttpReply){200, "text/plain; version=0.0.4; charset=utf-8", metrics_render()};
 }

@@ -1,11 +1,14 @@
 /* What the two ports answer. */
 #pragma once
 
-#include "server/controllers/manager.h"
+#include "server/caches.h"
 #include "server/webhook/listener.h"
 
 typedef struct {
-    Manager *manager;
+    const Policy *policy;
+    Caches *caches;
+    void (*before_scrape)(void *data); /* brings the gauges up to date */
+    void *scrape_data;
     atomic_bool stopping;
     _Atomic gint64 complained_at; /* about a bad request, in the log */
 } Routes;

@@ -24,7 +24,7 @@ def eventful(site):
     site.api.delete(orphan), site.api.delete(released)
     site.api.annotate(released, {"mcm-keeper/release": "now"})
     site.wait_gone(released)
-    site.wait_event(orphan, "GracePeriod")
+    site.wait_state(orphan, "GracePeriod")
     return site
 
 

@@ -1,6 +1,7 @@
 """Kills the process after each single write of a sequence. A restart has to reach the same end."""
 
 import itertools
+import re
 
 import pytest
 
@@ -23,17 +24,61 @@ class StandIn:
         for obj in self.doomed:
             self.site.api.delete(obj)
 
+    def play_mcm(self, machine):
+        stand_in, placeholder = self.site.stand_ins()
+        assert machine["spec"]["class"]["name"] == o.name_of(stand_in)
+        self.site.mcm.patch(placeholder, {"metadata": {"finalizers": [o.SECRET_FINALIZER]}})
+        self.site.finish_deletion(machine)
+
     def finished(self):
         machine = self.site.api.get(self.machine)
         if o.stamp(machine, "original-class"):
-            stand_in, placeholder = self.site.stand_ins()
-            assert machine["spec"]["class"]["name"] == o.name_of(stand_in)
-            self.site.mcm.patch(placeholder, {"metadata": {"finalizers": [o.SECRET_FINALIZER]}})
-            self.site.finish_deletion(machine)
+            self.play_mcm(machine)
         return not machine and not self.site.stand_ins() and not self.site.snapshots()
 
     def check(self):
         assert not self.site.records()
+
+
+class UnusableClass(StandIn):
+    steps = 9  # also the note of the missing Secret, and the label of a Node that is another VM's
+
+    def __init__(self, site, name):
+        self.site = site
+        self.cls, user_data, _ = site.class_with_secrets(name)
+        self.machine, self.node = site.machine_with_node(name, name, node={"spec": {"providerID": "files://other"}})
+        self.doomed = [user_data, self.machine]
+
+    def play_mcm(self, machine):
+        assert "node" not in o.labels(machine) and re.fullmatch(r"2h0m[1-9]\d?s", machine["spec"]["drainTimeout"])
+        self.site.api.purge(self.cls)
+        super().play_mcm(machine)
+
+    def check(self):
+        assert not self.site.records() and self.site.nodes.get(self.node) == self.node
+
+
+class ReturningSecret:
+    steps = 2  # the note, and the wake
+
+    def __init__(self, site, name):
+        self.site, self.name = site, f"{name}-credentials"
+        self.machine = site.machine(name, o.name_of(site.class_with_secrets(name)[0]))
+        self.returned = False
+
+    def begin(self):
+        self.site.api.delete(o.make("v1", "Secret", self.site.ns, self.name))
+        self.site.api.delete(self.machine)
+
+    def finished(self):
+        machine = self.site.api.get(self.machine)
+        if o.stamp(machine, "missing-secret") and not self.returned:
+            self.returned = self.site.secret(self.name, key="again")
+            self.site.set_phase(machine, "Terminating")
+        return o.wake(machine) and not o.stamp(machine, "missing-secret")
+
+    def check(self):
+        assert o.stamp(self.site.api.get(self.machine)) == ("2" if o.wake(self.site.api.get(self.machine)) else "1")
 
 
 class Release:
@@ -59,6 +104,44 @@ class Release:
             assert len(self.records()) == 1
         if self.finished():
             assert not self.site.nodes.get(self.node) and not self.site.nodes.get(self.pod)
+
+
+class ReleaseOfAnothersNode(Release):
+    steps = 4  # the grace period, the record, the label and the finalizer
+
+    def __init__(self, site, name):
+        self.site = site
+        self.machine, self.node = site.machine_with_node(name, "lost", node={"spec": {"providerID": "files://other"}})
+
+    def check(self):
+        assert self.site.nodes.get(self.node) == self.node
+        assert not self.finished() or len(self.records()) == 1
+
+
+class InterruptedRelease(Release):
+    """The Node is uncordoned during the wait for its volumes, and during the second wait the class returns."""
+
+    steps = 12  # five up to the wait; the old clock, and three again; the record, the grace period and the wake
+
+    def __init__(self, site, name):
+        self.site, self.first_wait = site, None
+        self.machine, self.node = site.machine_with_node(name, name, node={"status": o.VOLUME})
+        self.cls = o.machine_class(site.ns, name, providerSpec={"size": name})
+
+    def finished(self):
+        machine = self.site.api.get(self.machine)
+        wait = o.stamp(machine, "detach-since")
+        if wait and not self.first_wait:
+            self.first_wait = wait
+            self.site.nodes.patch(self.node, o.UNCORDON)
+        elif wait and wait != self.first_wait and self.site.keeper.running and not self.site.api.get(self.cls):
+            self.site.api.create(self.cls)
+        return o.wake(machine)
+
+    def check(self):
+        machine = self.site.api.get(self.machine)
+        assert o.finalizers(self.site.nodes.get(self.node)) == [o.NODE_FINALIZER]
+        assert not o.wake(machine) or not (self.records() or any("-since" in key for key in o.annotations(machine)))
 
 
 class PreservationStop:
@@ -91,13 +174,25 @@ def kill_at_write(site, number):
 
     def after(request):
         is_step = request.is_write and request.code < 300 and "/events" not in request.path
-        if is_step and "mcm-keeper-class-" not in request.path and next(count) == number:
+        is_snapshot = "mcm-keeper-class-" in request.path or b"mcm-keeper-class-" in request.body
+        if is_step and not is_snapshot and next(count) == number:
             keeper.kill()
 
     return after
 
 
-@pytest.mark.parametrize("sequence", [StandIn, Release, PreservationStop])
+SEQUENCES = [
+    StandIn,
+    UnusableClass,
+    ReturningSecret,
+    Release,
+    ReleaseOfAnothersNode,
+    InterruptedRelease,
+    PreservationStop,
+]
+
+
+@pytest.mark.parametrize("sequence", SEQUENCES)
 def test_restart_after_each_write_reaches_the_same_end(site, sequence):
     proxy = site.proxy()
     site.start(*FLAGS, "--orphan-release-limit=100")

@@ -116,6 +116,7 @@ def test_demo_shows_each_problem_and_cleans_up(tmp_path, interrupt):
             "Did you mean",
             "kept this Node's cordon",
             "mcm-keeper-stand-in-",
+            "all of them point at one stand-in",
             "Its VM may still be running",
             "machineset.topology",
         ):

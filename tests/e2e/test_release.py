@@ -1,47 +1,13 @@
 """The last resort."""
 
-import json
 import threading
 import time
 
 import pytest
 
 from harness import objects as o
+from harness.orphans import EAGER, NOW, assert_held, guarded_pod, orphan
 from harness.process import stays, wait_for
-
-NOW = {"mcm-keeper/release": "now"}
-EAGER = ("--mcm-lease=none", "--orphan-grace=0s")
-
-
-def orphan(site, name="worker-1", **options):
-    """Its class never existed, so there is no snapshot."""
-    machine, node = site.machine_with_node(name, "lost", **options)
-    site.api.delete(machine)
-    return machine, node
-
-
-def guarded_pod(site, node):
-    """A pod whose disruption budget allows no eviction."""
-    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "db"}}}
-    budget = site.nodes.create(o.make("policy/v1", "PodDisruptionBudget", site.ns, "db", spec=spec))
-    health = {
-        "observedGeneration": 1,
-        "currentHealthy": 1,
-        "desiredHealthy": 1,
-        "expectedPods": 1,
-        "disruptionsAllowed": 0,
-    }
-    site.nodes.set_status(budget, health)
-    return site.pod(node, "db", metadata={"labels": {"app": "db"}}), budget
-
-
-def assert_held(site, machine, reason, *flags):
-    site.wait_event(machine, reason)
-    wait_for(lambda: site.keeper.metric("orphans", reason=reason) == 1)
-    explained = json.loads(site.cli("explain", o.name_of(machine), "-o", "json", *flags).stdout)
-    assert (explained["reason"], explained["held"]) == (reason, True)
-    assert o.finalizers(site.api.get(machine)) == [o.FINALIZER]
-    assert len(site.events(machine, reason)) == 1
 
 
 def test_orphan_is_recorded_drained_and_released_after_the_grace_period(new_site, shoot):
@@ -87,7 +53,10 @@ def test_orphan_is_recorded_drained_and_released_after_the_grace_period(new_site
         ("patch", "machines"),
     ]
     site.wait_event(machine, "Released")
-    assert site.keeper.metric("release_records") == 1
+    assert "node" not in o.labels(site.api.get(machine))  # the name may be reused before the Machine vanishes
+    assert site.keeper.metric("release_records") == 0
+    site.api.purge(machine)
+    wait_for(lambda: site.keeper.metric("release_records") == 1)
 
 
 @pytest.mark.parametrize("refs", [("secretRef", "credentialsSecretRef"), ("secretRef",)])
@@ -155,6 +124,7 @@ def test_drain_is_skipped_only_when_forced_or_hopeless(site, why, skips):
     "provider_id, label, rival, deleted",
     [
         (None, "worker-1", False, True),
+        ("files://VM-Worker-1", None, False, True),
         ("files://vm-other", None, False, False),
         ("files://vm-other", "worker-1", False, False),
         ("files://vm-worker-1", "someone-else", False, False),
@@ -171,7 +141,9 @@ def test_node_is_touched_only_with_proof(site, provider_id, label, rival, delete
     site.api.delete(machine)
     site.wait_gone(machine)
     assert site.nodes.get(node) == (None if deleted else node)
-    assert len(site.records()) == 1
+    (record,) = site.records()
+    assert (record["data"]["node"], "nodeDoubt" in record["data"]) == (o.name_of(node), not deleted)
+    assert bool(site.events(machine, "NodeDisowned")) != deleted
 
 
 def test_grace_period_outlasts_our_restart_and_starts_again_after_mcms_silence(site):
@@ -196,7 +168,7 @@ def test_mcm_stopping_during_the_drain_saves_the_node(site):
     machine, node = site.machine_with_node("worker-1", "lost")
     _, budget = guarded_pod(site, node)
     site.api.delete(machine)
-    site.wait_event(machine, "Draining")
+    site.wait_state(machine, "Draining")
     site.stop_mcm()
     site.wait_event(machine, "MCMDown")
     site.nodes.delete(budget)
@@ -286,7 +258,7 @@ def test_release_now_skips_every_wait_but_the_drain(site):
     _, budget = guarded_pod(site, node)
     site.api.delete(machine)
     site.api.annotate(machine, NOW)
-    site.wait_event(machine, "Draining")
+    site.wait_state(machine, "Draining")
     assert site.records()[0]["data"]["trigger"] == "operator"
     site.nodes.delete(budget)
     site.wait_gone(machine)
@@ -298,7 +270,7 @@ def test_only_an_operator_cuts_mcms_work_with_a_stand_in_short(site):
     cls = site.class_with_secrets()[0]
     machine, _ = site.machine_with_node()
     site.api.delete(cls), site.api.delete(machine)
-    site.wait_event(machine, "StandInInUse")
+    site.wait_state(machine, "StandInInUse")
     site.api.delete(o.make("v1", "Secret", site.ns, "small-credentials"))
     site.set_phase(machine, "Terminating")
     site.settle()
@@ -329,18 +301,21 @@ def test_times_that_came_with_a_copy_of_the_machine_shorten_no_wait(site):
     guarded_pod(site, node)
     site.api.delete(machine)
     site.start("--mcm-lease=none")
-    site.wait_event(machine, "GracePeriod")
+    site.wait_state(machine, "GracePeriod")
     site.api.annotate(machine, NOW)
-    site.wait_event(machine, "Draining")
+    site.wait_state(machine, "Draining")
 
 
 @pytest.mark.parametrize("change", ["pause", "class", "mcm"])
 def test_what_changes_during_a_slow_read_of_the_target_stops_the_release(site, change):
-    proxy = site.proxy(site.target)
+    """The watches pass nothing on meanwhile, so only a live read can tell."""
+    control, proxy = site.proxy(), site.proxy(site.target)
 
     def meanwhile(request):
         if request.is_list_of("pods") and site.records():
             proxy.after = lambda request: None
+            for watch in control.watches():
+                watch.silent = True
             if change == "pause":
                 site.api.annotate(machine, {"mcm-keeper/paused": "true"})
             elif change == "class":
@@ -352,10 +327,10 @@ def test_what_changes_during_a_slow_read_of_the_target_stops_the_release(site, c
     proxy.after = meanwhile
     site.start("--orphan-grace=0s")
     site.start_mcm()
-    machine, node = site.machine_with_node("worker-1", "lost", metadata={"labels": {"force-deletion": "True"}})
+    machine, node = site.machine_with_node("worker-1", "lost")
     site.api.delete(machine)
     site.wait_event(machine, {"pause": "Paused", "class": "GraceReset", "mcm": "MCMDown"}[change])
-    assert site.nodes.get(node) == node
+    assert o.finalizers(site.nodes.get(node)) == [o.NODE_FINALIZER]
 
 
 def test_target_that_hangs_holds_up_no_wake(site):
@@ -364,9 +339,10 @@ def test_target_that_hangs_holds_up_no_wake(site):
     cls, machine = site.machine_class(), site.machine()
     proxy.rule = lambda request: answering.wait(60) and None
     orphans = [orphan(site, f"orphan-{i}")[0] for i in range(10)]
-    site.wait_event(orphans[-1], "GraceStarted", 15)
+    site.wait_event(orphans[0], "GraceStarted")
     site.api.label(cls, {"team": "a"})
-    site.wait_until(machine, o.wake, 10)
+    site.wait_until(machine, o.wake, 8)
+    site.wait_event(orphans[-1], "GraceStarted", 25)
     answering.set()
     for obj in orphans:
         site.wait_gone(obj, 60)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import objects as o
+from harness.orphans import repointed
 from harness.process import stays, wait_for
 
 
@@ -16,10 +17,6 @@ def orphan(site, name="worker-1", keep_user_data=False):
         site.api.delete(user_data)
     site.api.delete(machine)
     return machine, cls
-
-
-def repointed(site, machine):
-    return site.wait_until(machine, lambda found: o.stamp(found, "original-class"))
 
 
 def replace_snapshot(site, **data):
@@ -130,7 +127,7 @@ def test_no_stand_in_is_made_while_mcm_is_stopped(running, lease):
         running.stop_mcm()
     machine, _ = orphan(running)
     if lease == "released":
-        running.wait_event(machine, "WaitingForMCM")
+        running.wait_state(machine, "WaitingForMCM")
         spec = {"holderIdentity": "", "renewTime": o.timestamp(form="%Y-%m-%dT%H:%M:%S.%fZ")}
         running.mcm.patch(running.heartbeat.lease, {"spec": spec})
     running.wait_event(machine, "MCMDown")
@@ -229,7 +226,7 @@ def test_class_that_goes_before_its_snapshot_is_written_still_gets_one(site):
     site.api.patch(cls, {"providerSpec": {"size": "large"}})
     site.wait_event(cls, "RequestFailed"), site.wait_until(machine, o.wake)
     site.api.delete(cls), site.api.delete(machine)
-    site.wait_event(machine, "GracePeriod")
+    site.wait_state(machine, "GracePeriod")
     proxy.rule = lambda request: None
     site.wait_event(machine, "Repointed", 60)
     assert site.stand_ins("machineclasses")[0]["providerSpec"] == {"size": "large"}
@@ -237,10 +234,7 @@ def test_class_that_goes_before_its_snapshot_is_written_still_gets_one(site):
 
 def test_state_namespace_holds_snapshots_records_and_the_lease(new_site):
     site, state = new_site().install(), new_site().install()
-    subject = {"kind": "ServiceAccount", "name": "mcm-keeper", "namespace": site.ns}
-    state.api.patch(
-        o.make("rbac.authorization.k8s.io/v1", "RoleBinding", state.ns, "mcm-keeper"), {"subjects": [subject]}
-    )
+    state.lend_to(site)
     site.start(f"--state-namespace={state.ns}", "--leader-elect", "--mcm-lease=none", "--orphan-grace=0s")
     cls = site.api.create(o.machine_class(site.ns))
     wait_for(state.snapshots)

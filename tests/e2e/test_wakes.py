@@ -2,7 +2,6 @@
 
 from harness import objects as o
 from harness.chart import render
-from harness.control_plane import load_crds
 from harness.process import wait_for
 
 
@@ -164,9 +163,8 @@ def test_only_the_listed_changes_enqueue_a_machine(running):
     assert f"machine/{running.ns}/worker-1 Enqueued: node-taint" in running.keeper.log
 
 
-def test_all_namespaces_serves_each_namespace(new_plane, new_site):
-    plane = new_plane(load_crds("sapcloud"))
-    site = new_site(plane)
+def test_all_namespaces_serves_each_namespace(own_plane, new_site):
+    site = new_site(own_plane)
     site.install(render(site.ns, "allNamespaces=true"))
     site.start("--all-namespaces")
     cls, machine = site.api.create(o.machine_class("default")), site.api.create(o.machine("default"))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "handlers/objects/object.h"
+#include "handlers/reconcile/plan.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -18,4 +18,9 @@ static const Policy fuzz_policy = {
 
 static inline void assert_is_json(const char *text) {
     g_assert(json_parse(text, strlen(text), NULL, &(Json){0}, NULL));
+}
+
+static inline void assert_step_is_json(const Plan *plan) {
+    g_autofree char *body = plan->write ? cJSON_PrintUnformatted(plan->write->body) : g_strdup("{}");
+    assert_is_json(body);
 }

@@ -15,10 +15,7 @@ static void on_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED WatchEvent event, J
     class_decide_stamp(views[KIND_MACHINE_CLASS], 0, &plan);
     wake_decide(views[KIND_MACHINE], views[KIND_MACHINE_CLASS], &plan);
     machine_decide(views[KIND_MACHINE], NULL, views[KIND_NODE], &fuzz_policy, 20000 * DAY, &plan);
-    for (guint i = 0; plan.writes && i < plan.writes->len; i++) {
-        g_autofree char *body = cJSON_PrintUnformatted(((const Write *)plan.writes->pdata[i])->body);
-        assert_is_json(body);
-    }
+    assert_step_is_json(&plan);
     for (Kind kind = 0; kind < G_N_ELEMENTS(views); kind++)
         object_unref(views[kind]);
 }

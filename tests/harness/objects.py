@@ -5,6 +5,7 @@ import json
 from datetime import datetime, timedelta, timezone
 
 MCM_API = "machine.sapcloud.io/v1alpha1"
+REGISTRATION_API = "admissionregistration.k8s.io/v1"
 FINALIZER = "machine.sapcloud.io/machine-controller-manager"
 SECRET_FINALIZER = "machine.sapcloud.io/machine-controller"
 NODE_FINALIZER = "node.machine.sapcloud.io/machine-controller"
@@ -15,11 +16,16 @@ AUTOSCALER_TAINT = {"key": "ToBeDeletedByClusterAutoscaler", "effect": "NoSchedu
 SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 MACHINE_NAME = "node.gardener.cloud/machine-name"
 RECONCILE = {"gardener.cloud/operation": "reconcile"}
+VOLUME = {"volumesAttached": [{"name": "kubernetes.io/csi/disk^1", "devicePath": ""}]}
 CORDON, UNCORDON = {"spec": {"unschedulable": True}}, {"spec": {"unschedulable": None}}
 
 
 def timestamp(seconds_from_now=0, form="%Y-%m-%dT%H:%M:%SZ"):
     return (datetime.now(timezone.utc) + timedelta(seconds=seconds_from_now)).strftime(form)
+
+
+def seconds_of(text):
+    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
 
 
 def merged(base, changes):
@@ -85,6 +91,10 @@ def dig(obj, *keys):
 
 def annotations(obj):
     return dig(obj, "metadata", "annotations") or {}
+
+
+def labels(obj):
+    return dig(obj, "metadata", "labels") or {}
 
 
 def stamp(obj, key="generation"):

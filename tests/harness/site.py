@@ -3,6 +3,7 @@
 import itertools
 import re
 import threading
+import time
 
 from . import objects as o
 from .api import Api, ApiError
@@ -14,27 +15,33 @@ from .proxy import FaultProxy
 WRITES = {"create", "update", "patch", "delete", "deletecollection"}
 
 
-def manifests_for(namespace):
+def manifests_for(namespace, tree=ROOT):
     """manifests/install.yaml is rendered for the namespace `default`."""
-    return load_yaml(re.sub(r"\bdefault\b", namespace, (ROOT / "manifests/install.yaml").read_text()))
+    return load_yaml(re.sub(r"\bdefault\b", namespace, (tree / "manifests/install.yaml").read_text()))
 
 
 class Heartbeat:
-    """Renews MCM's Lease, as a living MCM does."""
+    """Renews MCM's Lease in each of the namespaces, as a living MCM does."""
 
-    def __init__(self, api, namespace, duration):
-        self.api, self.stopped = api, threading.Event()
+    def __init__(self, api, namespaces, duration, period):
+        self.api, self.period, self.stopped = api, period, threading.Event()
         spec = {"holderIdentity": "mcm", "leaseDurationSeconds": duration}
-        self.lease = o.make("coordination.k8s.io/v1", "Lease", namespace, "machine-controller", spec=spec)
+        self.leases = [
+            o.make("coordination.k8s.io/v1", "Lease", ns, "machine-controller", spec=spec) for ns in namespaces
+        ]
+        self.lease = self.leases[0]
         self.renew()
         self.thread = threading.Thread(target=self.beat, daemon=True)
         self.thread.start()
 
     def renew(self):
-        self.api.apply(o.merged(self.lease, {"spec": {"renewTime": o.timestamp(form="%Y-%m-%dT%H:%M:%S.%fZ")}}))
+        for lease in self.leases:
+            self.api.apply(o.merged(lease, {"spec": {"renewTime": o.timestamp(form="%Y-%m-%dT%H:%M:%S.%fZ")}}))
 
     def beat(self):
-        while not self.stopped.wait(0.3):
+        began = time.monotonic()
+        while not self.stopped.wait(began + self.period - time.monotonic()):
+            began = time.monotonic()
             succeeds(self.renew)
 
     def stop(self):
@@ -78,13 +85,21 @@ class Site:
         self.litter.append((api, obj))
         return api.create(obj)
 
+    def localise(self, document):
+        """Points its webhooks at our port, and returns the client for its cluster."""
+        for webhook in document.get("webhooks", []):
+            path = webhook["clientConfig"]["service"]["path"]
+            webhook["clientConfig"] = {"url": f"https://127.0.0.1:{self.port}{path}", "caBundle": b64(self.ca)}
+        return self.nodes if o.name_of(document).startswith("mcm-keeper-nodes.") else self.api
+
+    def upgrade(self):
+        for document in manifests_for(self.ns):
+            self.localise(document).apply(document)
+
     def install(self, documents=None, edit=lambda document: None):
         for document in documents or manifests_for(self.ns):
-            for webhook in document.get("webhooks", []):
-                path = webhook["clientConfig"]["service"]["path"]
-                webhook["clientConfig"] = {"url": f"https://127.0.0.1:{self.port}{path}", "caBundle": b64(self.ca)}
+            api = self.localise(document)
             edit(document)
-            api = self.nodes if o.name_of(document).startswith("mcm-keeper-nodes.") else self.api
             api.create(document) if "namespace" in document["metadata"] else self.add(api, document)
         self.kubeconfig = self.kubeconfig_for(self.control)
         if self.target is not self.control:
@@ -92,6 +107,13 @@ class Site:
             self.target_kubeconfig = self.kubeconfig_for(self.target)
         self.wait_for_rights()
         return self
+
+    def lend_to(self, other):
+        """Gives the other site's mcm-keeper this one's rights in this namespace."""
+        subject = {"kind": "ServiceAccount", "name": "mcm-keeper", "namespace": other.ns}
+        self.api.patch(
+            o.make("rbac.authorization.k8s.io/v1", "RoleBinding", self.ns, "mcm-keeper"), {"subjects": [subject]}
+        )
 
     def wait_for_rights(self):
         me = Api(self.control.port, self.control.ca.pem, self.control.token_for(self.ns))
@@ -141,8 +163,8 @@ class Site:
 
         wait_for(called)
 
-    def start_mcm(self, lease_duration=4):
-        self.heartbeat = Heartbeat(self.mcm, self.ns, lease_duration)
+    def start_mcm(self, lease_duration=4, period=0.3, namespaces=None):
+        self.heartbeat = Heartbeat(self.mcm, namespaces or [self.ns], lease_duration, period)
 
     def stop_mcm(self):
         if self.heartbeat:
@@ -234,6 +256,10 @@ class Site:
 
     def wait_event(self, obj, reason, timeout=30):
         return wait_for(lambda: self.events(obj, reason), timeout)[0]
+
+    def wait_state(self, machine, reason, timeout=30):
+        """For a wait, which is logged at once and gets its Event only after 10 s."""
+        self.keeper.wait_log(f"Machine/{machine['metadata']['namespace']}/{o.name_of(machine)} {reason}: ", timeout)
 
     def wait_until(self, obj, test, timeout=30):
         """Returns the object once `test` holds for it; it is None when gone."""

@@ -19,13 +19,13 @@ TEST(format_1_stamps_need_no_repair_and_wake_nobody) {
     g_auto(Plan) plan = {0};
     class_decide_stamp(class, wake_last_seen(machine, class), &plan);
     wake_decide(machine, class, &plan);
-    CU_ASSERT(class->stamp == 2 && machine->class_stamp == 2 && !plan.writes);
+    CU_ASSERT(class->stamp == 2 && machine->class_stamp == 2 && !plan.write);
 }
 
 TEST(format_1_snapshot_is_found_by_its_machine_and_is_sound) {
     g_autoptr(MachineClass) class = fixture(machine_class_parse, KIND_MACHINE_CLASS, "class");
     g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "machine");
-    g_autoptr(Snapshot) snapshot = fixture(snapshot_parse, KIND_CONFIG_MAP, "snapshot");
+    g_autoptr(Snapshot) snapshot = fixture(snapshot_parse, KIND_SNAPSHOT, "snapshot");
     g_autofree char *name = snapshot_name(machine->meta.namespace, machine->class_fingerprint);
     CU_ASSERT_STRING_EQUAL(snapshot->meta.name, name);
     CU_ASSERT_STRING_EQUAL(snapshot->content, class->content);
@@ -40,7 +40,7 @@ TEST(format_1_repointed_machine_is_recognised) {
 
 TEST(format_1_release_goes_on_where_it_was) {
     g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "draining-machine");
-    g_autoptr(Record) record = fixture(record_parse, KIND_CONFIG_MAP, "record");
+    g_autoptr(Record) record = fixture(record_parse, KIND_RECORD, "record");
     g_autofree char *name = record_name(machine);
     CU_ASSERT(machine->orphan_since && machine->drain_since > machine->orphan_since);
     CU_ASSERT_STRING_EQUAL(record->meta.name, name);
@@ -49,7 +49,7 @@ TEST(format_1_release_goes_on_where_it_was) {
     CU_ASSERT_STRING_EQUAL(record->provider_id, machine->provider_id);
     CU_ASSERT_STRING_EQUAL(record->node, machine->node_name);
     CU_ASSERT_STRING_EQUAL(record->class_name, machine->class_name);
-    CU_ASSERT(record->automatic && record->time && *record->reason);
+    CU_ASSERT(record_is_releasing(record, machine) && record->automatic && record->time && *record->reason);
 }
 
 TEST(format_1_certificate_secret_needs_no_change) {

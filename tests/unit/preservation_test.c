@@ -47,39 +47,32 @@ static Node *cordoned_node(Cordoner who) {
                      who == BY_MCM_FOR_AUTOSCALER ? TAINT_AUTOSCALER : "other");
 }
 
-static bool writes(const Write *write, const char *const *keys) {
-    const cJSON *at = write->body;
-    for (; *keys; keys++)
-        at = cJSON_GetObjectItemCaseSensitive(at, *keys);
-    return at != NULL;
-}
-
 /* Does to the views what the API server would do with the patch. Returns the step's number in the design. */
 static int apply(const Write *write, Machine *machine, Node *node) {
     bool to_node = write->kind == KIND_NODE;
-    CU_ASSERT(writes(write, KEYS("metadata", "resourceVersion")));
-    if (writes(write, KEYS("status", "conditions"))) {
+    CU_ASSERT_PTR_NOT_NULL(unit_writes(write, KEYS("metadata", "resourceVersion")));
+    if (unit_writes(write, KEYS("status", "conditions"))) {
         node->preserved = PRESERVED_STOPPED;
         return 1;
     }
-    if (writes(write, KEYS("spec", "taints"))) {
+    if (unit_writes(write, KEYS("spec", "taints"))) {
         node->preserved_taints = "";
         node->scale_down_disabled_by_mcm =
-            !writes(write, KEYS("metadata", "annotations", ANNOTATION_SCALE_DOWN_DISABLED));
+            !unit_writes(write, KEYS("metadata", "annotations", ANNOTATION_SCALE_DOWN_DISABLED));
         return 1;
     }
-    if (writes(write, KEYS("metadata", "annotations", ANNOTATION_PRESERVE))) {
+    if (unit_writes(write, KEYS("metadata", "annotations", ANNOTATION_PRESERVE))) {
         CU_ASSERT(!to_node || (!*machine->preserve && !*machine->last_applied_preserve));
         *(to_node ? &node->preserve : &machine->preserve) = "";
-        if (writes(write, KEYS("metadata", "annotations", ANNOTATION_LAST_APPLIED_PRESERVE)))
+        if (unit_writes(write, KEYS("metadata", "annotations", ANNOTATION_LAST_APPLIED_PRESERVE)))
             machine->last_applied_preserve = "";
         return 2;
     }
-    if (writes(write, KEYS("spec", "unschedulable"))) {
+    if (unit_writes(write, KEYS("spec", "unschedulable"))) {
         node->cordon = CORDON_NONE;
         return 3;
     }
-    CU_ASSERT(writes(write, KEYS("status", "currentStatus", "preserveExpiryTime")));
+    CU_ASSERT_PTR_NOT_NULL(unit_writes(write, KEYS("status", "currentStatus", "preserveExpiryTime")));
     machine->preserve_expiry = 0;
     return 4;
 }
@@ -90,10 +83,10 @@ static bool play(Machine *machine, Node *node) {
         machine->has_preserve = *machine->preserve;
         node->has_preserve = *node->preserve;
         preservation_decide(machine, node, &unit_policy, NOW, &plan);
-        if (!plan.writes)
+        if (!plan.write)
             return true;
         bool at_stake = preservation_is_at_stake(machine, node);
-        int step = apply(plan.writes->pdata[0], machine, node);
+        int step = apply(plan.write, machine, node);
         if (step < last || !at_stake)
             return false;
         last = step;
@@ -125,12 +118,6 @@ static bool row_holds(const Machine *before, const Node *node_before, Cordoner w
            IS(machine.last_applied_preserve, removes ? "" : before->last_applied_preserve);
 }
 
-static size_t take_digit(size_t *number, size_t base) {
-    size_t digit = *number % base;
-    *number /= base;
-    return digit;
-}
-
 TEST(every_combination_ends_as_the_rules_say) {
     g_autoptr(Machine) blank =
         unit_view(machine_parse, KIND_MACHINE, "{'metadata':{'name':'m','labels':{'node':'n'}}}");
@@ -141,13 +128,13 @@ TEST(every_combination_ends_as_the_rules_say) {
             size_t rest = row;
             Machine machine = *blank;
             Node node = *cordoned;
-            machine.preserve = values[take_digit(&rest, G_N_ELEMENTS(values))];
-            node.preserve = values[take_digit(&rest, G_N_ELEMENTS(values))];
-            machine.last_applied_preserve = values[take_digit(&rest, G_N_ELEMENTS(values) - 1)];
-            machine.phase = phases[take_digit(&rest, G_N_ELEMENTS(phases))];
-            machine.preserve_expiry = expiries[take_digit(&rest, G_N_ELEMENTS(expiries))];
-            machine.meta.deleted_at = take_digit(&rest, 2) ? NOW : 0;
-            node.preserved = (PreservedCondition)take_digit(&rest, 3);
+            machine.preserve = values[unit_digit(&rest, G_N_ELEMENTS(values))];
+            node.preserve = values[unit_digit(&rest, G_N_ELEMENTS(values))];
+            machine.last_applied_preserve = values[unit_digit(&rest, G_N_ELEMENTS(values) - 1)];
+            machine.phase = phases[unit_digit(&rest, G_N_ELEMENTS(phases))];
+            machine.preserve_expiry = expiries[unit_digit(&rest, G_N_ELEMENTS(expiries))];
+            machine.meta.deleted_at = unit_digit(&rest, 2) ? NOW : 0;
+            node.preserved = (PreservedCondition)unit_digit(&rest, 3);
             if (rest)
                 break;
             if (!row_holds(&machine, &node, who) && wrong++ < 5)
@@ -169,13 +156,13 @@ TEST(machine_without_a_node_goes_by_its_own_value_and_asks_for_a_timer) {
     g_auto(Plan) expired = {0};
     preservation_decide(machine, NULL, &unit_policy, NOW, &waiting);
     preservation_decide(machine, NULL, &unit_policy, NOW + HOUR, &expired);
-    CU_ASSERT(!waiting.writes && waiting.recheck_at == NOW + HOUR);
-    CU_ASSERT(expired.writes && expired.reason == REASON_PRESERVATION_STOPPING);
+    CU_ASSERT(!waiting.write && waiting.recheck_at == NOW + HOUR);
+    CU_ASSERT(expired.write && expired.reason == REASON_PRESERVATION_STOPPING);
 }
 
 TEST(machine_whose_node_cannot_be_seen_is_left_alone) {
     g_autoptr(Machine) machine = unit_view(machine_parse, KIND_MACHINE, PRESERVED_MACHINE("'node':'n'"));
     g_auto(Plan) plan = {0};
     preservation_decide(machine, NULL, &unit_policy, NOW + DAY, &plan);
-    CU_ASSERT(!plan.writes && plan.reason == REASON_NODE_NOT_VISIBLE);
+    CU_ASSERT(!plan.write && plan.reason == REASON_NODE_NOT_VISIBLE);
 }

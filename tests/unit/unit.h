@@ -1,7 +1,7 @@
 /* TEST(name) { ... } defines a test and registers it in the suite of its file. */
 #pragma once
 
-#include "handlers/objects/object.h"
+#include "handlers/objects/write.h"
 
 #include <CUnit/CUnit.h>
 
@@ -22,3 +22,13 @@ void *unit_view(ObjectParser *parse, Kind kind, const char *format, ...) G_GNUC_
 
 /* Parses text that has to be JSON. */
 Json unit_json(const char *text);
+
+/* The value that a write sets at `keys`, or NULL. */
+const cJSON *unit_writes(const Write *write, const char *const *keys);
+
+/* A table's row is a number, with a digit for each column. This takes the next digit. */
+size_t unit_digit(size_t *number, size_t base);
+
+/* Checks every row. `holds` takes all of its digits; `rows` has to be the product of their bases. */
+typedef bool RowCheck(size_t *digits);
+void unit_table(RowCheck *holds, size_t rows);

@@ -16,7 +16,7 @@
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [{{ .Values.mcmLease | quote }}]
-  verbs: [get]
+  verbs: [get{{ if .Values.allNamespaces }}, list{{ end }}]
 {{- end }}
 {{- if eq .Values.mode "enforce" }}
 - apiGroups: [machine.sapcloud.io]

@@ -1,0 +1,11 @@
+/* A release's drain of a Node that is proven to be the Machine's: cordon, evictions, and the wait for its volumes. */
+#pragma once
+
+#include "handlers/reconcile/orphan_facts.h"
+
+/* False, with the plan as it was, once the Node may go. */
+bool drain_decide(const OrphanFacts *facts, Plan *plan);
+
+/* Makes a patch of a Machine stop the drain's clock. */
+void drain_patch_reset(cJSON *patch);
+void drain_reset(const Machine *machine, const char *cause, Plan *plan);

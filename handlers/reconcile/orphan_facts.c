@@ -1,0 +1,28 @@
+#include "handlers/reconcile/orphan_facts.h"
+
+void orphan_facts_clear(OrphanFacts *facts) {
+    object_unref(facts->machine);
+    object_unref(facts->class);
+    object_unref(facts->stand_in);
+    object_unref(facts->snapshot);
+    object_unref(facts->record);
+    object_unref(facts->node);
+    class_secrets_clear(&facts->secrets);
+    g_free(facts->mcm.fault);
+    g_free(facts->target_fault);
+    g_clear_pointer(&facts->pods, g_ptr_array_unref);
+    *facts = (OrphanFacts){0};
+}
+
+bool orphan_facts_lack(const OrphanFacts *facts, FactSet wanted, Plan *plan) {
+    plan->needs |= wanted;
+    return (wanted & ~facts->known) != 0;
+}
+
+const char *orphan_facts_content(const OrphanFacts *facts) {
+    if (facts->class)
+        return facts->class->content;
+    if (facts->stand_in && facts->stand_in->stand_in)
+        return facts->stand_in->content;
+    return facts->snapshot && facts->snapshot->state == SNAPSHOT_SOUND ? facts->snapshot->content : NULL;
+}

@@ -1,0 +1,79 @@
+/* What the decisions about a Machine that is deleting, and has MCM's finalizer, know. */
+#pragma once
+
+#include "handlers/objects/class_secrets.h"
+#include "handlers/objects/node.h"
+#include "handlers/objects/record.h"
+#include "handlers/objects/snapshot.h"
+#include "handlers/reconcile/evictions.h"
+#include "handlers/reconcile/plan.h"
+#include "handlers/reconcile/pulse.h"
+
+/* In the order of their gathering: each may need those before it. The first two are always known. */
+typedef enum {
+    FACT_MACHINE = 1 << 0,
+    FACT_CLASS = 1 << 1,
+    FACT_STAND_IN = 1 << 2,
+    FACT_SNAPSHOT = 1 << 3,
+    FACT_SECRETS = 1 << 4,
+    FACT_RECORD = 1 << 5,
+    FACT_NAMESPACE = 1 << 6,
+    FACT_RECORD_NAMESPACE = 1 << 7,
+    FACT_NODE = 1 << 8,
+    FACT_RIVALS = 1 << 9,
+    FACT_PODS = 1 << 10,
+    FACT_RELEASES = 1 << 11,
+    FACT_MCM = 1 << 12,
+} Fact;
+
+/* The automatic releases of the last hour, and when the first of them stops counting. */
+typedef struct {
+    gint64 count, first_lapse;
+} Tally;
+
+typedef struct {
+    Tally in_namespace, total;
+} Releases;
+
+/* What only a running loop knows. Zeroed, it is what a restart leaves, and errs towards waiting. */
+typedef struct {
+    gint64 paused_at;           /* when the Machine was last seen paused */
+    gint64 stand_in_changed_at; /* when one of the shoot's stand-ins or placeholders last did */
+    bool record_logged;         /* the record went to the log instead of a ConfigMap */
+    const Evictions *evictions;
+} OrphanMemory;
+
+/* The struct owns its objects. A NULL one does not exist, or has not been asked for. */
+typedef struct {
+    FactSet known;
+    gint64 now;
+    bool has_target;
+    bool bookkeeping_aside; /* nobody will write it, so it must not hide the steps behind it */
+    OrphanMemory memory;
+
+    Machine *machine;
+    MachineClass *class; /* the one that the Machine names now */
+    MachineClass *stand_in;
+    Snapshot *snapshot;
+    ClassSecrets secrets; /* of orphan_facts_content() */
+    bool credentials_gone, user_data_gone, placeholder_exists;
+    Record *record;
+    bool namespace_terminating, record_namespace_terminating;
+
+    char *target_fault; /* why the Node or its pods cannot be read */
+    Node *node;         /* the one that the label names; without a label, one that names this Machine or its VM */
+    bool has_rival;     /* another Machine names that Node */
+    GPtrArray *pods;    /* of Pod */
+
+    Releases releases; /* but for this Machine's */
+    McmReport mcm;
+} OrphanFacts;
+
+void orphan_facts_clear(OrphanFacts *facts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OrphanFacts, orphan_facts_clear)
+
+/* Asks for facts. While this is true, the decision has to return. */
+bool orphan_facts_lack(const OrphanFacts *facts, FactSet wanted, Plan *plan);
+
+/* The class's content that MCM has, or would get in a stand-in. NULL when there is none. */
+const char *orphan_facts_content(const OrphanFacts *facts);

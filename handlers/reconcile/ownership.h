@@ -1,0 +1,28 @@
+/* Whose Node it is. MCM drains and deletes whichever Node a Machine's label names, without checking. */
+#pragma once
+
+#include "handlers/reconcile/orphan_facts.h"
+
+typedef enum {
+    NODE_IS_ITS_OWN,
+    NODE_OF_ANOTHER_VM,
+    NODE_OF_ANOTHER_MACHINE,
+    NODE_DISPUTED, /* another Machine names it too */
+    NODE_UNPROVEN,
+} Ownership;
+
+/* `node` is NULL when it does not exist or cannot be seen. */
+Ownership ownership_of(const Machine *machine, const Node *node, bool has_rival);
+
+/* Why the Node is not taken for the Machine's, as a clause. NULL when it is. */
+const char *ownership_doubt(Ownership ownership);
+
+/* The Machine's Node for people: the one that its label names, `found` (which may be NULL), or the one disowned. */
+const char *ownership_node_name(const Machine *machine, const Node *found);
+
+/* Makes a patch of `machine` move its label `node` into our annotation. */
+void ownership_patch_disown(cJSON *patch, const Machine *machine);
+void ownership_disown(const Machine *machine, const char *doubt, Plan *plan);
+
+/* For a plan whose step wakes MCM: puts first whatever keeps MCM off somebody else's Node. */
+void ownership_guard_wake(const OrphanFacts *facts, Plan *plan);

@@ -1,0 +1,23 @@
+#include "server/caches.h"
+
+bool caches_are_ready(const Caches *caches) {
+    return store_is_filled(caches->machines) && store_is_filled(caches->classes);
+}
+
+static MachineClass *find_class(void *caches, const char *namespace, const char *name) {
+    return store_get(((Caches *)caches)->classes, namespace, name);
+}
+
+static size_t count_machines(void *caches, const char *namespace, const char *class_name) {
+    return store_count(((Caches *)caches)->machines, BY_CLASS, namespace, class_name, G_MAXSIZE);
+}
+
+bool caches_share_knowledge(Caches *caches, const Policy *policy, Knowledge *knowledge) {
+    *knowledge = (Knowledge){.policy = policy,
+                             .own_user = caches->own_user,
+                             .classes_known = store_is_filled(caches->classes),
+                             .cache = caches,
+                             .find_class = find_class,
+                             .count_machines = count_machines};
+    return caches->machines != NULL;
+}

@@ -1,0 +1,24 @@
+/* What the process knows without asking the control cluster. Informers fill it; the webhook and the loop read it. */
+#pragma once
+
+#include "handlers/admission/admission.h"
+#include "handlers/objects/machine.h"
+#include "server/kube/store.h"
+
+#define BY_CLASS INDEX_BY(Machine, class_name)
+#define BY_NODE INDEX_BY(Machine, node_name)
+#define BY_FINGERPRINT INDEX_BY(Machine, class_fingerprint)
+
+/* A store is NULL when nobody fills it. The struct owns none of them. */
+typedef struct {
+    Store *machines, *classes, *snapshots;
+    Store *records;
+    Store *old_records;     /* those in the state namespace, if that is not the record namespace */
+    char *_Atomic own_user; /* NULL until it is known */
+} Caches;
+
+/* Nothing is decided before both lists are whole: a class that is not listed yet is not missing. */
+bool caches_are_ready(const Caches *caches);
+
+/* False when Machines are not our business, so that every review is allowed unchanged. */
+bool caches_share_knowledge(Caches *caches, const Policy *policy, Knowledge *knowledge);

@@ -1,0 +1,16 @@
+/* Fills OrphanFacts for an examination. */
+#pragma once
+
+#include "server/controllers/examination.h"
+
+/* What one decision has asked for so far. Gathering the same again sends no request. */
+typedef struct {
+    Examination *examination;
+    gint64 began_at; /* monotonic; the age of readings counts from here, so that none expires meanwhile */
+    FactSet wanted, live;
+    char *target_fault;
+    FactSet unreadable; /* facts that can be done without, and that failed */
+    bool requested;     /* out: a request was sent, so the caches may have moved on since they were read */
+} Gathering;
+
+bool gather_facts(Gathering *gathering, OrphanFacts *facts, GError **error);

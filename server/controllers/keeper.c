@@ -1,0 +1,110 @@
+#include "server/controllers/keeper.h"
+
+#include "handlers/reconcile/preservation.h"
+
+#define SWEEP_DELAY SECOND
+
+void keeper_request_sweep(const Controller *sweep, const char *namespace, const char *reason) {
+    loop_enqueue_job(sweep, &(Job){.name = "", .place = {sweep->lane, namespace, sweep->name}, .delay = SWEEP_DELAY},
+                     reason);
+}
+
+static Place place_of(const Keeper *keeper, const Machine *machine) {
+    const char *namespace = machine->meta.namespace;
+    if (machine_awaits_mcm(machine))
+        return (Place){LANE_DELETIONS, namespace, machine->class_name};
+    const Shoot *shoot = keeper->actor->registry->only;
+    g_autoptr(Node) node = shoot && shoot->nodes ? store_get(shoot->nodes, "", machine->node_name) : NULL;
+    if (preservation_is_at_stake(machine, node))
+        return (Place){LANE_URGENT, namespace, "preservation"};
+    /* A wake that somebody has asked for does not queue behind its class's. No class has this name. */
+    return (Place){LANE_WAKES, namespace, machine->reconcile_requested ? "Requested" : machine->class_name};
+}
+
+void keeper_enqueue_machine(const Keeper *keeper, const Machine *machine, const char *reason) {
+    loop_enqueue_job(&keeper->machine, &(Job){.name = machine->meta.name, .place = place_of(keeper, machine)}, reason);
+}
+
+void keeper_enqueue_machines(const Keeper *keeper, GPtrArray *machines, const char *reason) {
+    for (guint i = 0; i < machines->len; i++)
+        keeper_enqueue_machine(keeper, machines->pdata[i], reason);
+    g_ptr_array_unref(machines);
+}
+
+static void enqueue_by_name(const Keeper *keeper, const char *namespace, const char *name, const char *reason) {
+    g_autoptr(Machine) machine = store_get(keeper->caches->machines, namespace, name);
+    if (machine)
+        keeper_enqueue_machine(keeper, machine, reason);
+}
+
+void keeper_enqueue_deletions(const Keeper *keeper, Shoot *shoot, const char *reason) {
+    g_autoptr(GPtrArray) deletions = deletions_list(&shoot->deletions);
+    for (guint i = 0; i < deletions->len; i++)
+        enqueue_by_name(keeper, shoot->namespace, ((const Deletion *)deletions->pdata[i])->machine->meta.name, reason);
+}
+
+static void on_pulse(void *keeper, const char *namespace, const char *machine) {
+    enqueue_by_name(keeper, namespace, machine, "mcm-lease");
+}
+
+static void request_snapshot_sweeps(Keeper *keeper, const char *reason) {
+    const char *scope = keeper->clusters->policy.namespace;
+    if (*scope) {
+        keeper_request_sweep(&keeper->snapshot_sweep, scope, reason);
+        return;
+    }
+    g_autoptr(GPtrArray) snapshots = store_all(keeper->caches->snapshots);
+    for (guint i = 0; i < snapshots->len; i++) {
+        const char *namespace = ((const Snapshot *)snapshots->pdata[i])->class_namespace;
+        if (*namespace)
+            keeper_request_sweep(&keeper->snapshot_sweep, namespace, reason);
+    }
+}
+
+static void enqueue_all(void *data, const char *reason) {
+    Keeper *keeper = data;
+    if (!caches_are_ready(keeper->caches))
+        return;
+    registry_prune(keeper->actor->registry);
+    loop_enqueue_each(&keeper->class, store_all(keeper->caches->classes), reason);
+    keeper_enqueue_machines(keeper, store_all(keeper->caches->machines), reason);
+    request_snapshot_sweeps(keeper, reason);
+    keeper_request_sweep(&keeper->stand_in_sweep, "", reason);
+}
+
+static void begin_term(void *data) {
+    g_autoptr(GPtrArray) shoots = registry_list(((Keeper *)data)->actor->registry);
+    for (guint i = 0; i < shoots->len; i++)
+        shoot_forget(shoots->pdata[i]);
+}
+
+Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrArray *informers) {
+    Keeper *keeper = g_new0(Keeper, 1);
+    *keeper = (Keeper){
+        .actor = actor,
+        .clusters = actor->registry->clusters,
+        .caches = caches,
+        .class = {.name = "class", .lane = LANE_URGENT, .reconcile = class_reconcile},
+        .machine = {.name = "machine",
+                    .reconcile = machine_reconcile,
+                    .enqueue_all = enqueue_all,
+                    .begin_term = begin_term},
+        .snapshot_sweep = {.name = "snapshot-sweep", .lane = LANE_DELETIONS, .reconcile = snapshot_sweep_reconcile},
+        .stand_in_sweep = {.name = "stand-in-sweep", .lane = LANE_DELETIONS, .reconcile = stand_in_sweep_reconcile},
+        .unsaved = store_new(NO_INDEXES, NULL, NULL),
+        .pulse_reader = pulse_reader_new(lease_client, actor->registry, actor->loop, on_pulse, keeper),
+    };
+    Controller *controllers[] = {&keeper->class, &keeper->machine, &keeper->snapshot_sweep, &keeper->stand_in_sweep};
+    for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
+        controllers[i]->data = keeper;
+        loop_add(actor->loop, controllers[i]);
+    }
+    watches_add(keeper, informers);
+    return keeper;
+}
+
+void keeper_free(Keeper *keeper) {
+    store_free(keeper->unsaved);
+    pulse_reader_free(keeper->pulse_reader);
+    g_free(keeper);
+}

@@ -1,0 +1,41 @@
+/* The controllers of `--controllers=machine`, and what they share. */
+#pragma once
+
+#include "server/controllers/actor.h"
+#include "server/controllers/pulse_reader.h"
+#include "server/shoots/access.h"
+
+typedef struct {
+    Actor *actor;
+    const Clusters *clusters;
+    Caches *caches;
+    Store *unsaved; /* classes that went before their snapshot was written */
+    Controller class, machine, snapshot_sweep, stand_in_sweep;
+    PulseReader *pulse_reader;
+} Keeper;
+
+/* Adds its controllers to the actor's loop, and its informers, which fill `caches`, to `informers`.
+ * `lease_client` has no rate limit. */
+Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrArray *informers);
+void keeper_free(Keeper *keeper);
+
+void keeper_enqueue_machine(const Keeper *keeper, const Machine *machine, const char *reason);
+void keeper_enqueue_machines(const Keeper *keeper, GPtrArray *machines, const char *reason); /* takes `machines` */
+void keeper_enqueue_deletions(const Keeper *keeper, Shoot *shoot, const char *reason);
+
+/* A sweep has one key for each shoot, and waits a moment so that a burst of changes costs one run. */
+void keeper_request_sweep(const Controller *sweep, const char *namespace, const char *reason);
+
+/* The rest is one to a file. `data` is the Keeper. */
+void watches_add(Keeper *keeper, GPtrArray *informers);
+void gauges_update(Keeper *keeper);
+
+bool class_reconcile(void *data, Work *work, GError **error);
+bool machine_reconcile(void *data, Work *work, GError **error);
+bool deletion_reconcile(Keeper *keeper, Shoot *shoot, const Machine *machine, Work *work, GError **error);
+bool snapshot_sweep_reconcile(void *data, Work *work, GError **error);
+bool stand_in_sweep_reconcile(void *data, Work *work, GError **error); /* the namespace "" looks for leftovers */
+
+/* What machine.c and deletion.c both do. */
+void machine_tell_wake(Keeper *keeper, Shoot *shoot, const MachineClass *class);
+void deletion_end(Keeper *keeper, Shoot *shoot, const char *name);

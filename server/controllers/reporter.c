@@ -1,0 +1,151 @@
+#include "server/controllers/reporter.h"
+
+#include "server/kube/events.h"
+#include "server/log.h"
+#include "server/metrics.h"
+
+#define SHORT_WAIT (10 * SECOND) /* not worth an Event, least of all for each Machine of a pool */
+
+typedef struct {
+    char *state;  /* NULL after a step */
+    gint64 since; /* monotonic */
+    bool event_is_due;
+    bool stepped; /* this process has changed the object, so what follows cannot have been said before it began */
+} Note;
+
+static void note_free(void *note) {
+    g_free(((Note *)note)->state);
+    g_free(note);
+}
+
+void reporter_init(Reporter *reporter, const _Atomic gint64 *fence) {
+    *reporter = (Reporter){.fence = fence, .notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, note_free)};
+    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+        if (reason_tone(reason) == TONE_ACTION)
+            metrics_add(METRIC_ACTIONS, LABELS(reason_name(reason)), 0);
+}
+
+void reporter_clear(Reporter *reporter) { g_hash_table_unref(reporter->notes); }
+
+static char *subject_of(const Object *about) { return resource_subject(about->kind, about->namespace, about->name); }
+
+static char *state_of(const Object *about, Reason reason, const char *message) {
+    return g_strjoin("\n", about->uid, reason_name(reason), message, NULL);
+}
+
+/* Under the lock. */
+static Note *note_on(Reporter *reporter, const char *subject) {
+    Note *note = g_hash_table_lookup(reporter->notes, subject);
+    if (!note) {
+        note = g_new0(Note, 1);
+        g_hash_table_insert(reporter->notes, g_strdup(subject), note);
+    }
+    return note;
+}
+
+typedef struct {
+    bool is_new, send, may_exist;
+    gint64 held_for;
+} Telling;
+
+/* Notes the state, and claims its Event if that has been due for `delay`. */
+static Telling note_state(Reporter *reporter, const char *subject, const char *state, gint64 delay) {
+    gint64 now = g_get_monotonic_time();
+    HOLD(&reporter->lock);
+    Note *note = note_on(reporter, subject);
+    Telling telling = {.is_new = g_strcmp0(note->state, state) != 0, .may_exist = !note->stepped};
+    if (telling.is_new) {
+        g_free(note->state);
+        *note = (Note){.state = g_strdup(state), .since = now, .event_is_due = true, .stepped = note->stepped};
+    }
+    if (note->event_is_due)
+        telling.held_for = MAX(note->since + delay - now, 0);
+    telling.send = note->event_is_due && !telling.held_for;
+    note->event_is_due &= !telling.send;
+    return telling;
+}
+
+static void note_step(Reporter *reporter, const char *subject) {
+    HOLD(&reporter->lock);
+    Note *note = note_on(reporter, subject);
+    g_clear_pointer(&note->state, g_free);
+    note->stepped = true;
+}
+
+static void note_event_lost(Reporter *reporter, const char *subject) {
+    HOLD(&reporter->lock);
+    note_on(reporter, subject)->event_is_due = true;
+}
+
+bool reporter_has_told(Reporter *reporter, const Object *about, const Plan *plan) {
+    g_autofree char *subject = subject_of(about);
+    g_autofree char *state = state_of(about, plan->reason, plan->message);
+    HOLD(&reporter->lock);
+    const Note *note = g_hash_table_lookup(reporter->notes, subject);
+    return note && g_strcmp0(note->state, state) == 0;
+}
+
+void reporter_forget(Reporter *reporter, Kind kind, const char *namespace, const char *name) {
+    g_autofree char *subject = resource_subject(kind, namespace, name);
+    HOLD(&reporter->lock);
+    g_hash_table_remove(reporter->notes, subject);
+}
+
+/* An Event that fails holds up no work. False when another attempt may do better. */
+static bool emit(Reporter *reporter, const Shoot *shoot, const char *subject, const Event *event) {
+    g_autoptr(GError) error = NULL;
+    if (event_emit(shoot->control, event, reporter->fence, &error))
+        return true;
+    log_line(kube_error_is(error, KUBE_ERROR_STOPPED) ? LOG_DEBUG : LOG_WARN, subject, "EventFailed", "%s",
+             error->message);
+    return kube_error_is_refusal(error);
+}
+
+gint64 reporter_tell_state(Reporter *reporter, const Shoot *shoot, const Object *about, Reason reason,
+                           const char *message) {
+    Tone tone = reason_tone(reason);
+    if (tone == TONE_QUIET) {
+        reporter_forget(reporter, about->kind, about->namespace, about->name);
+        return 0;
+    }
+    g_autofree char *subject = subject_of(about);
+    g_autofree char *state = state_of(about, reason, message);
+    Telling telling = note_state(reporter, subject, state, tone == TONE_WAIT ? SHORT_WAIT : 0);
+    if (telling.is_new)
+        log_line(tone == TONE_HOLD ? LOG_WARN : LOG_INFO, subject, reason_name(reason), "%s", message);
+    if (shoot->policy.observe)
+        return 0;
+    Event event = {.about = about,
+                   .reason = reason_name(reason),
+                   .message = message,
+                   .warning = tone == TONE_HOLD,
+                   .may_exist = telling.may_exist};
+    if (telling.send && !emit(reporter, shoot, subject, &event))
+        note_event_lost(reporter, subject); /* the next reconcile tries again */
+    return telling.held_for;
+}
+
+void reporter_tell_step(Reporter *reporter, const Shoot *shoot, const Object *about, const Plan *plan) {
+    const char *reason = reason_name(plan->reason);
+    g_autofree char *subject = subject_of(about);
+    log_line(plan->reason == REASON_STAMPED && about->kind == KIND_MACHINE ? LOG_DEBUG : LOG_INFO, subject, reason,
+             "%s", plan->message);
+    metrics_add(METRIC_ACTIONS, LABELS(reason), 1);
+    if (reason_tone(plan->reason) != TONE_ACTION)
+        return;
+    note_step(reporter, subject);
+    emit(reporter, shoot, subject,
+         &(Event){.about = about,
+                  .reason = reason,
+                  .message = plan->message,
+                  .warning = plan->reason == REASON_RELEASED,
+                  .occasion = about->resource_version});
+}
+
+void reporter_tell_pretence(Reporter *reporter, const Object *about, const Plan *plan) {
+    g_autofree char *subject = subject_of(about);
+    g_autofree char *state = state_of(about, plan->reason, plan->message);
+    if (note_state(reporter, subject, state, 0).is_new)
+        log_line(LOG_INFO, subject, reason_name(plan->reason), "observe mode, would be done: %s. %s", plan->message,
+                 plan->next ? plan->next : "");
+}

@@ -1,0 +1,169 @@
+/* What each change in a cache enqueues. */
+#include "handlers/reconcile/sweep.h"
+#include "handlers/reconcile/triggers.h"
+#include "server/controllers/keeper.h"
+#include "server/kube/informer.h"
+
+static void on_machine(void *data, const void *before, const void *after) {
+    Keeper *keeper = data;
+    const Machine *old = before, *now = after;
+    const char *reason = trigger_of_machine(old, now);
+    if (!reason)
+        return;
+    keeper_enqueue_machine(keeper, now ? now : old, reason);
+    if (!old)
+        return;
+    const char *namespace = old->meta.namespace;
+    if (*old->class_fingerprint &&
+        !store_count(keeper->caches->machines, BY_FINGERPRINT, namespace, old->class_fingerprint, 1))
+        keeper_request_sweep(&keeper->snapshot_sweep, namespace, reason);
+    /* deletion_end() asks for the sweep when a deletion is over. These are the other ways to give a stand-in up. */
+    g_autoptr(MachineClass) class = store_get(keeper->caches->classes, namespace, old->class_name);
+    bool left_stand_in = class && class->stand_in && (!now || !g_str_equal(old->class_name, now->class_name));
+    if (left_stand_in || (now && now->paused && machine_awaits_mcm(now)))
+        keeper_request_sweep(&keeper->stand_in_sweep, namespace, reason);
+}
+
+/* This is the last copy of the class's content, and its Machines may need it. */
+static void keep_if_unsaved(Keeper *keeper, const MachineClass *lost) {
+    g_autofree char *name = snapshot_name(lost->meta.namespace, lost->fingerprint.hex);
+    g_autoptr(Snapshot) snapshot = store_get(keeper->caches->snapshots, keeper->clusters->policy.state_namespace, name);
+    if (!snapshot && !lost->stand_in && loop_leads(keeper->actor->loop))
+        store_put(keeper->unsaved, lost);
+}
+
+/* A sweep would leave it, and only cost a request. */
+static bool is_wanted(const Keeper *keeper, const MachineClass *stand_in) {
+    g_autoptr(GPtrArray) machines = store_in(keeper->caches->machines, stand_in->meta.namespace);
+    for (guint i = 0; i < machines->len; i++)
+        if (sweep_stand_in_is_wanted_by(machines->pdata[i], NULL, &stand_in->meta))
+            return true;
+    return false;
+}
+
+static void on_class(void *data, const void *before, const void *after) {
+    Keeper *keeper = data;
+    const MachineClass *old = before, *now = after, *either = now ? now : old;
+    const char *namespace = either->meta.namespace, *name = either->meta.name, *reason = trigger_of_class(old, now);
+    bool edited = !old || !now || !g_str_equal(old->fingerprint.hex, now->fingerprint.hex);
+    if (!now)
+        keep_if_unsaved(keeper, old);
+    if (now && now->stand_in && edited) { /* MCM's cache gets it about when ours does */
+        g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, namespace);
+        shoot->stand_in_changed_at = g_get_real_time();
+    }
+    if (reason || edited || either->stamp_is_due)
+        loop_enqueue(&keeper->class, namespace, name, reason ? reason : "class-unstamped");
+    if (reason)
+        keeper_enqueue_machines(keeper, store_find(keeper->caches->machines, BY_CLASS, namespace, name), reason);
+    if (old && edited)
+        keeper_request_sweep(&keeper->snapshot_sweep, namespace, "class-changed");
+    if (either->stand_in && (!now || !is_wanted(keeper, now)))
+        keeper_request_sweep(&keeper->stand_in_sweep, namespace, "stand-in");
+}
+
+/* Only a registry of one has a target. */
+static void on_node(void *data, const void *old, const void *now) {
+    Keeper *keeper = data;
+    const Object *either = now ? now : old;
+    const Shoot *shoot = keeper->actor->registry->only;
+    g_autoptr(GPtrArray) machines = store_find(keeper->caches->machines, BY_NODE, shoot->namespace, either->name);
+    for (guint i = 0; i < machines->len; i++) {
+        const char *reason = trigger_of_node(old, now, machines->pdata[i]);
+        if (reason)
+            keeper_enqueue_machine(keeper, machines->pdata[i], reason);
+    }
+}
+
+static bool is_in_scope(const Keeper *keeper, const char *namespace) {
+    const char *scope = keeper->clusters->policy.namespace;
+    return *namespace && (!*scope || g_str_equal(scope, namespace));
+}
+
+static void on_snapshot(void *data, const void *old, const void *now) {
+    Keeper *keeper = data;
+    const Snapshot *snapshot = now ? now : old;
+    const char *namespace = snapshot->class_namespace;
+    if (!is_in_scope(keeper, namespace))
+        return;
+    if (!now || snapshot->state != SNAPSHOT_SOUND)
+        loop_enqueue_each(&keeper->class, store_in(keeper->caches->classes, namespace), "snapshot");
+    if (now)
+        keeper_request_sweep(&keeper->snapshot_sweep, namespace, "snapshot");
+    g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, namespace);
+    keeper_enqueue_deletions(keeper, shoot, "snapshot");
+}
+
+static void enqueue_all_deletions(Keeper *keeper, const char *reason) {
+    g_autoptr(GPtrArray) shoots = registry_list(keeper->actor->registry);
+    for (guint i = 0; i < shoots->len; i++)
+        keeper_enqueue_deletions(keeper, shoots->pdata[i], reason);
+}
+
+static void on_record(void *data, const void *old, const void *now) {
+    Keeper *keeper = data;
+    Tickets *tickets = &keeper->actor->registry->tickets;
+    if (now)
+        tickets_note_record(tickets, now, g_get_real_time());
+    else if (tickets_return(tickets, ((const Record *)old)->machine_uid))
+        enqueue_all_deletions(keeper, "record");
+}
+
+static void on_records_filled(void *data) {
+    Keeper *keeper = data;
+    if (--keeper->actor->registry->tickets.lists_awaited == 0)
+        enqueue_all_deletions(keeper, "record");
+}
+
+static void on_filled(void *data) {
+    Keeper *keeper = data;
+    keeper->machine.enqueue_all(keeper, "start");
+}
+
+static Store *add(Keeper *keeper, GPtrArray *informers, InformerSpec spec) {
+    spec.client = spec.client ? spec.client : keeper->clusters->control;
+    spec.data = keeper;
+    return informers_add(informers, &spec);
+}
+
+static Store *add_records(Keeper *keeper, GPtrArray *informers, const char *name, const char *namespace) {
+    keeper->actor->registry->tickets.lists_awaited++;
+    return add(keeper, informers,
+               (InformerSpec){.name = name,
+                              .query = *QUERY(KIND_RECORD, namespace, .labels = RECORD_SELECTOR),
+                              .on_change = on_record,
+                              .on_filled = on_records_filled});
+}
+
+void watches_add(Keeper *keeper, GPtrArray *informers) {
+    const Policy *policy = &keeper->clusters->policy;
+    Caches *caches = keeper->caches;
+    caches->machines = add(keeper, informers,
+                           (InformerSpec){.name = "machines",
+                                          .query = *QUERY(KIND_MACHINE, policy->namespace),
+                                          .indexes = {BY_CLASS, BY_NODE, BY_FINGERPRINT},
+                                          .on_change = on_machine,
+                                          .on_filled = on_filled});
+    caches->classes = add(keeper, informers,
+                          (InformerSpec){.name = "machineclasses",
+                                         .query = *QUERY(KIND_MACHINE_CLASS, policy->namespace),
+                                         .on_change = on_class,
+                                         .on_filled = on_filled});
+    caches->snapshots =
+        add(keeper, informers,
+            (InformerSpec){.name = "snapshots",
+                           .query = *QUERY(KIND_SNAPSHOT, policy->state_namespace, .labels = SNAPSHOT_SELECTOR),
+                           .on_change = on_snapshot});
+    caches->records = add_records(keeper, informers, "records", policy->record_namespace);
+    if (!g_str_equal(policy->record_namespace, policy->state_namespace))
+        caches->old_records = add_records(keeper, informers, "old-records", policy->state_namespace);
+
+    Shoot *shoot = keeper->actor->registry->only;
+    if (shoot && shoot->target)
+        shoot->nodes = add(keeper, informers,
+                           (InformerSpec){.name = "nodes",
+                                          .client = shoot->target,
+                                          .query = *QUERY(KIND_NODE),
+                                          .indexes = NODE_INDEXES,
+                                          .on_change = on_node});
+}

@@ -1,0 +1,42 @@
+#include "server/shoots/shoot.h"
+
+Shoot *shoot_new(const char *namespace, const Clusters *clusters, const Caches *caches, Tickets *tickets) {
+    Shoot *shoot = g_new(Shoot, 1);
+    *shoot = (Shoot){.references = 1,
+                     .namespace = g_strdup(namespace),
+                     .policy = clusters->policy,
+                     .control = clusters->control,
+                     .caches = caches,
+                     .tickets = tickets,
+                     .target = clusters->target};
+    shoot->policy.namespace = shoot->namespace;
+    return shoot;
+}
+
+Shoot *shoot_ref(Shoot *shoot) {
+    shoot->references++;
+    return shoot;
+}
+
+void shoot_unref(Shoot *shoot) {
+    if (--shoot->references > 0)
+        return;
+    shoot_forget(shoot);
+    breaker_clear(&shoot->breaker);
+    g_free(shoot->namespace);
+    g_free(shoot);
+}
+
+void shoot_forget(Shoot *shoot) {
+    deletions_clear(&shoot->deletions);
+    interlock_clear(&shoot->interlock);
+    readings_clear(&shoot->readings);
+}
+
+Node *shoot_find_node(Store *nodes, const Machine *machine) {
+    g_autofree char *vm = node_vm_of(machine->provider_id);
+    g_autoptr(GPtrArray) by_vm = store_find(nodes, INDEX_BY(Node, vm), "", vm);
+    g_autoptr(GPtrArray) by_label = store_find(nodes, INDEX_BY(Node, machine_name), "", machine->meta.name);
+    GPtrArray *found = by_vm->len ? by_vm : by_label;
+    return found->len ? object_ref(found->pdata[0]) : NULL;
+}

@@ -1,0 +1,136 @@
+"""A release's drain: when it stops, starts again, is skipped, and waits for volumes."""
+
+import time
+
+import pytest
+
+from harness import objects as o
+from harness.orphans import EAGER, guarded_pod, orphan
+from harness.process import stays, wait_for
+
+PAUSED = "mcm-keeper/paused"
+
+
+@pytest.mark.parametrize("change", ["pause", "class", "mcm"])
+def test_slow_drain_stops_after_the_eviction_in_flight_and_delays_no_wake(site, change):
+    proxy = site.proxy(site.target)
+    proxy.rule = lambda request: time.sleep(5) if "/eviction" in request.path else None
+    site.start("--orphan-grace=0s")
+    site.start_mcm(lease_duration=15, period=2)
+    cls, bystander = site.machine_class(), site.machine("bystander")
+    machine, node = site.machine_with_node("worker-1", "lost")
+    for i in range(11):
+        site.pod(node, f"app-{i}")
+    site.api.delete(machine)
+
+    def evictions():
+        return [request for request in proxy.requests if "/eviction" in request.path]
+
+    wait_for(evictions)
+    if change == "pause":
+        site.api.annotate(machine, {PAUSED: "true"})
+    elif change == "class":
+        site.api.create(o.machine_class(site.ns, "lost"))
+    else:
+        site.stop_mcm()
+    site.api.label(cls, {"team": "a"})
+    site.wait_until(bystander, o.wake)
+    wait_for(lambda: evictions()[0].code)
+    stays(lambda: len(evictions()) == 1, 5)
+    assert len(site.nodes.list("pods", site.ns)) == 10
+
+
+@pytest.mark.parametrize("uncordon, webhook", [(True, True), (False, True), (False, False)])
+def test_drain_starts_again_after_a_pause(site, uncordon, webhook):
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost", spec={"drainTimeout": "4s"})
+    guarded_pod(site, node)
+    if not webhook:
+        site.api.purge(o.make(o.REGISTRATION_API, "MutatingWebhookConfiguration", None, f"mcm-keeper.{site.ns}"))
+    site.api.delete(machine)
+    site.wait_state(machine, "Draining")
+    site.api.annotate(machine, {PAUSED: "true"})
+    site.wait_event(machine, "Paused")
+    if uncordon:
+        site.nodes.patch(node, o.UNCORDON)
+    newcomer = site.pod(node, "newcomer")
+    if webhook:  # it needs no memory of the pause
+        site.keeper.kill()
+        site.start(*EAGER)
+    stays(lambda: site.nodes.get(newcomer), 4)
+    unpaused = time.monotonic()
+    site.api.annotate(machine, {PAUSED: None})
+    site.wait_gone(node)
+    assert time.monotonic() - unpaused >= 4 and not site.nodes.get(newcomer)
+
+
+def test_drain_starts_again_after_an_uncordon(site):
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost")
+    guarded_pod(site, node)
+    site.api.delete(machine)
+    first = o.stamp(site.wait_until(machine, lambda found: o.stamp(found, "drain-since")), "drain-since")
+    site.nodes.patch(node, o.UNCORDON)
+    site.wait_until(machine, lambda found: (o.stamp(found, "drain-since") or "") > first, 10)
+    assert o.stamp(site.nodes.get(node), "cordoned-by") == "mcm-keeper"
+
+
+@pytest.mark.parametrize("why", ["true", "1", "ReadonlyFilesystem"])
+def test_drain_is_skipped_when_mcm_would_force_it(site, why):
+    """machine-controller-manager 999, 928"""
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost")
+    pod, _ = guarded_pod(site, node)
+    if why == "ReadonlyFilesystem":
+        read_only = {"type": why, "status": "True", "lastTransitionTime": o.timestamp(-900)}
+        site.nodes.set_status(node, {"conditions": [o.condition(node, "Ready"), read_only]})
+    else:
+        site.api.label(machine, {"force-deletion": why})
+    site.api.delete(machine)
+    site.wait_gone(machine, 15)
+    assert site.nodes.get(pod) and not site.nodes.get(node)
+    assert not [write for write in site.writes() if write[1] == "pods"]
+
+
+@pytest.mark.parametrize("detaches", [True, False])
+def test_node_waits_for_its_volumes_for_two_minutes_at_most(site, detaches):
+    """cluster-api 4707"""
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost", node={"status": o.VOLUME})
+    pod = site.pod(node, "app")
+    site.api.delete(machine)
+    site.wait_gone(pod)
+    stays(lambda: site.nodes.get(node), 5)
+    assert "volumes have detached" in site.cli("explain", "worker-1", *EAGER).stdout
+    if detaches:
+        site.nodes.set_status(node, {"volumesAttached": None})
+    else:
+        site.keeper.stop()
+        site.api.annotate(machine, {"mcm-keeper/detach-since": o.timestamp(-116)})
+        site.start(*EAGER)
+    site.wait_gone(machine, 15)
+    assert not site.nodes.get(node)
+
+
+def test_eviction_that_fails_is_reported_and_stops_no_other(site):
+    proxy = site.proxy(site.target)
+    proxy.rule = lambda request: 500 if "/pods/a/eviction" in request.path else None
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost")
+    first, second = site.pod(node, "a"), site.pod(node, "b")
+    site.api.delete(machine)
+    assert "cannot evict pods a" in site.wait_event(machine, "RequestFailed")["message"]
+    assert site.nodes.get(first) and not site.nodes.get(second)
+    proxy.rule = lambda request: None
+    site.wait_gone(machine)
+    assert not site.nodes.get(first)
+
+
+def test_wait_gets_its_event_only_when_it_lasts(site):
+    site.start("--orphan-grace=1h")
+    site.start_mcm()
+    machine, _ = orphan(site)
+    site.wait_state(machine, "GracePeriod")
+    assert not site.events(machine, "GracePeriod")
+    site.wait_event(machine, "GracePeriod")
+    assert "WaitingForMCM: " in site.keeper.log and not site.events(machine, "WaitingForMCM")

@@ -1,0 +1,99 @@
+/* The whole table of what becomes of a deleting Machine. Each row is played to its end. */
+#include "handlers/reconcile/stand_in.h"
+#include "tests/unit/world.h"
+
+typedef enum { CLASS_WHOLE, CLASS_DELETING, CLASS_GIVEN_UP, CLASS_MISSING, CLASS_OF_OTHER_KIND, CLASSES } Class;
+typedef enum { NOTHING_YET, IN_GRACE, RELEASING, PASTS } Past;
+
+static bool row_holds(size_t *digits) {
+    World world = world_new();
+    Machine *machine = &world.machine;
+    Class class = (Class)unit_digit(digits, CLASSES);
+    world.has_class = class < CLASS_MISSING;
+    world.class.meta.deleted_at = class == CLASS_DELETING || class == CLASS_GIVEN_UP ? NOW : 0;
+    world.class.meta.finalizers = class == CLASS_GIVEN_UP ? "[\"other\"]" : world.class.meta.finalizers;
+    machine->unknown_class_kind = class == CLASS_OF_OTHER_KIND ? "AWSMachineClass" : "";
+    size_t snapshot = unit_digit(digits, 4);
+    world.has_snapshot = snapshot < 3;
+    world.snapshot.state = (SnapshotState)(snapshot % 3);
+    world.has_credentials = unit_digit(digits, 2);
+    world.has_user_data = unit_digit(digits, 2);
+    world.mcm.state = (McmState)unit_digit(digits, 3);
+    machine->paused = unit_digit(digits, 2);
+    machine->release_now = unit_digit(digits, 2);
+    world.terminating = unit_digit(digits, 2);
+    world.policy.orphan_release = unit_digit(digits, 2);
+    Past past = (Past)unit_digit(digits, PASTS);
+    machine->orphan_since = past == IN_GRACE ? NOW - MINUTE : past == RELEASING ? NOW - HOUR : 0;
+    world.recorded = past == RELEASING;
+
+    bool alone = machine->paused || class == CLASS_OF_OTHER_KIND, alive = world.mcm.state == MCM_ALIVE;
+    bool orphan = class == CLASS_MISSING || class == CLASS_GIVEN_UP || (world.has_class && !world.has_user_data);
+    bool by_operator = !alone && orphan && machine->release_now;
+    bool sound = world.has_snapshot && world.snapshot.state == SNAPSHOT_SOUND;
+    bool mcm_can = world.has_class || (sound && world.has_credentials);
+    bool last_resort = !alone && !by_operator && !mcm_can && (sound || !world.has_snapshot);
+    bool released = by_operator ||
+                    (last_resort && alive && world.policy.orphan_release && (!world.terminating || past == RELEASING));
+    bool repointed =
+        !alone && !by_operator && orphan && mcm_can && world.has_credentials && alive && !world.terminating;
+    bool cancelled =
+        past == RELEASING && !alone && !by_operator && (mcm_can || (last_resort && !world.policy.orphan_release));
+
+    world_play(&world, 11 * MINUTE);
+    bool waited_out_grace = by_operator || !released || world.now >= machine->orphan_since + world.policy.orphan_grace;
+    return !world.broke_a_rule && waited_out_grace && (!alone || !world.did) && (alone || world.is_orphan == orphan) &&
+           !!(world.did & DID_RELEASE) == released && !!(world.did & DID_DELETE_NODE) == released &&
+           stand_in_is_named_by(machine) == repointed && !!(world.did & DID_WAKE) == repointed &&
+           !!(world.did & DID_CANCEL) == cancelled && world.recorded == (released || (past == RELEASING && !cancelled));
+}
+
+TEST(every_deleting_machine_ends_as_the_rules_say) { unit_table(row_holds, 11520); }
+
+TEST(silence_of_mcms_cancels_a_release_and_the_grace_period_starts_again) {
+    World world = world_new();
+    world.has_class = world.has_snapshot = false;
+    world.pods = PODS_GUARDED;
+    world_play(&world, 15 * MINUTE);
+    CU_ASSERT(world.recorded && world.machine.drain_since);
+    world.mcm = (McmReport){.state = MCM_DOWN, .silent_at = world.now};
+    world_play(&world, 0);
+    CU_ASSERT(!world.recorded && !world.machine.orphan_since && !world.machine.drain_since &&
+              world.rests_at == REASON_MCM_DOWN);
+    world.mcm.state = MCM_ALIVE;
+    world.now += SECOND;
+    world_play(&world, 5 * MINUTE);
+    CU_ASSERT(!world.recorded && world.rests_at == REASON_GRACE_PERIOD && world.has_node && !world.broke_a_rule);
+}
+
+TEST(withdrawing_release_now_cancels_the_release) {
+    World world = world_new();
+    world.has_class = world.has_snapshot = false;
+    world.pods = PODS_GUARDED;
+    world.machine.release_now = true;
+    world_play(&world, 0);
+    CU_ASSERT(world.recorded);
+    world.machine.release_now = false;
+    world_play(&world, 0);
+    CU_ASSERT(!world.recorded && world.rests_at == REASON_GRACE_PERIOD && !world.broke_a_rule);
+}
+
+/* Which Secret goes, and whether the Machine has its own class or a stand-in. */
+static bool return_holds(size_t *digits) {
+    World world = world_new();
+    bool *secret = unit_digit(digits, 2) ? &world.has_credentials : &world.has_user_data;
+    world.has_class = unit_digit(digits, 2);
+    world_play(&world, 0);
+    *secret = false;
+    world.mcm.state = MCM_DOWN; /* so that no placeholder comes first */
+    world.did = 0;
+    world_play(&world, MINUTE);
+    bool only_noted = world.did == DID_NOTE_SECRET;
+    *secret = true;
+    world.mcm.state = MCM_ALIVE;
+    world.did = 0;
+    world_play(&world, MINUTE);
+    return only_noted && world.did == DID_WAKE && !*world.machine.missing_secret && !world.broke_a_rule;
+}
+
+TEST(secret_that_comes_back_wakes_mcm) { unit_table(return_holds, 4); }
