@@ -1,0 +1,70 @@
+"""From the last release, under its own manifests, in the middle of each flow."""
+
+import os
+
+import pytest
+
+from harness import objects as o
+from harness.keeper import BINARY
+from harness.orphans import guarded_pod, orphan, repointed
+from harness.process import ROOT, run, wait_for
+from harness.site import manifests_for
+
+LAST_RELEASE = "54402fa"
+GRACE = 15
+
+
+@pytest.fixture
+def last_release():
+    """Its source and binary, built once."""
+    tree = ROOT / "build/releases" / LAST_RELEASE
+    if not (tree / "build/mcm-keeper").exists():
+        tree.mkdir(parents=True, exist_ok=True)
+        run("git", "archive", "-o", tree / "source.tar", LAST_RELEASE, cwd=ROOT)
+        run("tar", "-xf", "source.tar", cwd=tree)
+        run("make", "-j2", "CFLAGS=-O0 -g0 -fno-lto", cwd=tree, env=os.environ | {"MAKEFLAGS": ""})
+    return tree
+
+
+def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_each(last_release, new_site):
+    flags = ("--leader-elect", f"--orphan-grace={GRACE}s")
+    site = new_site()
+    site.install(manifests_for(site.ns, last_release))
+    site.binary = last_release / "build/mcm-keeper"
+    site.start(*flags)
+    site.start_mcm(lease_duration=15, period=2)
+    kept, (lost, user_data, _) = site.class_with_secrets("kept")[0], site.class_with_secrets()
+    healthy, _ = site.machine_with_node("healthy", "kept")
+    lent, _ = site.machine_with_node("lent")
+    draining, draining_node = site.machine_with_node("draining", "lost")
+    _, budget = guarded_pod(site, draining_node)
+    for obj in (lost, user_data, lent, draining):
+        site.api.delete(obj)
+    repointed(site, lent)
+    site.wait_state(draining, "Draining", 30 + GRACE)
+    waiting, waiting_node = orphan(site, "waiting")
+    site.wait_state(waiting, "GracePeriod")
+    site.keeper.stop()
+    before = {o.name_of(obj): site.api.get(obj) for obj in (kept, healthy, lent, draining, waiting)}
+    (record,), stand_ins = site.records(), site.stand_ins()
+
+    site.upgrade()
+    site.binary = BINARY
+    site.start(*flags)
+    for machine, reason in ((lent, "StandInInUse"), (draining, "Draining")):
+        site.wait_state(machine, reason)
+    site.wait_gone(waiting, 30 + GRACE)
+    assert not site.nodes.get(waiting_node)
+    (second,) = [found for found in site.records() if found != record]
+    assert o.seconds_of(second["data"]["time"]) >= int(o.seconds_of(o.stamp(before["waiting"], "orphan-since"))) + GRACE
+    assert len(site.events(waiting, "GraceStarted")) == 1
+    for obj in (kept, healthy, lent, draining):
+        assert site.api.get(obj) == before[o.name_of(obj)]
+    assert site.stand_ins() == stand_ins
+
+    site.nodes.delete(budget)
+    site.finish_deletion(lent)
+    site.wait_gone(draining, 45)
+    wait_for(lambda: not site.stand_ins() and len(site.snapshots()) == 1)
+    assert not site.nodes.get(draining_node) and len(site.records()) == 2 and record in site.records()
+    assert site.api.get(healthy) == before["healthy"] and " error " not in site.keeper.log
