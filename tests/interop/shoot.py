@@ -3,10 +3,29 @@
 import threading
 import time
 
+import pytest
+
 from harness import objects as o
 from harness.control_plane import succeeds
 from harness.process import Process, free_port, wait_for
-from interop.build import directory_of
+from interop.build import VERSIONS, directory_of
+
+# Gardener always sets one, and MCM v0.63.1 panics without.
+NODE_TEMPLATE = {"capacity": {"cpu": "2", "gpu": "0", "memory": "8Gi"}, "instanceType": "m", "region": "r", "zone": "z"}
+
+
+def on(*versions, also_alone=False):
+    """Runs a test beside those versions of MCM that MCM_VERSIONS leaves."""
+    names = {False: "alone", True: "with-keeper"}
+    setups = [
+        (version, keeper) for version in versions if version in VERSIONS for keeper in names if keeper or also_alone
+    ]
+    ids = [f"{version}-{names[keeper]}" for version, keeper in setups]
+    params = [
+        pytest.param(setup, id=name, marks=pytest.mark.xdist_group(name))
+        for setup, name in zip(setups, ids, strict=True)
+    ]
+    return pytest.mark.parametrize("setup", params, indirect=True)
 
 
 def phase(machine):
@@ -31,6 +50,7 @@ class Shoot:
             f"--control-kubeconfig={kubeconfig}",
             f"--target-kubeconfig={kubeconfig}",
             f"--namespace={self.site.ns}",
+            "--kube-api-qps=100",
         ]
         for name, flags in (
             ("machine-controller", [f"--vm-dir={self.vm_dir}", "-v=2"]),
@@ -96,6 +116,15 @@ class Shoot:
         self.processes[0].check_running()
         return self.processes[0].log.count(f'reconcileClusterMachine: Start for "{o.name_of(machine)}"')
 
+    def with_pool(self, replicas):
+        self.cls, self.user_data, self.credentials = self.site.class_with_secrets(nodeTemplate=NODE_TEMPLATE)
+        self.pool = self.deployment(replicas)
+        self.first, self.second, *_ = self.wait_running(replicas)
+        return self
+
+    def left(self):
+        return [len(self.vms()), len(self.nodes()), len(self.machines()), len(self.site.stand_ins())]
+
     def deployment(self, replicas):
         labels = {"name": self.site.ns}
         spec = {
@@ -121,7 +150,7 @@ class Shoot:
             ]
             return states == [("Running", class_name, None)] * count and self.vms() == self.nodes() == names
 
-        wait_for(done, 120, 0.2)
+        wait_for(done, 120 + 3 * count, 0.2 + count / 50)
         return self.machines()
 
     def wait_idle(self):

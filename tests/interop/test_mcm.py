@@ -2,45 +2,13 @@
 
 import time
 
-import pytest
-
 from harness import objects as o
-from harness.control_plane import ControlPlane, load_crds
 from harness.process import stays, wait_for
 from harness.site import refusal
-from interop.build import VERSIONS, directory_of
-from interop.shoot import Shoot, phase
+from interop.build import VERSIONS
+from interop.shoot import NODE_TEMPLATE, on, phase
 
-# Gardener always sets one, and MCM v0.63.1 panics without.
-NODE_TEMPLATE = {"capacity": {"cpu": "2", "gpu": "0", "memory": "8Gi"}, "instanceType": "m", "region": "r", "zone": "z"}
-SETUPS = [
-    pytest.param((version, keeper), id=f"{version}-{name}", marks=pytest.mark.xdist_group(f"{version}-{name}"))
-    for version in VERSIONS
-    for keeper, name in ((False, "alone"), (True, "with-keeper"))
-]
-
-
-@pytest.fixture(scope="module", params=SETUPS)
-def setup(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def control(setup, tmp_path_factory):
-    with ControlPlane(
-        tmp_path_factory.mktemp("control"), load_crds(directory=directory_of(setup[0]) / "crds")
-    ) as plane:
-        yield plane
-
-
-@pytest.fixture
-def mcm(setup, new_site):
-    """Two Running Machines of one MachineDeployment."""
-    with Shoot(new_site(), *setup) as shoot:
-        shoot.cls, shoot.user_data, shoot.credentials = shoot.site.class_with_secrets(nodeTemplate=NODE_TEMPLATE)
-        shoot.pool = shoot.deployment(2)
-        shoot.first, shoot.second = shoot.wait_running(2)
-        yield shoot
+pytestmark = on(*VERSIONS, also_alone=True)
 
 
 def reconciled_within_2_s(mcm, change):
@@ -107,16 +75,12 @@ def test_deletion_without_class_and_secret_finishes(mcm):
     """machine-controller-manager 1061"""
     mcm.api.purge(mcm.cls), mcm.api.purge(mcm.user_data)
     mcm.api.patch(mcm.pool, {"spec": {"replicas": 0}})
-
-    def left():
-        return [len(mcm.vms()), len(mcm.nodes()), len(mcm.machines()), len(mcm.site.stand_ins())]
-
     if mcm.with_keeper:
-        wait_for(lambda: left() == [0, 0, 0, 0], 60, 0.2)
+        wait_for(lambda: mcm.left() == [0, 0, 0, 0], 60, 0.2)
         assert mcm.site.records() == []
     else:
         wait_for(lambda: all(machine["metadata"].get("deletionTimestamp") for machine in mcm.machines()))
-        stays(lambda: left() == [2, 2, 2, 0], 60)
+        stays(lambda: mcm.left() == [2, 2, 2, 0], 60)
 
 
 def test_scaling_and_a_rolling_update_that_deletes_the_class_in_use(mcm):
