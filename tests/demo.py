@@ -7,10 +7,13 @@ import signal
 import sys
 import tempfile
 import textwrap
+import time
 from pathlib import Path
 
+from harness import incident
 from harness import objects as o
 from harness.control_plane import ControlPlane, load_crds
+from harness.orphans import repointed
 from harness.process import ROOT, run, wait_for
 from harness.site import Site
 
@@ -97,7 +100,7 @@ class Demo:
         heading("5a. A Machine whose class is gone gets a stand-in")
         self.kubectl("delete", "machineclass/small", "secret/small-user-data")
         self.kubectl("delete", "machine", "worker-1", "--wait=false")
-        self.site.wait_event(self.machines[0], "StandInInUse")
+        self.site.wait_state(self.machines[0], "StandInInUse")
         self.kubectl("get", "machines", "-o", CLASSES)
         self.kubectl("get", "machineclasses,secrets", "-l", "mcm-keeper/stand-in", "-o", "name")
         say("Playing MCM: with the stand-in it deletes the VM and the Node, and removes its finalizer.")
@@ -111,7 +114,7 @@ class Demo:
         self.site.pod(self.nodes[1], "shop")
         self.kubectl("delete", "secret", "small-credentials")
         self.kubectl("delete", "machine", "worker-2", "--wait=false")
-        self.site.wait_event(self.machines[1], "GracePeriod")
+        self.site.wait_state(self.machines[1], "GracePeriod")
         self.kubectl("mcm-keeper", "explain", "worker-2")
         say("An operator need not wait for that.")
         self.kubectl("annotate", "machine", "worker-2", "mcm-keeper/release=now")
@@ -119,6 +122,23 @@ class Demo:
         self.kubectl("get", "machines,nodes,pods")
         self.kubectl("mcm-keeper", "status")
         self.kubectl("mcm-keeper", "explain", "worker-2")
+
+    def pool(self):
+        heading("5c. A whole pool that has lost its class recovers")
+        machines = incident.pool(self.site, 100)[1]
+        self.kubectl("delete", "machineclass/pool", "secret/pool-user-data")
+        say("Playing MCM: its MachineSet is scaled to 0, which deletes all 100 Machines.")
+        started = time.monotonic()
+        incident.in_parallel(self.site.api.delete, machines)
+        for machine in machines:
+            repointed(self.site, machine, 120)
+        say(f"After {time.monotonic() - started:.0f} s, all of them point at one stand-in.")
+        self.kubectl("get", "machines", "pool-0", "pool-99", "-o", CLASSES)
+        say("Playing MCM: with the stand-in it deletes each VM and Node, and removes its finalizer.")
+        incident.in_parallel(self.site.nodes.purge, self.site.nodes.list("nodes"))
+        incident.in_parallel(self.site.finish_deletion, machines)
+        wait_for(lambda: not self.site.stand_ins())
+        self.kubectl("get", "machines,nodes,machineclasses")
 
     def topology(self):
         heading("6. Cluster API topology objects get their finalizer at once")
@@ -143,6 +163,7 @@ class Demo:
             self.cordons,
             self.stand_in,
             self.release,
+            self.pool,
             self.topology,
         ):
             scene()

@@ -1,4 +1,4 @@
-"""`make bench`. Arguments choose among the parts: idle, reviews, fan-out, scale."""
+"""`make bench`. Arguments choose among the parts: idle, reviews, fan-out, scale, incident."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from bench import reviews, scale
+from bench.incident import Incidents
 from bench.stage import ROWS, Stage
 from harness.control_plane import ControlPlane, load_crds
 from harness.site import Site
@@ -34,16 +35,18 @@ def measure(stage, parts):
 
 
 def main():
-    everything = {"idle", "reviews", "fan-out", "scale"}
+    everything = {"idle", "reviews", "fan-out", "scale", "incident"}
     parts = set(sys.argv[1:]) or everything
     if not parts <= everything:
         sys.exit(__doc__)
-    with (
-        tempfile.TemporaryDirectory(prefix="mcm-keeper-bench-") as directory,
-        ControlPlane(Path(directory), load_crds("sapcloud")) as plane,
-        Site(plane, "bench", Path(directory)) as site,
-    ):
-        ratios = measure(Stage(site), parts)
+    ratios = {}
+    with tempfile.TemporaryDirectory(prefix="mcm-keeper-bench-") as name:
+        directory = Path(name)
+        if parts - {"incident"}:
+            with ControlPlane(directory, load_crds("sapcloud")) as plane, Site(plane, "bench", directory) as site:
+                ratios = measure(Stage(site), parts)
+        if "incident" in parts:
+            Incidents(directory).measure()
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(
         f"\n{os.cpu_count()} CPUs, {model[1] if model else os.uname().machine}. Medians, with the range in brackets.\n"

@@ -5,8 +5,9 @@ import signal
 import time
 
 from bench import samples
-from bench.stage import in_parallel, ratio, report, spread, verdict
+from bench.stage import ratio, report, spread, verdict
 from harness import objects as o
+from harness.incident import in_parallel
 from harness.process import wait_for
 
 ROUNDS = 3

@@ -3,13 +3,13 @@
 import os
 import socket
 import statistics
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench import samples
 from harness import objects as o
 from harness.api import Api
 from harness.control_plane import succeeds
+from harness.incident import in_parallel
 from harness.process import ROOT, Process, free_port, http_get, run, wait_for
 
 ROWS = []
@@ -35,11 +35,6 @@ def ratio(numerators, denominators):
 def cpu_seconds(process):
     fields = Path(f"/proc/{process.popen.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def in_parallel(action, items):
-    with ThreadPoolExecutor(8) as pool:  # as many as the loop has workers
-        return list(pool.map(action, items))
 
 
 class Stage:
