@@ -90,6 +90,26 @@ static char *base_url(Transfer *transfer, const KubeConfig *config) {
     return g_strdup_printf("https://%s:%d%s", name, port, g_uri_get_path(uri));
 }
 
+/* As for kubectl, an https proxy is checked in the same way as the server. */
+static void set_trust(CURL *handle, const KubeConfig *config) {
+    static const struct {
+        CURLoption verify_peer, verify_host, ca_file, ca_directory, ca;
+    } peers[] = {
+        {CURLOPT_SSL_VERIFYPEER, CURLOPT_SSL_VERIFYHOST, CURLOPT_CAINFO, CURLOPT_CAPATH, CURLOPT_CAINFO_BLOB},
+        {CURLOPT_PROXY_SSL_VERIFYPEER, CURLOPT_PROXY_SSL_VERIFYHOST, CURLOPT_PROXY_CAINFO, CURLOPT_PROXY_CAPATH,
+         CURLOPT_PROXY_CAINFO_BLOB},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(peers); i++) {
+        curl_easy_setopt(handle, peers[i].verify_peer, config->insecure ? 0L : 1L);
+        curl_easy_setopt(handle, peers[i].verify_host, config->insecure ? 0L : 2L);
+        if (config->ca) { /* then the system's CAs do not count */
+            curl_easy_setopt(handle, peers[i].ca_file, NULL);
+            curl_easy_setopt(handle, peers[i].ca_directory, NULL);
+        }
+        set_pem(handle, peers[i].ca, config->ca);
+    }
+}
+
 static void set_connection(Transfer *transfer, const KubeConfig *config, const Credentials *credentials) {
     CURL *handle = transfer->handle;
     g_autofree char *base = base_url(transfer, config);
@@ -100,17 +120,10 @@ static void set_connection(Transfer *transfer, const KubeConfig *config, const C
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)(CONNECT_TIMEOUT / MILLISECOND));
-    curl_easy_setopt(handle, CURLOPT_PROXY, config->proxy_url);
-    if (config->proxy_url) /* as for kubectl, NO_PROXY does not override it */
-        curl_easy_setopt(handle, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(handle, CURLOPT_PROXY, config->proxy);
+    curl_easy_setopt(handle, CURLOPT_NOPROXY, ""); /* the choice has been made */
     curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, config->insecure ? 0L : 1L);
-    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, config->insecure ? 0L : 2L);
-    if (config->ca) { /* then the system's CAs do not count */
-        curl_easy_setopt(handle, CURLOPT_CAINFO, NULL);
-        curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
-    }
-    set_pem(handle, CURLOPT_CAINFO_BLOB, config->ca);
+    set_trust(handle, config);
     set_pem(handle, CURLOPT_SSLCERT_BLOB, credentials->pair.certificate);
     set_pem(handle, CURLOPT_SSLKEY_BLOB, credentials->pair.key);
     if (credentials->token && g_ascii_strncasecmp(url, "https:", 6) == 0) /* like kubectl, never in the clear */

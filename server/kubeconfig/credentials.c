@@ -5,6 +5,7 @@
 #include "server/kubeconfig/exec_plugin.h"
 
 #define FILE_REREAD MINUTE /* client-go's period; projected tokens are replaced well before they end */
+#define FILE_RETRY SECOND
 
 void credentials_clear(Credentials *credentials) {
     g_free(credentials->token);
@@ -29,9 +30,18 @@ static bool check(Credentials *credentials, GError **error) {
     return true;
 }
 
+/* A token that is also given inline serves while the file cannot be read. */
+static bool read_token(const Source *source, Credentials *fresh, GError **error) {
+    if (read_source(source, &fresh->token, source->text ? NULL : error))
+        return true;
+    fresh->token = g_strdup(source->text);
+    fresh->stale_at = g_get_monotonic_time() + FILE_RETRY;
+    return fresh->token != NULL;
+}
+
 static bool fetch(const KubeConfig *config, Sleeper *stop, Credentials *fresh, GError **error) {
     fresh->stale_at = g_get_monotonic_time() + FILE_REREAD;
-    if (!read_source(&config->token, &fresh->token, error) ||
+    if (!read_token(&config->token, fresh, error) ||
         !read_source(&config->certificate, &fresh->pair.certificate, error) ||
         !read_source(&config->key, &fresh->pair.key, error))
         return false;
@@ -50,7 +60,8 @@ static bool claim_refresh(CredentialCache *cache) {
 
 static bool refresh(CredentialCache *cache, const KubeConfig *config, Sleeper *stop, GError **error) {
     g_auto(Credentials) fresh = {0};
-    bool fetched = fetch(config, stop, &fresh, error);
+    g_autoptr(GError) failure = NULL;
+    bool fetched = fetch(config, stop, &fresh, &failure);
     HOLD(&cache->lock);
     if (fetched) {
         Credentials old = cache->current;
@@ -58,9 +69,15 @@ static bool refresh(CredentialCache *cache, const KubeConfig *config, Sleeper *s
         cache->current = fresh;
         fresh = old;
     }
+    /* A file can be missing or half written for a moment, and what it held before may well be valid still. */
+    bool kept = !fetched && cache->current.serial && !config->exec.arguments;
+    if (kept)
+        cache->current.stale_at = g_get_monotonic_time() + FILE_RETRY;
+    else if (!fetched)
+        g_propagate_error(error, g_steal_pointer(&failure));
     cache->refreshing = false;
     pthread_cond_broadcast(&cache->refreshed);
-    return fetched;
+    return fetched || kept;
 }
 
 bool credentials_get(CredentialCache *cache, const KubeConfig *config, Sleeper *stop, Credentials *copy,

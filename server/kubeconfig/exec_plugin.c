@@ -25,6 +25,10 @@ static char *exec_info(const KubeConfig *config, bool interactive) {
             json_set_text(info, ca, "spec", "cluster", "certificate-authority-data");
         if (config->tls_server_name)
             json_set_text(info, config->tls_server_name, "spec", "cluster", "tls-server-name");
+        if (config->insecure)
+            json_set(info, cJSON_CreateTrue(), "spec", "cluster", "insecure-skip-tls-verify");
+        if (config->proxy_url)
+            json_set_text(info, config->proxy_url, "spec", "cluster", "proxy-url");
         if (config->exec.cluster_config)
             json_set(info, cJSON_CreateRaw(config->exec.cluster_config), "spec", "cluster", "config");
     }
@@ -72,11 +76,13 @@ static char *optional_string(Json value) {
     return json_type(value) == JSON_STRING && value.length > 2 ? json_string(value) : NULL;
 }
 
-static bool read_output(const GString *output, Credentials *credentials, GError **error) {
+static bool read_output(const ExecPlugin *plugin, const GString *output, Credentials *credentials, GError **error) {
     Json root;
     if (!json_parse(output->str, output->len, NULL, &root, error))
         return fail_within(error, "its output is ");
-    Json status = json_get(root, "status");
+    Json version = json_get(root, "apiVersion"), status = json_get(root, "status");
+    if (version.start && !json_is(version, plugin->api_version))
+        return fail(error, "its output has another apiVersion than the kubeconfig's %s", plugin->api_version);
     credentials->token = optional_string(json_get(status, "token"));
     credentials->pair = (PemPair){optional_string(json_get(status, "clientCertificateData")),
                                   optional_string(json_get(status, "clientKeyData"))};
@@ -90,6 +96,9 @@ bool exec_plugin_run(const KubeConfig *config, Sleeper *stop, Credentials *crede
     const ExecPlugin *plugin = &config->exec;
     char **arguments = (char **)plugin->arguments->pdata;
     bool interactive = !plugin->never_interactive && isatty(STDIN_FILENO);
+    if (plugin->needs_terminal && !interactive)
+        return fail(error, "exec plugin %s has interactiveMode Always, and standard input is no terminal",
+                    arguments[0]);
     g_auto(GStrv) environment = plugin_environment(config, interactive);
     GSpawnFlags flags =
         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | (interactive ? G_SPAWN_CHILD_INHERITS_STDIN : 0);
@@ -103,6 +112,6 @@ bool exec_plugin_run(const KubeConfig *config, Sleeper *stop, Credentials *crede
     g_autoptr(GString) output = g_string_new(NULL);
     bool finished = await_exit(pid, pipe, stop, output, error);
     close(pipe);
-    return (finished && read_output(output, credentials, error)) ||
+    return (finished && read_output(plugin, output, credentials, error)) ||
            fail_within(error, "exec plugin %s: ", arguments[0]);
 }

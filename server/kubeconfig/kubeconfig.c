@@ -7,10 +7,13 @@
 
 #include <string.h>
 
+#define MAX_IMPERSONATION_HEADERS 1000 /* aliases can multiply a list */
+
 void kubeconfig_free(KubeConfig *config) {
     char *strings[] = {config->server,
                        config->tls_server_name,
                        config->proxy_url,
+                       config->proxy,
                        config->ca,
                        config->namespace,
                        config->token.text,
@@ -84,8 +87,6 @@ static bool read_server(KubeConfig *config, const char *server, GError **error) 
     if (!host || !*host || (!g_str_equal(scheme, "https") && !g_str_equal(scheme, "http")) || g_uri_get_query(uri) ||
         g_uri_get_fragment(uri) || g_uri_get_userinfo(uri))
         return fail(error, "its cluster's server is not a URL of the form https://HOST[:PORT][/PATH]");
-    if (!config->proxy_url && g_strv_contains(KEYS("localhost", "127.0.0.1", "::1"), host))
-        config->proxy_url = g_strdup(""); /* as for kubectl, HTTPS_PROXY does not apply to this machine */
     return true;
 }
 
@@ -129,6 +130,7 @@ static bool read_exec(ExecPlugin *plugin, Yaml exec, GError **error) {
     plugin->install_hint = g_strdup(text_at(exec, "installHint"));
     plugin->wants_cluster_info = yaml_is_true(yaml_get(exec, "provideClusterInfo"));
     plugin->never_interactive = g_strcmp0(text_at(exec, "interactiveMode"), "Never") == 0;
+    plugin->needs_terminal = g_strcmp0(text_at(exec, "interactiveMode"), "Always") == 0;
     plugin->arguments = g_ptr_array_new_with_free_func(g_free);
     plugin->environment = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(plugin->arguments, strchr(command, '/') ? path_at(exec, "command") : g_strdup(command));
@@ -146,11 +148,38 @@ static bool read_exec(ExecPlugin *plugin, Yaml exec, GError **error) {
 }
 
 static bool impersonate(KubeConfig *config, const char *header, const char *value, GError **error) {
-    if (value && strpbrk(value, "\r\n"))
+    if (!value)
+        return true;
+    if (strpbrk(value, "\r\n"))
         return fail(error, "a name to impersonate has a line break");
-    if (value)
-        g_ptr_array_add(config->impersonation, g_strconcat(header, ": ", value, NULL));
+    if (config->impersonation->len == MAX_IMPERSONATION_HEADERS)
+        return fail(error, "its user impersonates more than the limit of %d names", MAX_IMPERSONATION_HEADERS);
+    g_ptr_array_add(config->impersonation, g_strconcat(header, ": ", value, NULL));
     return true;
+}
+
+static bool impersonate_each(KubeConfig *config, const char *header, Yaml values, GError **error) {
+    for (size_t i = 0; yaml_item(values, i).node; i++)
+        if (!impersonate(config, header, yaml_text(yaml_item(values, i)), error))
+            return false;
+    return true;
+}
+
+static bool read_impersonation(KubeConfig *config, Yaml user, GError **error) {
+    config->impersonation = g_ptr_array_new_with_free_func(g_free);
+    if (!impersonate(config, "Impersonate-Uid", text_at(user, "as-uid"), error) ||
+        !impersonate_each(config, "Impersonate-Group", yaml_get(user, "as-groups"), error))
+        return false;
+    Yaml extra = yaml_get(user, "as-user-extra"), key, values;
+    for (size_t i = 0; yaml_member(extra, i, &key, &values); i++) {
+        g_autofree char *escaped = g_uri_escape_string(yaml_text(key) ? yaml_text(key) : "", NULL, FALSE);
+        g_autofree char *header = g_strconcat("Impersonate-Extra-", escaped, NULL);
+        if (!impersonate_each(config, header, values, error))
+            return false;
+    }
+    if (config->impersonation->len && !text_at(user, "as"))
+        return fail(error, "its user has as-uid, as-groups or as-user-extra, but no \"as\"");
+    return impersonate(config, "Impersonate-User", text_at(user, "as"), error);
 }
 
 static bool read_user(KubeConfig *config, Yaml user, GError **error) {
@@ -162,15 +191,10 @@ static bool read_user(KubeConfig *config, Yaml user, GError **error) {
         return false;
     if (!(config->certificate.text || config->certificate.path) != !(config->key.text || config->key.path))
         return fail(error, "its user needs both client-certificate and client-key, or neither");
-
-    config->impersonation = g_ptr_array_new_with_free_func(g_free);
-    Yaml groups = yaml_get(user, "as-groups"), exec = yaml_get(user, "exec");
-    for (size_t i = 0; yaml_item(groups, i).node; i++)
-        if (!impersonate(config, "Impersonate-Group", yaml_text(yaml_item(groups, i)), error))
-            return false;
-    return impersonate(config, "Impersonate-User", text_at(user, "as"), error) &&
-           impersonate(config, "Impersonate-Uid", text_at(user, "as-uid"), error) &&
-           (!yaml_is_mapping(exec) || read_exec(&config->exec, exec, error));
+    Yaml exec = yaml_get(user, "exec");
+    if (yaml_is_mapping(exec) && !read_exec(&config->exec, exec, error))
+        return false;
+    return read_impersonation(config, user, error);
 }
 
 static bool read_context(KubeConfig *config, GPtrArray *files, const char *name, GError **error) {

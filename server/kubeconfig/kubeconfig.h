@@ -13,13 +13,15 @@ typedef struct {
     GPtrArray *environment; /* NAME=value */
     char *api_version, *install_hint;
     char *cluster_config; /* JSON: the cluster's extension for the plugin, by which gardenlogin finds its shoot */
-    bool wants_cluster_info, never_interactive;
+    bool wants_cluster_info, never_interactive, needs_terminal;
 } ExecPlugin;
 
 /* A string is NULL when it is not set. */
 typedef struct {
     char *server; /* without a trailing slash */
-    char *tls_server_name, *proxy_url, *ca;
+    char *tls_server_name, *ca;
+    char *proxy_url; /* as written */
+    char *proxy;     /* the one to use, or ""; kubeconfig_load sets it */
     bool insecure;
     char *namespace;
     Source token, certificate, key;

@@ -1,6 +1,7 @@
 /* Finds the kubeconfig files, or the pod's service account. */
 #include "server/files.h"
 #include "server/kubeconfig/kubeconfig.h"
+#include "server/kubeconfig/proxy.h"
 
 #include <string.h>
 
@@ -54,7 +55,7 @@ static bool add_listed_files(GPtrArray *files, const char *list, GError **error)
     return true;
 }
 
-KubeConfig *kubeconfig_load(const char *path, const char *context, bool like_kubectl, GError **error) {
+static KubeConfig *load(const char *path, const char *context, bool like_kubectl, GError **error) {
     if (!path && !context && !like_kubectl && in_pod())
         return load_service_account(error);
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)yaml_file_free);
@@ -74,4 +75,12 @@ KubeConfig *kubeconfig_load(const char *path, const char *context, bool like_kub
     else if (!config->namespace)
         config->namespace = pod_namespace();
     return config;
+}
+
+KubeConfig *kubeconfig_load(const char *path, const char *context, bool like_kubectl, GError **error) {
+    g_autoptr(KubeConfig) config = load(path, context, like_kubectl, error);
+    g_auto(GStrv) environment = g_get_environ();
+    if (!config || !proxy_choose(config->server, config->proxy_url, environment, &config->proxy, error))
+        return NULL;
+    return g_steal_pointer(&config);
 }

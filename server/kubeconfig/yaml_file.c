@@ -89,15 +89,21 @@ Yaml yaml_item(Yaml sequence, size_t index) {
     return node_at(sequence.file, sequence.node->data.sequence.items.start[index]);
 }
 
+bool yaml_member(Yaml mapping, size_t index, Yaml *key, Yaml *value) {
+    if (!HAS_TYPE(mapping, YAML_MAPPING_NODE) ||
+        index >= (size_t)(mapping.node->data.mapping.pairs.top - mapping.node->data.mapping.pairs.start))
+        return false;
+    *key = node_at(mapping.file, mapping.node->data.mapping.pairs.start[index].key);
+    *value = node_at(mapping.file, mapping.node->data.mapping.pairs.start[index].value);
+    return true;
+}
+
 /* The last of two equal keys counts, as it does for kubectl. */
-static Yaml get_own(Yaml mapping, const char *key) {
-    Yaml found = {0};
-    if (!HAS_TYPE(mapping, YAML_MAPPING_NODE))
-        return found;
-    for (yaml_node_pair_t *pair = mapping.node->data.mapping.pairs.start; pair < mapping.node->data.mapping.pairs.top;
-         pair++)
-        if (g_strcmp0(yaml_text(node_at(mapping.file, pair->key)), key) == 0)
-            found = node_at(mapping.file, pair->value);
+static Yaml get_own(Yaml mapping, const char *wanted) {
+    Yaml found = {0}, key, value;
+    for (size_t i = 0; yaml_member(mapping, i, &key, &value); i++)
+        if (g_strcmp0(yaml_text(key), wanted) == 0)
+            found = value;
     return found;
 }
 
@@ -150,11 +156,9 @@ static cJSON *convert(Yaml value, int *budget) {
         return array;
     }
     cJSON *object = cJSON_CreateObject();
-    yaml_node_pair_t *pair = value.node->data.mapping.pairs.start;
-    for (; *budget > 0 && pair < value.node->data.mapping.pairs.top; pair++) {
-        const char *key = yaml_text(node_at(value.file, pair->key));
-        cJSON_AddItemToObject(object, key ? key : "", convert(node_at(value.file, pair->value), budget));
-    }
+    Yaml key, member;
+    for (size_t i = 0; *budget > 0 && yaml_member(value, i, &key, &member); i++)
+        cJSON_AddItemToObject(object, yaml_text(key) ? yaml_text(key) : "", convert(member, budget));
     return object;
 }
 

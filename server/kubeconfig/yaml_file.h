@@ -22,6 +22,7 @@ typedef struct {
 Yaml yaml_root(YamlFile *file);
 Yaml yaml_get(Yaml mapping, const char *key); /* follows merge keys */
 Yaml yaml_item(Yaml sequence, size_t index);
+bool yaml_member(Yaml mapping, size_t index, Yaml *key, Yaml *value); /* false past the last */
 bool yaml_is_mapping(Yaml value);
 
 /* NULL for anything but a scalar that is neither empty nor null. It lives as long as the file. */

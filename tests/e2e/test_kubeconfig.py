@@ -1,12 +1,7 @@
 """Kubeconfigs as people have them, and credentials that change."""
 
-import contextlib
 import json
-import select
-import socket
-import socketserver
 import sys
-import threading
 
 import pytest
 import yaml
@@ -115,27 +110,6 @@ def test_server_url_with_a_path(site, config):
     config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{proxy.port}{proxy.prefix}/"
     assert works(status(site.dir / "config", config))
     assert all(request.path.startswith(proxy.prefix + "/api") for request in proxy.requests)
-
-
-def test_proxy_url(control, config, tmp_path):
-    tunnels = []
-
-    class Tunnel(socketserver.BaseRequestHandler):
-        def handle(self):
-            tunnels.append(self.request.recv(4096).split()[1].decode())
-            with socket.create_connection(("127.0.0.1", control.port)) as upstream, contextlib.suppress(OSError):
-                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-                peer = {upstream: self.request, self.request: upstream}
-                while data := (source := select.select(list(peer), [], [])[0][0]).recv(65536):
-                    peer[source].sendall(data)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        config["clusters"][0]["cluster"]["proxy-url"] = f"http://127.0.0.1:{server.server_address[1]}"
-        result = status(tmp_path / "config", config, env={"no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"})
-        server.shutdown()
-    assert works(result)
-    assert tunnels == [f"127.0.0.1:{control.port}"]  # one connection serves all its requests
 
 
 def test_impersonation_is_not_ignored(config, tmp_path):

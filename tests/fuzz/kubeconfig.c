@@ -2,6 +2,7 @@
 #include "server/kubeconfig/kubeconfig.h"
 
 #include "server/files.h"
+#include "server/kubeconfig/proxy.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Takes the place of server/files.c, so that a mutated path reads nothing from this machine. */
@@ -19,5 +20,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_assert(!config != !error);
     if (config && config->exec.cluster_config)
         assert_is_json(config->exec.cluster_config);
+    if (config) { /* the namespace stands in for the text of the variables */
+        g_auto(GStrv) environment =
+            g_environ_setenv(NULL, "NO_PROXY", config->namespace ? config->namespace : "", TRUE);
+        proxy_choose(config->server, config->proxy_url, environment, &config->proxy, &error);
+        g_assert(!config->proxy != !error);
+    }
     return 0;
 }

@@ -12,7 +12,7 @@ from harness.process import ROOT, run
 
 KUBECONFIG = """\
 current-context: a
-contexts: [{name: a, context: {cluster: &c c, user: u, namespace: n}}]
+contexts: [{name: a, context: {cluster: &c c, user: u, namespace: '*.a:1, 10.0.0.0/8,[::1]:2'}}]
 base: &base {server: "https://[::1]:6443/path/", tls-server-name: x, proxy-url: "http://127.0.0.1:1"}
 clusters:
 - name: *c
@@ -26,6 +26,7 @@ users:
     token: t
     as: x
     as-groups: [g]
+    as-user-extra: {a/b: [c]}
     client-certificate-data: LS0tLS1CRUdJTiBY
     client-key: key.pem
     exec: {apiVersion: v1, command: ./x, args: [a], env: [{name: A, value: b}], provideClusterInfo: true}
@@ -51,7 +52,7 @@ def seeds():
         "review": texts(o.review(new, old, "machine-controller-manager") for new, old in pairs),
         "watch_stream": texts({"type": kind, "object": obj} for obj in stored for kind in ("ADDED", "ERROR")),
         "snapshot": texts(stored),
-        "kubeconfig": [KUBECONFIG],
+        "kubeconfig": [KUBECONFIG, KUBECONFIG.replace("proxy-url", "none")],
         "duration": ["1h30m", "1.5s", "0", "100µs"],
     }
 

@@ -32,9 +32,13 @@ class Request:
     method: str
     path: str
     body: bytes
-    headers: dict
+    header_lines: list
     at: float = field(default_factory=time.monotonic)
     code: int = 0
+
+    @property
+    def headers(self):
+        return dict(self.header_lines)
 
     @property
     def is_watch(self):
@@ -89,7 +93,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def forward(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.current = request = Request(self.command, self.path, body, dict(self.headers))
+        self.current = request = Request(self.command, self.path, body, self.headers.items())
         self.server.requests.append(request)
         fault = self.server.rule(request)
         if isinstance(fault, int):
@@ -97,7 +101,7 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(fault, tuple):
             return self.reply(*fault)
         if fault != "cut":
-            self.upstream.request(self.command, self.path.removeprefix(self.server.prefix), body, request.headers)
+            self.upstream.request(self.command, self.path.removeprefix(self.server.prefix), body, self.headers)
             response = self.upstream.getresponse()
             request.code = response.status
             if request.is_watch and response.status == 200:

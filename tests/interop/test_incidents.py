@@ -1,6 +1,6 @@
 """What MCM does after our writes. Each case runs on v0.62.1, which Gardener ships, and where another version differs.
 
-v0.59.2 has no finalizer on Nodes and deletes no Machine for a Node. v0.63.1 deletes the Node of a Machine that vanishes.
+v0.59.2 has no finalizer on Nodes and deletes no Machine for a Node. v0.63.1 deletes a vanished Machine's Node.
 """
 
 import pytest
