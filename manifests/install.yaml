@@ -363,14 +363,14 @@ webhooks:
         resources: [nodes]
         operations: [CREATE, UPDATE]
     matchConditions:
-      - name: new-preserve-value
+      - name: new-preserve-value-or-key-of-ours
         expression: >-
           has(object.metadata.annotations) &&
-          'node.machine.sapcloud.io/preserve' in object.metadata.annotations &&
-          (oldObject == null || !has(oldObject.metadata.annotations) ||
-          !('node.machine.sapcloud.io/preserve' in oldObject.metadata.annotations) ||
-          oldObject.metadata.annotations['node.machine.sapcloud.io/preserve'] !=
-          object.metadata.annotations['node.machine.sapcloud.io/preserve'])
+          object.metadata.annotations.exists(key,
+          (key == 'node.machine.sapcloud.io/preserve' ||
+          key.startsWith('mcm-keeper/') && key != 'mcm-keeper/cordoned-by') &&
+          (oldObject == null || !has(oldObject.metadata.annotations) || !(key in oldObject.metadata.annotations) ||
+          oldObject.metadata.annotations[key] != object.metadata.annotations[key]))
 
 ---
 # Source: mcm-keeper/templates/webhooks.yaml

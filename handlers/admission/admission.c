@@ -30,6 +30,8 @@ void admission_mutate(const Review *review, const Knowledge *knowledge, Verdict 
         verdict_clear(verdict);
         verdict_warn(verdict, "observe mode: mcm-keeper would %s", effect);
     }
+    if (review->kind != REVIEW_NODE) /* the patch takes such keys out before /validate would see them */
+        warn_about_slips(review, knowledge, verdict);
 }
 
 void admission_validate(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
@@ -39,6 +41,10 @@ void admission_validate(const Review *review, const Knowledge *knowledge, Verdic
         warn_about_class(review, knowledge, verdict);
     else
         check_preserve_value(review, knowledge, verdict);
-    if (review->kind == REVIEW_MACHINE)
+    if (review->kind == REVIEW_NODE)
+        warn_about_slips(review, knowledge, verdict);
+    if (review->kind == REVIEW_MACHINE) {
+        check_our_values(review, knowledge, verdict);
         warn_about_machine(review, knowledge, verdict);
+    }
 }

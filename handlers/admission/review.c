@@ -87,6 +87,11 @@ Json review_annotation(const ReviewObject *object, const char *key) {
     return json_get(object->metadata.annotations, key);
 }
 
+Json review_new_annotation(const Review *review, const char *key) {
+    Json sent = review_annotation(&review->object, key);
+    return sent.start && !json_same(sent, review_annotation(&review->old, key)) ? sent : JSON_NONE;
+}
+
 bool review_user_matches(const Review *review, const char *const *globs) {
     g_autofree char *user = json_excerpt(review->user);
     return text_matches_any(user, globs);

@@ -79,6 +79,12 @@ static bool changes_class(const Review *review) {
            !json_is(name, snapshot_stand_in_name(fingerprint).text);
 }
 
+/* Templates copy annotations. A mistyped value is left for /validate to refuse. */
+static bool has_early_release(const Review *review) {
+    Json sent = review_new_annotation(review, ANNOTATION_RELEASE);
+    return json_type(review->old.metadata.deleted) != JSON_STRING && (!sent.start || json_is(sent, RELEASE_NOW));
+}
+
 void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
     Bookkeeping bookkeeping = {0};
     bool created = review->operation == OPERATION_CREATE;
@@ -86,7 +92,7 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
     verdict->effect = "stamp this Machine";
     if (requested)
         bookkeeping_set(&bookkeeping, ANNOTATION_OPERATION, NULL);
-    if (json_type(review->old.metadata.deleted) != JSON_STRING) /* templates copy annotations */
+    if (has_early_release(review))
         bookkeeping_set(&bookkeeping, ANNOTATION_RELEASE, NULL);
 
     if (changes_annotation(review, ANNOTATION_PAUSED)) /* the loop cannot: it writes nothing to a paused Machine */

@@ -26,3 +26,41 @@ bool annotation_is_transient(Json key, Json value) {
 bool annotation_is_outside_digest(Json key, Json value) {
     return is_ours(key) || is_reconcile_request(key, value) || json_is(key, ANNOTATION_KUBECTL_LAST_APPLIED);
 }
+
+const char *const KNOWN_ANNOTATIONS[] = {ANNOTATION_PAUSED,
+                                         ANNOTATION_RELEASE,
+                                         ANNOTATION_GENERATION,
+                                         ANNOTATION_DIGEST,
+                                         ANNOTATION_RECONCILED_AT,
+                                         ANNOTATION_CLASS_GENERATION,
+                                         ANNOTATION_CLASS_FINGERPRINT,
+                                         ANNOTATION_CLASS_UID,
+                                         ANNOTATION_ORIGINAL_CLASS,
+                                         ANNOTATION_STAND_IN,
+                                         ANNOTATION_ORPHAN_SINCE,
+                                         ANNOTATION_DRAIN_SINCE,
+                                         ANNOTATION_DETACH_SINCE,
+                                         ANNOTATION_ORIGINAL_DRAIN_TIMEOUT,
+                                         ANNOTATION_DISOWNED_NODE,
+                                         ANNOTATION_MISSING_SECRET,
+                                         ANNOTATION_CORDONED_BY,
+                                         NULL};
+
+bool annotation_is_meant_for_us(Json key) {
+    static const char name[] = "keeper";
+    size_t head = MIN(key.length, strlen("\"" KEEPER_PREFIX) + 2);
+    for (size_t at = strlen("\"mcm"); at + strlen(name) <= head; at++)
+        if (g_ascii_strncasecmp(key.start + at, name, strlen(name)) == 0)
+            return g_ascii_strncasecmp(key.start + 1, "mcm", 3) == 0;
+    return false;
+}
+
+static bool is_one_of(Json value, const char *const *words) {
+    g_autofree char *text = json_excerpt(value);
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    return g_strv_contains(words, lower);
+}
+
+bool annotation_spells_true(Json value) { return is_one_of(value, KEYS("true", "t", "1", "yes", "y", "on")); }
+
+bool annotation_spells_false(Json value) { return is_one_of(value, KEYS("false", "f", "0", "no", "n", "off")); }

@@ -11,3 +11,12 @@ bool annotation_is_transient(Json key, Json value);
 
 /* Whether changing this annotation leaves a class's stamp alone. */
 bool annotation_is_outside_digest(Json key, Json value);
+
+extern const char *const KNOWN_ANNOTATIONS[]; /* ours on Machines, classes and Nodes */
+
+/* Whether the key starts with our name, however that is spelt. */
+bool annotation_is_meant_for_us(Json key);
+
+/* In any case, and as YAML or Go would take it. */
+bool annotation_spells_true(Json value);
+bool annotation_spells_false(Json value);

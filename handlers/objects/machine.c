@@ -1,5 +1,6 @@
 #include "handlers/objects/machine.h"
 
+#include "handlers/objects/annotations.h"
 #include "handlers/objects/stamp.h"
 
 #define DEFAULT_DRAIN_TIMEOUT (2 * HOUR) /* MCM's */
@@ -46,8 +47,8 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
         machine->drain_timeout = MIN(machine->drain_timeout, read_drain_timeout(original_timeout));
     machine->reconcile_requested = json_is(operation, OPERATION_RECONCILE);
     machine->has_preserve = preserve.start != NULL;
-    machine->paused = json_is(paused, "true");
-    machine->release_now = json_is(release, "now");
+    machine->paused = paused.start && !annotation_spells_false(paused); /* a slip that missed the webhook pauses */
+    machine->release_now = json_is(release, RELEASE_NOW);
     view_text(builder, &machine->class_fingerprint, fingerprint);
     view_text(builder, &machine->class_uid, class_uid);
     view_text(builder, &machine->original_class, original);

@@ -25,6 +25,7 @@
 /* Set by users. */
 #define ANNOTATION_PAUSED KEEPER_PREFIX "paused"
 #define ANNOTATION_RELEASE KEEPER_PREFIX "release"
+#define RELEASE_NOW "now"
 #define ANNOTATION_OPERATION "gardener.cloud/operation"
 #define OPERATION_RECONCILE "reconcile"
 

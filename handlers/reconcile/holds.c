@@ -3,7 +3,7 @@
 bool hold_if_paused(const Machine *machine, Plan *plan) {
     if (!machine->paused)
         return false;
-    plan_because(plan, REASON_PAUSED, "The Machine is paused by " ANNOTATION_PAUSED "=true");
+    plan_because(plan, REASON_PAUSED, "The Machine is paused by " ANNOTATION_PAUSED);
     plan_next(plan, "Nothing is written to the Machine or its Node until that annotation is removed.");
     return true;
 }
