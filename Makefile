@@ -79,19 +79,26 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 
 ## Testing
 
-.PHONY: test test-unit test-tsan test-interop fuzz soak bench
+# These run a command on one thread, or a binary that has no sanitizer.
+NO_RACES := docs kubeconfig like_kubectl packaging setup
+
+.PHONY: test test-unit test-slow test-tsan test-interop fuzz soak bench
 test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to pytest)
 	$(SETUP) cluster python helm promtool
 	$(BUILD) all build/asan/mcm-keeper
-	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) $(ARGS)
+	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) -m "not slow" $(ARGS)
+test-slow: ## The other end-to-end tests: whole pools, long waits, packages and the upgrade
+	$(SETUP) test cluster python helm
+	$(BUILD) all build/asan/mcm-keeper
+	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) -m slow $(ARGS)
 test-unit: ## The unit tests alone
 	$(SETUP) test
 	$(BUILD) build/asan/unit
 	@G_SLICE=always-malloc build/asan/unit
-test-tsan: ## The end-to-end tests under ThreadSanitizer
+test-tsan: ## The end-to-end tests that run threads, under ThreadSanitizer
 	$(SETUP) test cluster python helm promtool
 	$(BUILD) all build/tsan/mcm-keeper
-	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) --ignore=tests/e2e/test_packaging.py $(ARGS)
+	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) $(NO_RACES:%=--ignore=tests/e2e/test_%.py) -k 'not next_probe' $(ARGS)
 test-interop: JOBS = 6
 test-interop: ## Beside the real MCM, without and with mcm-keeper (MCM_VERSIONS chooses)
 	$(SETUP) cluster python go
@@ -150,12 +157,14 @@ help: ## List the targets
 ## Installing
 
 .PHONY: install uninstall dist deb
-install: all ## Install under DESTDIR and PREFIX, with the kubectl plugin's link and the man page
+install: all ## Install under DESTDIR and PREFIX, with the kubectl plugin's links and the man page
 	install -D -m 755 build/mcm-keeper "$(DESTDIR)$(PREFIX)/bin/mcm-keeper"
 	ln -sf mcm-keeper "$(DESTDIR)$(PREFIX)/bin/kubectl-mcm_keeper"
+	ln -sf mcm-keeper "$(DESTDIR)$(PREFIX)/bin/kubectl_complete-mcm_keeper"
 	install -D -m 644 docs/mcm-keeper.1 "$(DESTDIR)$(PREFIX)/share/man/man1/mcm-keeper.1"
-uninstall: ## Remove those three files
-	cd "$(DESTDIR)$(PREFIX)" && rm -f bin/mcm-keeper bin/kubectl-mcm_keeper share/man/man1/mcm-keeper.1
+uninstall: ## Remove those files
+	cd "$(DESTDIR)$(PREFIX)" && rm -f bin/mcm-keeper bin/kubectl-mcm_keeper bin/kubectl_complete-mcm_keeper \
+		share/man/man1/mcm-keeper.1
 dist: ## Pack the committed source as build/mcm-keeper-VERSION.tar.gz
 	@mkdir -p build
 	git archive --prefix=mcm-keeper-$(VERSION)/ -o build/mcm-keeper-$(VERSION).tar.gz HEAD

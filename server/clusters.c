@@ -2,6 +2,15 @@
 
 #include "handlers/objects/text.h"
 
+static KubeClient *open_client(const char *name, const KubeConfig *config, Clusters *clusters, const Options *options,
+                               GError **error) {
+    KubeClient *client =
+        kube_client_new(name, config, &clusters->policy, rate_limit_new(options->qps, options->burst), error);
+    if (client && options->command != COMMAND_SERVE)
+        client->timeout = options->request_timeout;
+    return client;
+}
+
 static bool open_control(Clusters *clusters, const Options *options, GError **error) {
     KubeConfig *config =
         kubeconfig_load(options->control_kubeconfig, options->context, options->command != COMMAND_SERVE, error);
@@ -15,8 +24,7 @@ static bool open_control(Clusters *clusters, const Options *options, GError **er
     clusters->policy.state_namespace = options->state_namespace ? options->state_namespace : namespace;
     clusters->policy.record_namespace =
         options->record_namespace ? options->record_namespace : clusters->policy.state_namespace;
-    clusters->control =
-        kube_client_new("control", config, &clusters->policy, rate_limit_new(options->qps, options->burst), error);
+    clusters->control = open_client("control", config, clusters, options, error);
     return clusters->control != NULL;
 }
 
@@ -24,11 +32,14 @@ static bool open_target(Clusters *clusters, const Options *options, GError **err
     const char *path = options->target_kubeconfig;
     if (options->all_namespaces || g_strcmp0(path, "none") == 0)
         return true;
-    clusters->target_config = path ? kubeconfig_load(path, NULL, false, error) : NULL;
-    if (path && !clusters->target_config)
-        return false;
-    clusters->target = kube_client_new("target", path ? clusters->target_config : clusters->control_config,
-                                       &clusters->policy, rate_limit_new(options->qps, options->burst), error);
+    if (path || options->target_context) {
+        clusters->target_config =
+            kubeconfig_load(path ? path : options->control_kubeconfig, options->target_context, true, error);
+        if (!clusters->target_config)
+            return false;
+    }
+    const KubeConfig *config = clusters->target_config ? clusters->target_config : clusters->control_config;
+    clusters->target = open_client("target", config, clusters, options, error);
     return clusters->target != NULL;
 }
 

@@ -3,74 +3,122 @@
 #include "handlers/objects/text.h"
 #include "handlers/objects/times.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#define CLI (COMMAND_STATUS | COMMAND_EXPLAIN)
-#define ALL (COMMAND_SERVE | CLI) /* so that status and explain can be given serve's own arguments */
+#define SERVE COMMAND_SERVE
+#define PLUGIN PLUGIN_COMMANDS
+#define POLICY (SERVE | FOLLOWED)
+#define SURVEYS (COMMAND_STATUS | COMMAND_EXPLAIN)
 #define MAX_COUNT 1000000
 #define AT(field) offsetof(Options, field)
 
 // clang-format off
 const Flag flags[] = {
-    {"control-kubeconfig", 0, ALL, FLAG_TEXT, AT(control_kubeconfig), "FILE", NULL,
+    {"control-kubeconfig", 0, SERVE, FLAG_TEXT, AT(control_kubeconfig), "FILE", NULL,
      "Cluster of the Machines (default: in-cluster, $KUBECONFIG or ~/.kube/config)"},
-    {"kubeconfig", 0, CLI, FLAG_TEXT, AT(control_kubeconfig), "FILE", NULL, "The same as --control-kubeconfig"},
-    {"context", 0, CLI, FLAG_TEXT, AT(context), "NAME", NULL, "Context in the control kubeconfig"},
-    {"target-kubeconfig", 0, ALL, FLAG_TEXT, AT(target_kubeconfig), "FILE|none", NULL,
+    {"kubeconfig", 0, PLUGIN, FLAG_TEXT, AT(control_kubeconfig), "FILE", NULL,
+     "Cluster of the Machines (default: $KUBECONFIG or ~/.kube/config)"},
+    {"context", 0, PLUGIN, FLAG_TEXT, AT(context), "NAME", NULL,
+     "Context in that kubeconfig (default: its current one)"},
+    {"target-kubeconfig", 0, SERVE | PLUGIN, FLAG_TEXT, AT(target_kubeconfig), "FILE|none", NULL,
      "Cluster of the Nodes (default: the control cluster)"},
-    {"namespace", 'n', ALL, FLAG_NAME, AT(namespace), "NAME", NULL,
+    {"target-context", 0, PLUGIN, FLAG_TEXT, AT(target_context), "NAME", NULL,
+     "Context for the Nodes, in --target-kubeconfig or else in the usual kubeconfig"},
+    {"namespace", 'n', SERVE | PLUGIN, FLAG_NAME, AT(namespace), "NAME", NULL,
      "Namespace of the Machines (default: the pod's or the context's)"},
-    {"all-namespaces", 'A', ALL, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
+    {"all-namespaces", 'A', SERVE | SURVEYS, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
      "Cover every namespace; implies no target cluster"},
-    {"state-namespace", 0, ALL, FLAG_NAME, AT(state_namespace), "NAME", NULL,
+    {"state-namespace", 0, SERVE, FLAG_NAME, AT(state_namespace), "NAME", NULL,
      "Holds snapshots and our Lease (default: --namespace)"},
-    {"record-namespace", 0, ALL, FLAG_NAME, AT(record_namespace), "NAME", NULL,
+    {"record-namespace", 0, POLICY, FLAG_NAME, AT(record_namespace), "NAME", NULL,
      "Holds release records, so that they can outlive the shoot (default: --state-namespace)"},
-    {"output", 'o', CLI, FLAG_CHOICE, AT(output), "text|json", "text", "Output format"},
-    {"controllers", 0, ALL, FLAG_LIST, AT(controllers), "LIST", "machine", "Any of machine,topology"},
-    {"mode", 0, ALL, FLAG_CHOICE, AT(mode), "enforce|observe", "enforce", "observe only says what would happen"},
-    {"bind-address", 0, ALL, FLAG_TEXT, AT(bind_address), "IP", NULL, "For both ports (default: all addresses)"},
-    {"webhook-port", 0, ALL, FLAG_PORT, AT(webhook_port), "PORT", "9443", "HTTPS: /mutate, /validate"},
-    {"metrics-port", 0, ALL, FLAG_PORT, AT(metrics_port), "PORT", "8080", "HTTP: /metrics, /healthz, /readyz"},
-    {"cert-dir", 0, ALL | COMMAND_CERTS, FLAG_TEXT, AT(cert_dir), "DIR", NULL, "Directory of tls.crt and tls.key"},
-    {"cert-secret", 0, ALL, FLAG_NAME, AT(cert_secret), "NAME", NULL,
+    {"output", 'o', SURVEYS | COMMAND_CHECK, FLAG_CHOICE, AT(output), "text|wide|name|json|yaml", "text",
+     "Output format; wide and name change only status"},
+    {"selector", 'l', COMMAND_STATUS, FLAG_TEXT, AT(selector), "SELECTOR", NULL, "Only the Machines with these labels"},
+    {"watch", 'w', COMMAND_STATUS, FLAG_BOOLEAN, AT(watch), "BOOL", "false", "Go on, and print what changes"},
+    {"exit-code", 0, COMMAND_STATUS, FLAG_BOOLEAN, AT(exit_code), "BOOL", "false",
+     "Exit 3 when anything is held, stuck or released"},
+    {"for", 0, COMMAND_PRESERVE, FLAG_DURATION, AT(preserve_for), "DURATION", NULL,
+     "Preserve the Machine for at least this long from now"},
+    {"stop", 0, COMMAND_PRESERVE, FLAG_BOOLEAN, AT(stop), "BOOL", "false", "End its preservation"},
+    {"request-timeout", 0, PLUGIN, FLAG_TIMEOUT, AT(request_timeout), "DURATION", "30s",
+     "Give up on a request after this long; 0 sets no limit"},
+    {"controllers", 0, POLICY, FLAG_LIST, AT(controllers), "LIST", "machine", "Any of machine,topology"},
+    {"mode", 0, POLICY, FLAG_CHOICE, AT(mode), "enforce|observe", "enforce", "observe only says what would happen"},
+    {"bind-address", 0, SERVE, FLAG_TEXT, AT(bind_address), "IP", NULL, "For both ports (default: all addresses)"},
+    {"webhook-port", 0, SERVE, FLAG_PORT, AT(webhook_port), "PORT", "9443", "HTTPS: /mutate, /validate"},
+    {"metrics-port", 0, SERVE, FLAG_PORT, AT(metrics_port), "PORT", "8080", "HTTP: /metrics, /healthz, /readyz"},
+    {"cert-dir", 0, SERVE | COMMAND_CERTS, FLAG_TEXT, AT(cert_dir), "DIR", NULL, "Directory of tls.crt and tls.key"},
+    {"cert-secret", 0, SERVE, FLAG_NAME, AT(cert_secret), "NAME", NULL,
      "Issue and rotate our own certificates, kept in this Secret"},
-    {"cert-lifetime", 0, ALL | COMMAND_CERTS, FLAG_DURATION, AT(cert_lifetime), "DURATION", "8760h",
+    {"cert-lifetime", 0, SERVE | COMMAND_CERTS, FLAG_DURATION, AT(cert_lifetime), "DURATION", "8760h",
      "Life of a serving certificate that we issue; a CA lives twice as long"},
     {"host", 0, COMMAND_CERTS, FLAG_REPEATED, AT(hosts), "NAME", NULL, "DNS name or IP address to serve; repeatable"},
-    {"client-ca-file", 0, ALL, FLAG_TEXT, AT(client_ca_file), "FILE", NULL,
+    {"client-ca-file", 0, SERVE, FLAG_TEXT, AT(client_ca_file), "FILE", NULL,
      "Require a client certificate from this CA"},
-    {"leader-elect", 0, ALL, FLAG_BOOLEAN, AT(leader_elect), "BOOL", "true",
+    {"leader-elect", 0, SERVE, FLAG_BOOLEAN, AT(leader_elect), "BOOL", "true",
      "Reconcile only while holding the Lease mcm-keeper"},
-    {"preserve-values", 0, ALL, FLAG_LIST, AT(policy.preserve_values), "LIST",
+    {"preserve-values", 0, POLICY, FLAG_LIST, AT(policy.preserve_values), "LIST",
      "now,when-failed,false,auto-preserved", "Valid values of the preserve annotation"},
-    {"mcm-user", 0, ALL, FLAG_TEXT, AT(policy.mcm_user), "GLOB",
+    {"mcm-user", 0, POLICY, FLAG_TEXT, AT(policy.mcm_user), "GLOB",
      "system:serviceaccount:*:machine-controller-manager", "The user of MCM's requests"},
-    {"trusted-user", 0, ALL, FLAG_REPEATED, AT(policy.trusted_users), "GLOB",
+    {"trusted-user", 0, POLICY, FLAG_REPEATED, AT(policy.trusted_users), "GLOB",
      "system:serviceaccount:*:gardenlet,system:serviceaccount:*:gardener-extension-*",
      "Warned and never denied; repeatable"},
-    {"mcm-field-manager", 0, ALL, FLAG_TEXT, AT(policy.mcm_field_manager), "GLOB", "machine-controller*",
+    {"mcm-field-manager", 0, POLICY, FLAG_TEXT, AT(policy.mcm_field_manager), "GLOB", "machine-controller*",
      "The field manager that marks a cordon as MCM's"},
-    {"mcm-lease", 0, ALL, FLAG_NAME, AT(policy.mcm_lease), "NAME|none", "machine-controller",
+    {"mcm-lease", 0, POLICY, FLAG_NAME, AT(policy.mcm_lease), "NAME|none", "machine-controller",
      "The Lease that shows MCM to be alive; none assumes it"},
-    {"orphan-release", 0, ALL, FLAG_BOOLEAN, AT(policy.orphan_release), "BOOL", "true",
+    {"orphan-release", 0, POLICY, FLAG_BOOLEAN, AT(policy.orphan_release), "BOOL", "true",
      "Release an orphan for which no stand-in can be made"},
-    {"orphan-grace", 0, ALL, FLAG_DURATION, AT(policy.orphan_grace), "DURATION", "10m", "Wait before a release"},
-    {"orphan-release-limit", 0, ALL, FLAG_COUNT, AT(policy.orphan_release_limit), "N", "10",
+    {"orphan-grace", 0, POLICY, FLAG_DURATION, AT(policy.orphan_grace), "DURATION", "10m", "Wait before a release"},
+    {"orphan-release-limit", 0, POLICY, FLAG_COUNT, AT(policy.orphan_release_limit), "N", "10",
      "Most automatic releases per namespace per hour"},
-    {"orphan-release-limit-total", 0, ALL, FLAG_LIMIT, AT(policy.orphan_release_limit_total), "N|none", "none",
+    {"orphan-release-limit-total", 0, POLICY, FLAG_LIMIT, AT(policy.orphan_release_limit_total), "N|none", "none",
      "Most automatic releases per hour over all namespaces"},
-    {"watch-filter", 0, ALL, FLAG_TEXT, AT(policy.watch_filter), "VALUE", NULL, "Cluster API's watch-filter value"},
-    {"kube-api-qps", 0, ALL, FLAG_RATE, AT(qps), "N", "50", "Requests a second to each cluster; 0 is unlimited"},
-    {"kube-api-burst", 0, ALL, FLAG_COUNT, AT(burst), "N", "100", "Requests at once above that; 0 is unlimited"},
-    {"shutdown-delay", 0, ALL, FLAG_DURATION, AT(shutdown_delay), "DURATION", "0s",
+    {"watch-filter", 0, SERVE, FLAG_TEXT, AT(policy.watch_filter), "VALUE", NULL, "Cluster API's watch-filter value"},
+    {"kube-api-qps", 0, SERVE, FLAG_RATE, AT(qps), "N", "50", "Requests a second to each cluster; 0 is unlimited"},
+    {"kube-api-burst", 0, SERVE, FLAG_COUNT, AT(burst), "N", "100", "Requests at once above that; 0 is unlimited"},
+    {"shutdown-delay", 0, SERVE, FLAG_DURATION, AT(shutdown_delay), "DURATION", "0s",
      "After SIGTERM, go on answering reviews for this long"},
-    {"log-format", 0, ALL, FLAG_CHOICE, AT(log_format), "text|json", "text", "Format of the log"},
-    {"log-level", 0, ALL, FLAG_CHOICE, AT(log_level), "debug|info|warn|error", "info", "Least level to log"},
+    {"log-format", 0, SERVE, FLAG_CHOICE, AT(log_format), "text|json", "text", "Format of the log"},
+    {"log-level", 0, SERVE, FLAG_CHOICE, AT(log_level), "debug|info|warn|error", "info", "Least level to log"},
     {0},
 };
 // clang-format on
+
+const Flag *flag_of_letter(char letter) {
+    for (const Flag *flag = flags; flag->name && letter; flag++)
+        if (flag->letter == letter)
+            return flag;
+    return NULL;
+}
+
+const Flag *flag_find(const char *argument, const char **rest) {
+    if (!g_str_has_prefix(argument, "--")) {
+        *rest = argument + MIN(strlen(argument), 2);
+        return *argument == '-' ? flag_of_letter(argument[1]) : NULL;
+    }
+    const char *name = argument + 2;
+    size_t length = strcspn(name, "=");
+    *rest = name + length;
+    for (const Flag *flag = flags; flag->name; flag++)
+        if (strlen(flag->name) == length && strncmp(name, flag->name, length) == 0)
+            return flag;
+    return NULL;
+}
+
+/* The plugin's commands can be given serve's own arguments. */
+bool flag_is_accepted(const Flag *flag, Command command) {
+    return flag->uses & (command & PLUGIN_COMMANDS ? command | COMMAND_SERVE : command);
+}
+
+bool flag_is_given(const Flag *flag, const Options *options) {
+    for (guint i = 0; i < options->settings->len; i++)
+        if (g_array_index(options->settings, Setting, i).flag == flag)
+            return true;
+    return false;
+}
 
 static bool parse_integer(const char *text, gint64 min, gint64 max, gint64 *value, GError **error) {
     return g_ascii_string_to_signed(text, 10, min, max, value, NULL) ||
@@ -80,6 +128,14 @@ static bool parse_integer(const char *text, gint64 min, gint64 max, gint64 *valu
 static bool parse_limit(const char *text, gint64 *limit, GError **error) {
     *limit = NO_LIMIT;
     return g_str_equal(text, "none") || parse_integer(text, 0, MAX_COUNT, limit, error);
+}
+
+static bool parse_timeout(const char *text, gint64 *timeout, GError **error) {
+    g_autofree char *with_unit = g_strconcat(text, parse_integer(text, 0, MAX_COUNT, timeout, NULL) ? "s" : "", NULL);
+    if (!duration_parse(with_unit, timeout, error))
+        return false;
+    *timeout = *timeout ? MAX(*timeout, MILLISECOND) : DAY;
+    return true;
 }
 
 static bool parse_rate(const char *text, double *rate, GError **error) {
@@ -139,6 +195,7 @@ bool flag_store(const Flag *flag, const char *text, Options *options, GError **e
     case FLAG_LIMIT: return parse_limit(text, field, error);
     case FLAG_RATE: return parse_rate(text, field, error);
     case FLAG_DURATION: return duration_parse(text, field, error);
+    case FLAG_TIMEOUT: return parse_timeout(text, field, error);
     case FLAG_LIST: return parse_list(text, options, field, error);
     case FLAG_REPEATED: append_item(text, options, field); return true;
     default: return store_text(flag, text, field, error);
@@ -159,16 +216,7 @@ void flags_complete_lists(Options *options) {
     }
 }
 
-void flags_print_help(Command command) {
-    for (const Flag *flag = flags; flag->name; flag++) {
-        if (!(flag->commands & command))
-            continue;
-        fputs("  ", stdout);
-        if (flag->letter)
-            printf("-%c, ", flag->letter);
-        printf("--%s=%s\n      %s", flag->name, flag->form, flag->help);
-        if (flag->fallback)
-            printf(" (default: %s)", flag->fallback);
-        putchar('\n');
-    }
+void flag_empty(const Flag *flag, Options *options) {
+    if (flag->type == FLAG_REPEATED)
+        *(char ***)field_of(flag, options) = NULL;
 }

@@ -15,18 +15,29 @@ typedef enum {
     FLAG_LIMIT, /* a count, or none */
     FLAG_RATE,
     FLAG_DURATION,
+    FLAG_TIMEOUT, /* a duration, or whole seconds */
 } FlagType;
 
-typedef struct {
+/* Beside the bits of Command: the instance publishes this flag, and the plugin's commands take it from there. */
+#define FOLLOWED (1U << 16)
+
+typedef struct Flag {
     const char *name;
     char letter;
-    unsigned commands;
+    unsigned uses; /* the commands whose help shows it */
     FlagType type;
     size_t offset; /* in Options */
     const char *form, *fallback, *help;
 } Flag;
 
 extern const Flag flags[]; /* ends with a NULL name */
+
+/* The flag that an argument such as --name, --name=x, -n or -nx starts with, or NULL. `rest` is what follows it. */
+const Flag *flag_find(const char *argument, const char **rest);
+const Flag *flag_of_letter(char letter);
+
+bool flag_is_accepted(const Flag *flag, Command command);
+bool flag_is_given(const Flag *flag, const Options *options);
 
 /* Converts one value of the flag into `options`, which borrows `text`. */
 bool flag_store(const Flag *flag, const char *text, Options *options, GError **error);
@@ -35,4 +46,5 @@ bool flag_store(const Flag *flag, const char *text, Options *options, GError **e
 void flags_set_defaults(Options *options);
 void flags_complete_lists(Options *options);
 
-void flags_print_help(Command command);
+/* Lets the next values of a repeated flag replace those that it has. */
+void flag_empty(const Flag *flag, Options *options);

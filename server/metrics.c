@@ -40,6 +40,14 @@ static const struct Family {
                            "Time since the oldest such Machine was deleted.",
                            {"reason"}},
     [METRIC_RELEASE_RECORDS] = {"release_records", "gauge", "Released Machines whose VM may still be running.", {NULL}},
+    [METRIC_STUCK_MACHINES] = {"stuck_machines",
+                               "gauge",
+                               "Machines that do not move on by themselves, as the leader sees them.",
+                               {"shoot_namespace", "reason"}},
+    [METRIC_WEBHOOK_REACHABLE] = {"webhook_reachable",
+                                  "gauge",
+                                  "Whether the leader's last dry run passed through the webhook.",
+                                  {"shoot_namespace", "webhook"}},
     [METRIC_LEADER] = {"leader", "gauge", "Whether this replica reconciles.", {NULL}},
     [METRIC_CERTIFICATE_EXPIRY] = {"certificate_expiry_timestamp_seconds",
                                    "gauge",
@@ -81,6 +89,21 @@ void metrics_add(Metric metric, Labels labels, double amount) {
 void metrics_set(Metric metric, Labels labels, double value) {
     HOLD(&lock);
     find(metric, &labels)->value = value;
+}
+
+double metrics_get(Metric metric, Labels labels) {
+    HOLD(&lock);
+    return find(metric, &labels)->value;
+}
+
+void metrics_drop(Metric metric) {
+    HOLD(&lock);
+    while (series[metric]) {
+        g_autofree Series *first = series[metric];
+        series[metric] = first->next;
+        for (size_t i = 0; i < G_N_ELEMENTS(first->labels); i++)
+            g_free(first->labels[i]);
+    }
 }
 
 void metrics_observe(Metric histogram, Labels labels, double seconds) {

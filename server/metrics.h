@@ -1,4 +1,4 @@
-/* The process's metrics, in Prometheus's text format. Label values are our own words, never users' text. */
+/* The process's metrics, in Prometheus's text format. Label values are our own words or a namespace's name. */
 #pragma once
 
 #include <glib.h>
@@ -18,6 +18,8 @@ typedef enum {
     METRIC_ORPHANS,
     METRIC_ORPHAN_AGE,
     METRIC_RELEASE_RECORDS,
+    METRIC_STUCK_MACHINES,
+    METRIC_WEBHOOK_REACHABLE,
     METRIC_LEADER,
     METRIC_CERTIFICATE_EXPIRY,
     METRIC_PROCESS_MEMORY,
@@ -35,5 +37,7 @@ typedef struct {
 void metrics_add(Metric metric, Labels labels, double amount);
 void metrics_set(Metric metric, Labels labels, double value);
 void metrics_observe(Metric histogram, Labels labels, double seconds);
+double metrics_get(Metric metric, Labels labels);
+void metrics_drop(Metric metric); /* all of its series */
 
 char *metrics_render(void); /* the caller frees it */

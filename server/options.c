@@ -1,35 +1,25 @@
 #include "server/options.h"
 
 #include "certs/x509.h"
+#include "handlers/objects/names.h"
 #include "handlers/objects/text.h"
 #include "handlers/objects/times.h"
+#include "server/commands.h"
 #include "server/flags.h"
 
 #include <string.h>
 
 #define MIN_CERT_LIFETIME (10 * SECOND) /* certificates count in whole seconds */
 
-void options_clear(Options *options) { g_clear_pointer(&options->storage, g_ptr_array_unref); }
-
-/* The flag that an argument such as --name, --name=x, -n or -nx starts with. `rest` is what follows it. */
-static const Flag *find_flag(Command command, const char *argument, const char **rest) {
-    bool is_long = g_str_has_prefix(argument, "--");
-    size_t length = is_long ? strcspn(argument + 2, "=") : 1;
-    for (const Flag *flag = flags; flag->name; flag++) {
-        bool matches = is_long ? strlen(flag->name) == length && strncmp(argument + 2, flag->name, length) == 0
-                               : flag->letter && argument[1] == flag->letter;
-        if (matches && flag->commands & command) {
-            *rest = argument + (is_long ? 2 : 1) + length;
-            return flag;
-        }
-    }
-    return NULL;
+void options_clear(Options *options) {
+    g_clear_pointer(&options->settings, g_array_unref);
+    g_clear_pointer(&options->storage, g_ptr_array_unref);
 }
 
 static bool fail_as_unknown(Command command, const char *argument, GError **error) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const Flag *flag = flags; flag->name; flag++)
-        if (flag->commands & command)
+        if (!command || flag_is_accepted(flag, command))
             g_ptr_array_add(names, (char *)flag->name);
     g_ptr_array_add(names, NULL);
     g_autofree char *typed = g_strndup(argument, strcspn(argument, "="));
@@ -38,35 +28,73 @@ static bool fail_as_unknown(Command command, const char *argument, GError **erro
                    : fail(error, "unknown flag %s", typed);
 }
 
+static bool set(Options *options, const Flag *flag, const char *text, GError **error) {
+    g_array_append_vals(options->settings, &(Setting){flag, text}, 1);
+    return flag_store(flag, text, options, error) || fail_within(error, "--%s: ", flag->name);
+}
+
 /* Reads the flag at `*at`, and moves on to its value if that is an argument of its own. */
 static bool read_flag(Options *options, char ***at, GError **error) {
     const char *rest = NULL;
-    const Flag *flag = find_flag(options->command, **at, &rest);
+    const Flag *flag = flag_find(**at, &rest);
+    for (; flag && flag->type == FLAG_BOOLEAN && *rest && *rest != '='; flag = flag_of_letter(*rest++)) /* -Aw */
+        set(options, flag, "true", NULL);
     if (!flag)
         return fail_as_unknown(options->command, **at, error);
-    const char *value = "true";
-    if (*rest) {
-        value = rest + (*rest == '=');
-    } else if (flag->type != FLAG_BOOLEAN) {
-        value = *++*at;
-        if (!value || g_str_has_prefix(value, "--"))
-            return fail(error, "--%s needs a value", flag->name);
+    if (*rest)
+        return set(options, flag, rest + (*rest == '='), error);
+    if (flag->type == FLAG_BOOLEAN)
+        return set(options, flag, "true", error);
+    const char *value = *++*at;
+    if (!value || g_str_has_prefix(value, "--"))
+        return fail(error, "--%s needs a value", flag->name);
+    return set(options, flag, value, error);
+}
+
+static bool read_command(Options *options, const char *name, GError **error) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const CommandInfo *info = commands; info->name; info++) {
+        g_ptr_array_add(names, (char *)info->name);
+        if (g_str_equal(info->name, name))
+            options->command = info->command;
     }
-    return flag_store(flag, value, options, error) || fail_within(error, "--%s: ", flag->name);
+    g_ptr_array_add(names, NULL);
+    if (options->command)
+        return true;
+    const char *nearest = text_nearest(name, (const char *const *)names->pdata);
+    return nearest ? fail(error, "unknown command \"%s\"; did you mean %s?", name, nearest)
+                   : fail(error, "unknown command \"%s\"", name);
 }
 
 static bool read_arguments(Options *options, char **arguments, GStrvBuilder *operands, GError **error) {
-    for (char **at = arguments; *at && !options->help; at++) {
+    for (char **at = arguments; *at; at++) {
+        bool read = true;
         if (g_str_equal(*at, "--")) {
             g_strv_builder_addv(operands, (const char **)at + 1);
             break;
         }
-        if (g_strv_contains(KEYS("-h", "--help"), *at))
+        if (g_strv_contains(KEYS("-h", "--help"), *at) || (!options->command && g_str_equal(*at, "help")))
             options->help = true;
-        else if (**at != '-')
+        else if (!options->command && g_str_equal(*at, "--version"))
+            options->command = COMMAND_VERSION;
+        else if (**at == '-')
+            read = read_flag(options, &at, error);
+        else if (!options->command)
+            read = read_command(options, *at, error);
+        else
             g_strv_builder_add(operands, *at);
-        else if (!read_flag(options, &at, error))
+        if (!read)
             return false;
+    }
+    return true;
+}
+
+/* A flag may come before its command, so this has to wait until all is read. */
+static bool check_settings(const Options *options, GError **error) {
+    for (guint i = 0; i < options->settings->len; i++) {
+        const Flag *flag = g_array_index(options->settings, Setting, i).flag;
+        if (!flag_is_accepted(flag, options->command))
+            return fail(error, "%s does not take --%s", command_info(options->command)->name, flag->name);
     }
     return true;
 }
@@ -86,36 +114,53 @@ static bool read_hosts(Options *options, char **operands, GError **error) {
     return true;
 }
 
+/* Takes the name alone, or with its kind as kubectl takes and prints it. */
+static bool read_machine(Options *options, const char *operand, GError **error) {
+    if (!operand)
+        return fail(error, "the name of a Machine is required");
+    const char *slash = strchr(operand, '/');
+    g_autofree char *kind = slash ? g_ascii_strdown(operand, slash - operand) : NULL;
+    if (kind && !g_strv_contains(KEYS("machine", "machines", "mc", "machine." MCM_GROUP, "machines." MCM_GROUP), kind))
+        return fail(error, "%s takes a Machine, not a \"%s\"", command_info(options->command)->name, kind);
+    options->machine = slash ? slash + 1 : operand;
+    return text_is_object_name(options->machine) || fail(error, "\"%s\" is not the name of a Machine", operand);
+}
+
 static bool read_operands(Options *options, char **operands, GError **error) {
     if (options->command == COMMAND_CERTS)
         return read_hosts(options, operands, error);
-    if (options->command == COMMAND_EXPLAIN) {
-        if (!*operands)
-            return fail(error, "the name of a Machine is required");
-        const char *slash = strchr(*operands, '/'); /* as `kubectl get -o name` prints it */
-        options->machine = slash && g_str_has_prefix(*operands, "machine") ? slash + 1 : *operands;
-        if (!text_is_object_name(options->machine))
-            return fail(error, "\"%s\" is not the name of a Machine", *operands);
-        operands++;
+    if (options->command & MACHINE_COMMANDS && !read_machine(options, *operands++, error))
+        return false;
+    if (options->command == COMMAND_COMPLETION) {
+        options->shell = *operands++;
+        if (!options->shell || !g_strv_contains(SHELLS, options->shell))
+            return fail(error, "the shell has to be bash, zsh or fish");
     }
     return !*operands || fail(error, "unexpected argument \"%s\"", *operands);
 }
 
-static bool derive(Options *options, GError **error) {
+bool options_derive(Options *options, GError **error) {
     for (const char *const *name = options->controllers; *name; name++)
         if (!g_strv_contains(KEYS("machine", "topology"), *name))
             return fail(error, "--controllers: \"%s\" is neither machine nor topology", *name);
     options->machine_controller = g_strv_contains(options->controllers, "machine");
     options->topology_controller = g_strv_contains(options->controllers, "topology");
     options->policy.observe = g_str_equal(options->mode, "observe");
-    if (g_str_equal(options->policy.mcm_lease, "none"))
+    if (g_strcmp0(options->policy.mcm_lease, "none") == 0)
         options->policy.mcm_lease = NULL;
     return true;
 }
 
 static bool check_together(const Options *options, GError **error) {
-    if (options->all_namespaces && options->target_kubeconfig && !g_str_equal(options->target_kubeconfig, "none"))
-        return fail(error, "--all-namespaces cannot have a --target-kubeconfig: Node names repeat across shoots");
+    bool names_a_target = options->target_kubeconfig && !g_str_equal(options->target_kubeconfig, "none");
+    if (options->all_namespaces && (names_a_target || options->target_context))
+        return fail(error, "--all-namespaces cannot have a target cluster: Node names repeat across shoots");
+    if (options->all_namespaces && options->command & (COMMAND_CHECK | COMMAND_PRESERVE))
+        return fail(error, "%s works in one namespace; choose it with -n", command_info(options->command)->name);
+    if (options->command == COMMAND_PRESERVE && !options->preserve_for == !options->stop)
+        return fail(error, "exactly one of --for, with a duration above 0, and --stop is required");
+    if (options->watch && options->exit_code)
+        return fail(error, "--watch does not end, so it has no --exit-code");
     if (options->cert_lifetime < MIN_CERT_LIFETIME)
         return fail(error, "--cert-lifetime must be at least 10s");
     if (options->command != COMMAND_SERVE)
@@ -128,16 +173,20 @@ static bool check_together(const Options *options, GError **error) {
            fail(error, "exactly one of --cert-dir and --cert-secret is required");
 }
 
-bool options_parse(Options *options, Command command, char **arguments, GError **error) {
-    *options = (Options){.command = command, .storage = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev)};
+bool options_parse(Options *options, char **arguments, GError **error) {
+    *options = (Options){.settings = g_array_new(FALSE, FALSE, sizeof(Setting)),
+                         .storage = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev)};
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     flags_set_defaults(options);
     if (!read_arguments(options, arguments, builder, error))
         return false;
     if (options->help)
         return true;
+    if (!options->command)
+        return fail(error, "a command is required");
     flags_complete_lists(options);
     char **operands = g_strv_builder_end(builder);
     g_ptr_array_add(options->storage, operands);
-    return read_operands(options, operands, error) && derive(options, error) && check_together(options, error);
+    return check_settings(options, error) && read_operands(options, operands, error) &&
+           options_derive(options, error) && check_together(options, error);
 }

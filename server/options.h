@@ -8,16 +8,28 @@ typedef enum {
     COMMAND_SERVE = 1 << 0,
     COMMAND_STATUS = 1 << 1,
     COMMAND_EXPLAIN = 1 << 2,
-    COMMAND_CERTS = 1 << 3,
-    COMMAND_VERSION = 1 << 4,
+    COMMAND_CHECK = 1 << 3,
+    COMMAND_PRESERVE = 1 << 4,
+    COMMAND_CERTS = 1 << 5,
+    COMMAND_COMPLETION = 1 << 6,
+    COMMAND_VERSION = 1 << 7,
 } Command;
+
+/* Those that an operator runs against a cluster. They follow the instance that they find there. */
+#define PLUGIN_COMMANDS (COMMAND_STATUS | COMMAND_EXPLAIN | COMMAND_CHECK | COMMAND_PRESERVE)
+
+/* One use of a flag. */
+typedef struct {
+    const struct Flag *flag;
+    const char *text;
+} Setting;
 
 /* A string is NULL when its flag has neither a value nor a default. */
 typedef struct {
-    Command command;
-    bool help;     /* was asked for, and then nothing else counts */
-    Policy policy; /* without its namespaces, which need the kubeconfig: see Clusters */
-    const char *control_kubeconfig, *target_kubeconfig, *context;
+    Command command; /* 0 when none is given */
+    bool help;       /* was asked for, and then nothing else counts */
+    Policy policy;   /* without its namespaces, which need the kubeconfig: see Clusters */
+    const char *control_kubeconfig, *target_kubeconfig, *context, *target_context;
     const char *namespace, *state_namespace, *record_namespace;
     bool all_namespaces, leader_elect;
     const char *const *controllers;
@@ -29,12 +41,19 @@ typedef struct {
     gint64 cert_lifetime, shutdown_delay, burst;
     double qps;
     const char *mode, *log_format, *log_level, *output;
-    const char *machine; /* explain's argument */
-    GPtrArray *storage;  /* of the string vectors above */
+    const char *selector;
+    bool watch, exit_code, stop;
+    gint64 request_timeout, preserve_for;
+    const char *machine, *shell; /* the command's argument */
+    GArray *settings;            /* of Setting, as given */
+    GPtrArray *storage;          /* of the string vectors above */
 } Options;
 
-/* Borrows `arguments`, which are those after the command's name. A failure is a usage error. */
-bool options_parse(Options *options, Command command, char **arguments, GError **error);
+/* Borrows `arguments`, which are those after the program's name. A failure is a usage error. */
+bool options_parse(Options *options, char **arguments, GError **error);
+
+/* Sets the fields that follow from others, after flags have been stored. */
+bool options_derive(Options *options, GError **error);
 
 void options_clear(Options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)

@@ -132,13 +132,13 @@ static void run_server(Server *server, const Policy *policy) {
     manager_stop(server->manager);
 }
 
-bool serve_run(const Options *options, GError **error) {
+Outcome serve_run(const Options *options, GError **error) {
     Server server = {.options = options, .cert_dir.path = options->cert_dir};
     prepare_process(&server);
     g_autofree char *client_ca = NULL;
     g_autoptr(Clusters) clusters = clusters_open(options, error);
     if (!clusters || !read_client_ca(options->client_ca_file, &client_ca, error))
-        return false;
+        return OUTCOME_FAILED;
     bool opened = open_server(&server, clusters, client_ca, error);
     if (opened)
         run_server(&server, &clusters->policy);
@@ -147,5 +147,5 @@ bool serve_run(const Options *options, GError **error) {
     g_clear_pointer(&server.manager, manager_free);
     cert_dir_clear(&server.cert_dir);
     keypair_unload();
-    return opened;
+    return opened ? OUTCOME_DONE : OUTCOME_FAILED;
 }

@@ -12,6 +12,13 @@ static bool from_our_loop(const Review *review, const Knowledge *knowledge) {
            json_is(review->user, knowledge->own_user);
 }
 
+static bool answer_probe(const Review *review, const Policy *policy, const char *route, Verdict *verdict) {
+    if (!review->dry_run || !json_is(review->field_manager, PROBE_NAME))
+        return false;
+    verdict_warn(verdict, PROBE_ANSWER, route, policy->state_namespace);
+    return true;
+}
+
 MachineClass *admission_find_class(const Review *review, const Knowledge *knowledge) {
     g_autofree char *namespace = json_excerpt(review->namespace);
     g_autofree char *name = json_excerpt(json_at(review->object.spec, "class", "name"));
@@ -23,6 +30,8 @@ void admission_mutate(const Review *review, const Knowledge *knowledge, Verdict 
         [REVIEW_MACHINE] = stamp_machine, [REVIEW_MACHINE_CLASS] = stamp_class, [REVIEW_NODE] = guard_cordon};
     if (!in_scope(review, knowledge->policy) || review->operation == OPERATION_DELETE ||
         from_our_loop(review, knowledge))
+        return;
+    if (answer_probe(review, knowledge->policy, "/mutate", verdict))
         return;
     rules[review->kind](review, knowledge, verdict);
     if (knowledge->policy->observe && verdict->patch) {
@@ -36,6 +45,8 @@ void admission_mutate(const Review *review, const Knowledge *knowledge, Verdict 
 
 void admission_validate(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
     if (!in_scope(review, knowledge->policy) || from_our_loop(review, knowledge))
+        return;
+    if (answer_probe(review, knowledge->policy, "/validate", verdict))
         return;
     if (review->kind == REVIEW_MACHINE_CLASS)
         warn_about_class(review, knowledge, verdict);

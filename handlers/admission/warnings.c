@@ -24,20 +24,6 @@ static void warn_if_in_use(const Review *review, const Knowledge *knowledge, con
                      risk);
 }
 
-static void warn_about_node_template(Json node_template, Verdict *verdict) {
-    g_autoptr(GString) lacking = g_string_new(NULL);
-    for (const char *const *key = KEYS("cpu", "gpu", "memory"); *key; key++)
-        if (!json_at(node_template, "capacity", *key).start)
-            g_string_append_printf(lacking, ", capacity.%s", *key);
-    for (const char *const *key = KEYS("instanceType", "region", "zone"); *key; key++) {
-        Json value = json_get(node_template, *key);
-        if (!value.start || json_is(value, ""))
-            g_string_append_printf(lacking, ", %s", *key);
-    }
-    if (lacking->len)
-        verdict_warn(verdict, "MCM will refuse this nodeTemplate: it lacks %s", lacking->str + 2);
-}
-
 void warn_about_class(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
     if (review->operation == OPERATION_DELETE) {
         warn_if_in_use(review, knowledge, "MCM needs it to delete their VMs", verdict);
@@ -47,7 +33,7 @@ void warn_about_class(const Review *review, const Knowledge *knowledge, Verdict 
         !json_contains(review->object.metadata.finalizers, FINALIZER_MCM))
         warn_if_in_use(review, knowledge, "without MCM's finalizer it can vanish before their VMs do", verdict);
     Json node_template = json_get(review->object.root, "nodeTemplate");
-    if (json_type(node_template) == JSON_OBJECT &&
-        !json_same(node_template, json_get(review->old.root, "nodeTemplate")))
-        warn_about_node_template(node_template, verdict);
+    g_autofree char *lacking = machine_class_template_lacks(node_template);
+    if (lacking && !json_same(node_template, json_get(review->old.root, "nodeTemplate")))
+        verdict_warn(verdict, "MCM will refuse this nodeTemplate: it lacks %s", lacking);
 }

@@ -1,5 +1,7 @@
 #include "handlers/objects/lease.h"
 
+#include <string.h>
+
 void *lease_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
     Json holder, renew_time, duration, transitions;
@@ -15,5 +17,9 @@ void *lease_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     ViewBuilder builder;
     view_begin(&builder, &lease.meta, sizeof lease, kind, &metadata);
     view_text(&builder, &lease.holder, holder);
-    return view_finish(&builder);
+    view_text(&builder, &lease.description, json_get(metadata.annotations, ANNOTATION_INSTANCE));
+    Lease *view = view_finish(&builder);
+    if (!json_parse(view->description, strlen(view->description), NULL, &(Json){0}, NULL))
+        view->description = "";
+    return view;
 }

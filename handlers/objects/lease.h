@@ -7,8 +7,9 @@
 typedef struct {
     Object meta;
     const char *holder;
-    bool released;     /* its holder gave it up, which also moves the renewal time */
-    gint64 renew_time; /* by its holder's clock: compare it with an earlier one, never with ours */
+    const char *description; /* on our own: what its holder says of itself, as JSON */
+    bool released;           /* its holder gave it up, which also moves the renewal time */
+    gint64 renew_time;       /* by its holder's clock: compare it with an earlier one, never with ours */
     gint64 duration, transitions;
 } Lease;
 

@@ -3,7 +3,13 @@
 #include "handlers/objects/annotations.h"
 #include "handlers/objects/stamp.h"
 
-#define DEFAULT_DRAIN_TIMEOUT (2 * HOUR) /* MCM's */
+#include <string.h>
+
+/* MCM's. */
+#define DEFAULT_DRAIN_TIMEOUT (2 * HOUR)
+#define DEFAULT_CREATION_TIMEOUT (20 * MINUTE)
+#define DEFAULT_HEALTH_TIMEOUT (10 * MINUTE)
+#define DEFAULT_IN_PLACE_UPDATE_TIMEOUT (20 * MINUTE)
 
 /* A time from before this deletion came with a copy of the Machine, and must not shorten a wait. */
 static gint64 time_in_deletion(const Machine *machine, Json annotation) {
@@ -11,10 +17,10 @@ static gint64 time_in_deletion(const Machine *machine, Json annotation) {
     return machine->meta.deleted_at && time >= machine->meta.deleted_at - MAX_CLOCK_SKEW ? time : 0;
 }
 
-static gint64 read_drain_timeout(Json value) {
-    g_autofree char *text = json_string(value);
+static gint64 read_timeout(Json value, gint64 fallback) {
+    g_autofree char *text = value.start ? json_string(value) : NULL;
     gint64 timeout;
-    return duration_parse(text, &timeout, NULL) ? timeout : DEFAULT_DRAIN_TIMEOUT;
+    return text && duration_parse(text, &timeout, NULL) ? timeout : fallback;
 }
 
 /* As Go's strconv.ParseBool reads it. */
@@ -44,7 +50,7 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
     machine->detach_since = time_in_deletion(machine, detach_since);
     machine->drain_timeout_extended = original_timeout.start != NULL;
     if (machine->drain_timeout_extended)
-        machine->drain_timeout = MIN(machine->drain_timeout, read_drain_timeout(original_timeout));
+        machine->drain_timeout = MIN(machine->drain_timeout, read_timeout(original_timeout, DEFAULT_DRAIN_TIMEOUT));
     machine->reconcile_requested = json_is(operation, OPERATION_RECONCILE);
     machine->has_preserve = preserve.start != NULL;
     machine->paused = paused.start && !annotation_spells_false(paused); /* a slip that missed the webhook pauses */
@@ -60,29 +66,48 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
 }
 
 static void read_spec(ViewBuilder *builder, Machine *machine, Json spec) {
-    Json class, provider_id, drain_timeout, node_template;
+    Json class, provider_id, drain_timeout, node_template, creation, health, in_place_update;
     json_pick(spec, {"class", &class}, {"providerID", &provider_id}, {"drainTimeout", &drain_timeout},
-              {"nodeTemplate", &node_template});
+              {"nodeTemplate", &node_template}, {"creationTimeout", &creation}, {"healthTimeout", &health},
+              {"inPlaceUpdateTimeout", &in_place_update});
     view_text(builder, &machine->class_name, json_get(class, "name"));
     view_text(builder, &machine->provider_id, provider_id);
     view_text(builder, &machine->wake, json_at(node_template, "metadata", WAKE_KEY));
     Json kind = json_get(class, "kind");
     view_text(builder, &machine->unknown_class_kind, json_is(kind, MCM_CLASS_KIND) ? JSON_NONE : kind);
-    machine->drain_timeout = read_drain_timeout(drain_timeout);
+    machine->drain_timeout = machine->mcm_timeouts.drain = read_timeout(drain_timeout, DEFAULT_DRAIN_TIMEOUT);
+    machine->mcm_timeouts.creation = read_timeout(creation, DEFAULT_CREATION_TIMEOUT);
+    machine->mcm_timeouts.health = read_timeout(health, DEFAULT_HEALTH_TIMEOUT);
+    machine->mcm_timeouts.in_place_update = read_timeout(in_place_update, DEFAULT_IN_PLACE_UPDATE_TIMEOUT);
 }
 
-static void read_status(ViewBuilder *builder, Machine *machine, Json status) {
-    Json current, operation;
-    json_pick(status, {"currentStatus", &current}, {"lastOperation", &operation});
+static bool mentions(Json description, const char *words) {
+    return description.start && memmem(description.start, description.length, words, strlen(words));
+}
+
+static McmTask read_task(Json type, Json description) {
+    if (!json_is(type, "Delete"))
+        return json_is(type, "Create") ? TASK_CREATE : TASK_OTHER;
+    if (mentions(description, "Initiate node drain"))
+        return TASK_DRAIN;
+    return mentions(description, "Delete Volume Attachments") ? TASK_DETACH : TASK_DELETE;
+}
+
+static void read_status(ViewBuilder *builder, Machine *machine, Json current, Json operation) {
+    Json type, state, description, time;
+    json_pick(operation, {"type", &type}, {"state", &state}, {"description", &description}, {"lastUpdateTime", &time});
     view_text(builder, &machine->phase, json_get(current, "phase"));
+    view_text(builder, &machine->last_error, json_is(state, "Failed") ? description : JSON_NONE);
     machine->preserve_expiry = time_from_json(json_get(current, "preserveExpiryTime"));
-    bool failed = json_is(json_get(operation, "state"), "Failed");
-    view_text(builder, &machine->last_error, failed ? json_get(operation, "description") : JSON_NONE);
+    machine->phase_at = time_from_json(json_get(current, "lastUpdateTime"));
+    machine->task = read_task(type, description);
+    machine->task_at = time_from_json(time);
 }
 
-void *machine_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
-    Json metadata_json, spec, status;
+static void *parse(Kind kind, Json object, bool fully) {
+    Json metadata_json, spec, status, current, operation;
     json_pick(object, {"metadata", &metadata_json}, {"spec", &spec}, {"status", &status});
+    json_pick(status, {"currentStatus", &current}, {"lastOperation", &operation});
     Metadata metadata = metadata_read(metadata_json);
 
     Machine machine = {.force_deletion = spells_true(json_get(metadata.labels, LABEL_FORCE_DELETION))};
@@ -91,8 +116,19 @@ void *machine_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) 
     view_text(&builder, &machine.node_name, json_get(metadata.labels, LABEL_NODE));
     read_spec(&builder, &machine, spec);
     read_annotations(&builder, &machine, metadata.annotations);
-    read_status(&builder, &machine, status);
+    read_status(&builder, &machine, current, operation);
+    view_raw(&builder, &machine.last_operation, fully ? operation : JSON_NONE);
+    if (fully && machine.paused)
+        machine.paused_at = metadata_annotated_at(&metadata, ANNOTATION_PAUSED);
+    if (fully && machine.has_preserve)
+        machine.preserve_set_at = metadata_annotated_at(&metadata, ANNOTATION_PRESERVE);
     return view_finish(&builder);
+}
+
+void *machine_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) { return parse(kind, object, false); }
+
+void *machine_parse_fully(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
+    return parse(kind, object, true);
 }
 
 bool machine_awaits_mcm(const Machine *machine) {

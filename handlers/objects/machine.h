@@ -2,6 +2,9 @@
 
 #include "handlers/objects/object.h"
 
+/* What MCM last worked on. In a deletion it keeps its place in the operation's description. */
+typedef enum { TASK_OTHER, TASK_CREATE, TASK_DRAIN, TASK_DETACH, TASK_DELETE } McmTask;
+
 typedef struct {
     Object meta;
     const char *class_name, *provider_id, *node_name, *phase;
@@ -10,6 +13,17 @@ typedef struct {
     const char *last_error; /* MCM's, while its last operation stands as failed */
     gint64 preserve_expiry;
     gint64 drain_timeout; /* without what a repoint has added */
+
+    /* What MCM is doing, and how long it allows itself. */
+    McmTask task;
+    gint64 task_at, phase_at;
+    struct {
+        gint64 creation, health, in_place_update, drain;
+    } mcm_timeouts;
+
+    /* Only machine_parse_fully sets these, since a cache of thousands has no use for them. */
+    const char *last_operation; /* a JSON object */
+    gint64 paused_at, preserve_set_at;
 
     /* Our bookkeeping. */
     const char *wake, *class_fingerprint, *class_uid, *original_class, *stand_in_version;
@@ -24,7 +38,7 @@ typedef struct {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, object_unref)
 
-ObjectParser machine_parse;
+ObjectParser machine_parse, machine_parse_fully;
 
 /* Deleting, and held by MCM's finalizer. */
 bool machine_awaits_mcm(const Machine *machine);

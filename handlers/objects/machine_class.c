@@ -44,11 +44,47 @@ static gint64 last_write(Json managed_fields) {
     return last;
 }
 
+static bool owns_content(Json managed_fields_entry) {
+    JSON_EACH (field, json_get(managed_fields_entry, "fieldsV1"))
+        if (!json_is(field.key, "f:metadata"))
+            return true;
+    return false;
+}
+
+static void read_last_edit(ViewBuilder *builder, MachineClass *class, Json managed_fields) {
+    Json editor = JSON_NONE;
+    JSON_EACH (entry, managed_fields) {
+        gint64 time = time_from_json(json_get(entry.value, "time"));
+        if (time > MAX(class->edited_at, class->meta.created_at) && owns_content(entry.value)) {
+            class->edited_at = time;
+            editor = json_get(entry.value, "manager");
+        }
+    }
+    view_text(builder, &class->editor, editor);
+}
+
+char *machine_class_template_lacks(Json node_template) {
+    if (json_type(node_template) != JSON_OBJECT)
+        return NULL;
+    g_autoptr(GString) lacking = g_string_new(NULL);
+    for (const char *const *key = KEYS("cpu", "gpu", "memory"); *key; key++)
+        if (!json_at(node_template, "capacity", *key).start)
+            g_string_append_printf(lacking, ", capacity.%s", *key);
+    for (const char *const *key = KEYS("instanceType", "region", "zone"); *key; key++) {
+        Json value = json_get(node_template, *key);
+        if (!value.start || json_is(value, ""))
+            g_string_append_printf(lacking, ", %s", *key);
+    }
+    return lacking->len ? g_strdup(lacking->str + 2) : NULL;
+}
+
 void *machine_class_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
     g_autoptr(GString) content = g_string_new(NULL);
     spell_members(object, is_metadata, to_string, content);
+    g_autofree char *lacking = machine_class_template_lacks(json_get(object, "nodeTemplate"));
     MachineClass class = {
+        .is_invalid = lacking != NULL,
         .fingerprint = hash_of(content->str, content->len),
         .stamp = stamp_from_json(json_get(metadata.annotations, ANNOTATION_GENERATION)),
         .digest = machine_class_digest(object, &metadata),
@@ -61,6 +97,7 @@ void *machine_class_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
     ViewBuilder builder;
     view_begin(&builder, &class.meta, sizeof class, kind, &metadata);
     view_raw(&builder, &class.content, json_trusted(content->str));
+    read_last_edit(&builder, &class, metadata.managed_fields);
     return view_finish(&builder);
 }
 

@@ -11,7 +11,10 @@ typedef struct {
     Hash digest;       /* of all that moves the stamp: content, labels and other people's annotations */
     bool stamp_is_due; /* there is no stamp, or the class was edited or annotated without the webhook */
     bool reconcile_requested, stand_in;
-    gint64 written_at; /* the last write, by the API server's clock; 0 when unknown */
+    gint64 written_at;  /* the last write, by the API server's clock; 0 when unknown */
+    gint64 edited_at;   /* the last write by an owner of its content, if that came after its creation; else 0 */
+    const char *editor; /* that write's field manager */
+    bool is_invalid;    /* MCM refuses its nodeTemplate */
 } MachineClass;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachineClass, object_unref)
@@ -23,3 +26,6 @@ bool machine_class_same_content(Json a, Json b);
 
 /* Deleting without MCM's finalizer: MCM neither uses such a class nor puts the finalizer back. */
 bool machine_class_is_given_up(const MachineClass *class);
+
+/* What MCM misses in a nodeTemplate, as a list for people; NULL for nothing. The caller frees it. */
+char *machine_class_template_lacks(Json node_template);

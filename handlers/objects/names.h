@@ -21,6 +21,7 @@
 #define ANNOTATION_MISSING_SECRET KEEPER_PREFIX "missing-secret"
 #define ANNOTATION_CORDONED_BY KEEPER_PREFIX "cordoned-by"
 #define ANNOTATION_FORMAT KEEPER_PREFIX "format"
+#define ANNOTATION_INSTANCE KEEPER_PREFIX "instance"
 
 /* Set by users. */
 #define ANNOTATION_PAUSED KEEPER_PREFIX "paused"
@@ -35,11 +36,16 @@
 #define LABEL_NAMESPACE KEEPER_PREFIX "namespace"
 #define LABEL_STAND_IN KEEPER_PREFIX "stand-in"
 
+/* A dry run by this field manager is answered with a warning, by which the sender knows that a webhook works. */
+#define PROBE_NAME "mcm-keeper-probe"
+#define PROBE_ANSWER "%s of the mcm-keeper in %s was reached" /* the route, and the state namespace */
+
 #define WAKE_KEY "mcmKeeperWake"
 #define WAKE_PATH "spec", "nodeTemplate", "metadata", WAKE_KEY
 
 /* MCM's names. */
 #define MCM_GROUP "machine.sapcloud.io"
+#define MCM_DEPLOYMENT "machine-controller-manager" /* in Gardener and in MCM's own examples */
 #define MCM_CLASS_KIND "MachineClass"
 #define FINALIZER_MCM "machine.sapcloud.io/machine-controller-manager"
 #define FINALIZER_MCM_SECRET "machine.sapcloud.io/machine-controller"
@@ -53,6 +59,7 @@
 #define ANNOTATION_LAST_APPLIED_PRESERVE "node.machine.sapcloud.io/last-applied-node-preserve-value"
 #define PRESERVE_NOW "now"
 #define PRESERVE_WHEN_FAILED "when-failed"
+#define PRESERVE_NEVER "false"
 #define PRESERVE_AUTO "auto-preserved"
 #define CONDITION_PRESERVED "Preserved"
 #define PRESERVATION_STOPPED "Preservation stopped."

@@ -72,9 +72,11 @@ static void read_conditions(Node *node, Json conditions) {
         gint64 time = broken ? time_from_json(since) : 0;
         if (time && (!node->broken_since || time < node->broken_since))
             node->broken_since = time;
-        if (json_is(type, CONDITION_PRESERVED))
-            node->preserved =
-                json_is(status, "False") && json_is(reason, PRESERVATION_STOPPED) ? PRESERVED_STOPPED : PRESERVED_OTHER;
+        if (!json_is(type, CONDITION_PRESERVED))
+            continue;
+        node->preserved =
+            json_is(status, "False") && json_is(reason, PRESERVATION_STOPPED) ? PRESERVED_STOPPED : PRESERVED_OTHER;
+        node->preserved_at = time_from_json(since);
     }
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     const char *machine_name, *preserve;
     const char *preserved_taints; /* all taints as a JSON array, if MCM's preservation taint is one */
     gint64 broken_since;          /* not Ready, or with a read-only file system */
+    gint64 preserved_at;          /* when the condition Preserved last changed */
     Cordon cordon;
     PreservedCondition preserved;
     bool has_preserve; /* even an empty one */

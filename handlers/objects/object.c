@@ -12,6 +12,14 @@ Metadata metadata_read(Json metadata) {
     return read;
 }
 
+gint64 metadata_annotated_at(const Metadata *metadata, const char *key) {
+    g_autofree char *field = g_strconcat("f:", key, NULL);
+    JSON_EACH (entry, metadata->managed_fields)
+        if (json_at(entry.value, "fieldsV1", "f:metadata", "f:annotations", field).start)
+            return time_from_json(json_get(entry.value, "time"));
+    return 0;
+}
+
 static void add_string(ViewBuilder *builder, struct ViewString string) {
     g_assert(builder->count < G_N_ELEMENTS(builder->strings));
     builder->strings[builder->count++] = string;

@@ -16,6 +16,7 @@ typedef enum {
     KIND_MACHINE_CLASS,
     KIND_NODE,
     KIND_POD,
+    KIND_BUDGET,
     KIND_NAMESPACE,
     KIND_SECRET,
     KIND_SNAPSHOT, /* these two are ConfigMaps */
@@ -58,6 +59,9 @@ typedef struct {
 
 Metadata metadata_read(Json metadata);
 
+/* When the writer of that annotation last changed the object; 0 when managedFields does not tell. */
+gint64 metadata_annotated_at(const Metadata *metadata, const char *key);
+
 /* Collects a draft struct's strings, then copies both into one block. */
 typedef struct {
     Object *draft;
@@ -66,7 +70,7 @@ typedef struct {
         const char **field;
         Json source;
         bool raw;
-    } strings[24];
+    } strings[26];
 } ViewBuilder;
 
 void view_begin(ViewBuilder *builder, Object *draft, size_t size, Kind kind, const Metadata *metadata);

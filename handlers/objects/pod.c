@@ -5,7 +5,15 @@ void *pod_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Pod pod = {.stays_on_node = json_get(metadata.annotations, ANNOTATION_MIRROR_POD).start != NULL};
     JSON_EACH (owner, metadata.owners)
         pod.stays_on_node |= json_is(json_get(owner.value, "kind"), "DaemonSet");
+    Json phase, conditions;
+    json_pick(json_get(object, "status"), {"phase", &phase}, {"conditions", &conditions});
+    pod.is_active = json_type(metadata.deleted) != JSON_STRING && !json_is(phase, "Pending") &&
+                    !json_is(phase, "Succeeded") && !json_is(phase, "Failed");
+    JSON_EACH (condition, conditions)
+        pod.is_ready |=
+            json_is(json_get(condition.value, "type"), "Ready") && json_is(json_get(condition.value, "status"), "True");
     ViewBuilder builder;
     view_begin(&builder, &pod.meta, sizeof pod, kind, &metadata);
+    view_raw(&builder, &pod.labels, metadata.labels);
     return view_finish(&builder);
 }

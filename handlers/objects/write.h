@@ -12,7 +12,7 @@ typedef struct {
     char *namespace, *name, *uid;
     char *version; /* the resourceVersion that a patch requires */
     cJSON *body;
-    bool dry_run; /* of an eviction: only asks whether it would be allowed */
+    bool dry_run; /* only asks what would happen; not for a deletion */
 } Write;
 
 /* The caller adds the changes to a patch's body. */

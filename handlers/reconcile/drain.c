@@ -3,9 +3,7 @@
 #include "handlers/objects/pod.h"
 #include "handlers/reconcile/holds.h"
 
-/* Both are MCM's. */
-#define BROKEN_NODE_AGE (5 * MINUTE) /* no kubelet is left to finish an eviction */
-#define DETACH_TIMEOUT (2 * MINUTE)
+#define BROKEN_NODE_AGE (5 * MINUTE) /* MCM's: no kubelet is left to finish an eviction */
 
 /* A write to the target has no precondition on the Machine or its class. */
 #define TARGET_STEP (FACT_MACHINE | FACT_CLASS | FACT_NODE)

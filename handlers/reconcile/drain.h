@@ -3,6 +3,8 @@
 
 #include "handlers/reconcile/orphan_facts.h"
 
+#define DETACH_TIMEOUT (2 * MINUTE) /* MCM's */
+
 /* False, with the plan as it was, once the Node may go. */
 bool drain_decide(const OrphanFacts *facts, Plan *plan);
 

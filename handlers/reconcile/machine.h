@@ -5,6 +5,6 @@
 #include "handlers/objects/node.h"
 #include "handlers/reconcile/plan.h"
 
-/* `class` is NULL when it is missing, and `node` when there is none to be seen. */
-void machine_decide(const Machine *machine, const MachineClass *class, const Node *node, const Policy *policy,
-                    gint64 now, Plan *plan);
+/* `node` is NULL when there is none to be seen. */
+void machine_decide(const Machine *machine, bool has_class, const Node *node, const Policy *policy, gint64 now,
+                    Plan *plan);

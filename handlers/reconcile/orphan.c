@@ -95,31 +95,37 @@ static void leave_to_mcm(const OrphanFacts *facts, const Policy *policy, Plan *p
     else if (plan->is_orphan)
         stand_in_decide(facts, policy, plan);
     else
-        machine_decide(facts->machine, facts->class, NULL, policy, facts->now, plan);
+        machine_decide(facts->machine, facts->class != NULL, NULL, policy, facts->now, plan);
 }
 
 static void await_release(const OrphanFacts *facts, const Policy *policy, gint64 end, Plan *plan) {
     const Machine *machine = facts->machine;
+    g_autofree char *cause = release_cause(facts);
+    g_autofree char *rescue =
+        facts->credentials_gone
+            ? g_strdup_printf(" Creating Secret %.253s before that saves the VM from being left behind.",
+                              facts->secrets.credentials)
+            : g_strdup("");
     if (!machine->orphan_since) {
         if (hold_for_record_namespace(facts, policy, plan))
             return;
         patch_annotation(plan_patch(plan, &machine->meta), ANNOTATION_ORPHAN_SINCE, time_format_micro(facts->now).text);
         plan->rests_on = FACT_CLASS;
-        plan_because(plan, REASON_GRACE_STARTED, "Starting the grace period: %s", release_cause(facts));
+        plan_because(plan, REASON_GRACE_STARTED, "Starting the grace period: %s", cause);
     } else if (!policy->orphan_release) {
-        plan_because(plan, REASON_RELEASE_DISABLED, "--orphan-release is off, and %s", release_cause(facts));
+        plan_because(plan, REASON_RELEASE_DISABLED, "--orphan-release is off, and %s", cause);
     } else {
         plan_because(plan, REASON_GRACE_PERIOD, "Waiting until %s before the last resort: %s", time_format(end).text,
-                     release_cause(facts));
+                     cause);
         plan->recheck_at = end;
     }
     if (policy->orphan_release)
         plan_next(plan,
                   "Unless the class returns, the release begins in %s: record, drain, delete the Node, "
-                  "remove MCM's finalizer. The VM is not deleted.",
-                  duration_format(end - facts->now).text);
+                  "remove MCM's finalizer. The VM is not deleted.%s",
+                  duration_format(end - facts->now).text, rescue);
     else
-        plan_next(plan, "Nothing, until the class returns or you set " ANNOTATION_RELEASE "=now.");
+        plan_next(plan, "Nothing, until the class returns or you set " ANNOTATION_RELEASE "=now.%s", rescue);
 }
 
 static void decide_last_resort(const OrphanFacts *facts, const Policy *policy, Plan *plan) {

@@ -60,10 +60,11 @@ typedef struct {
     Record *record;
     bool namespace_terminating, record_namespace_terminating;
 
-    char *target_fault; /* why the Node or its pods cannot be read */
-    Node *node;         /* the one that the label names; without a label, one that names this Machine or its VM */
-    bool has_rival;     /* another Machine names that Node */
-    GPtrArray *pods;    /* of Pod */
+    char *target_fault;  /* why the Node or its pods cannot be read */
+    bool target_refused; /* it has answered that we may not */
+    Node *node;          /* the one that the label names; without a label, one that names this Machine or its VM */
+    bool has_rival;      /* another Machine names that Node */
+    GPtrArray *pods;     /* of Pod */
 
     Releases releases; /* but for this Machine's */
     McmReport mcm;

@@ -2,8 +2,12 @@
 
 #include "handlers/objects/stamp.h"
 
+bool preservation_goes_by_node(const Machine *machine, const Node *node) {
+    return node && (*node->preserve || *machine->last_applied_preserve);
+}
+
 const char *preservation_effective_value(const Machine *machine, const Node *node) {
-    return node && (*node->preserve || *machine->last_applied_preserve) ? node->preserve : machine->preserve;
+    return preservation_goes_by_node(machine, node) ? node->preserve : machine->preserve;
 }
 
 static bool is_running(const Machine *machine) {

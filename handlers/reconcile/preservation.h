@@ -4,6 +4,8 @@
 #include "handlers/objects/node.h"
 #include "handlers/reconcile/plan.h"
 
+/* Which of the two holds the value that counts, and that value. */
+bool preservation_goes_by_node(const Machine *machine, const Node *node);
 const char *preservation_effective_value(const Machine *machine, const Node *node);
 
 /* Whether there may be a step to take, and so cause to read the objects live. This is wider than the

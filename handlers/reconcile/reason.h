@@ -4,11 +4,12 @@
 #include <stdbool.h>
 
 typedef enum {
-    TONE_QUIET,  /* no Event */
-    TONE_NEWS,   /* one Event */
-    TONE_ACTION, /* an Event for each write */
-    TONE_WAIT,   /* one Event once it has lasted 10 s; it ends by itself */
-    TONE_HOLD,   /* one warning Event; it may need an operator */
+    TONE_QUIET,   /* no Event */
+    TONE_NEWS,    /* one Event */
+    TONE_ACTION,  /* an Event for each write */
+    TONE_WAIT,    /* one Event once it has lasted 10 s; it ends by itself */
+    TONE_HOLD,    /* one warning Event; it may need an operator */
+    TONE_FINDING, /* no Event: only a diagnosis gives it. It needs an operator */
 } Tone;
 
 #define REASONS(X)                                                                                                     \
@@ -66,7 +67,19 @@ typedef enum {
     X(NO_TARGET, "NoTarget", TONE_HOLD)                                                                                \
     X(TARGET_UNREACHABLE, "TargetUnreachable", TONE_HOLD)                                                              \
     X(RECORD_FAILED, "RecordFailed", TONE_HOLD)                                                                        \
-    X(REQUEST_FAILED, "RequestFailed", TONE_HOLD)
+    X(REQUEST_FAILED, "RequestFailed", TONE_HOLD)                                                                      \
+    X(CLASS_INVALID, "ClassInvalid", TONE_FINDING)                                                                     \
+    X(DELETION_FAILING, "DeletionFailing", TONE_FINDING)                                                               \
+    X(DRAIN_BLOCKED, "DrainBlocked", TONE_FINDING)                                                                     \
+    X(VOLUMES_ATTACHED, "VolumesAttached", TONE_FINDING)                                                               \
+    X(FOREIGN_FINALIZER, "ForeignFinalizer", TONE_FINDING)                                                             \
+    X(DELETION_SLOW, "DeletionSlow", TONE_FINDING)                                                                     \
+    X(NOT_PROCESSED, "NotProcessed", TONE_FINDING)                                                                     \
+    X(CREATION_FAILING, "CreationFailing", TONE_FINDING)                                                               \
+    X(NODE_NOT_JOINED, "NodeNotJoined", TONE_FINDING)                                                                  \
+    X(UNHEALTHY, "Unhealthy", TONE_FINDING)                                                                            \
+    X(NODE_LEFT_BEHIND, "NodeLeftBehind", TONE_FINDING)                                                                \
+    X(KEEPER_DOWN, "KeeperDown", TONE_FINDING)
 
 #define REASON_CONSTANT(id, name, tone) REASON_##id,
 typedef enum { REASONS(REASON_CONSTANT) REASON_COUNT } Reason;
@@ -76,3 +89,7 @@ Tone reason_tone(Reason reason);
 
 /* Whether an orphan can rest in this state. */
 bool reason_applies_to_orphans(Reason reason);
+
+/* It does not end by itself. All such states are stuck, but for two that somebody has set. */
+bool reason_is_held(Reason reason);
+bool reason_is_stuck(Reason reason);

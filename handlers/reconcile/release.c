@@ -4,10 +4,12 @@
 #include "handlers/reconcile/holds.h"
 #include "handlers/reconcile/ownership.h"
 
-const char *release_cause(const OrphanFacts *facts) {
+char *release_cause(const OrphanFacts *facts) {
     if (facts->machine->release_now)
-        return "an operator set " ANNOTATION_RELEASE "=now";
-    return facts->credentials_gone ? "the class and its credentials are gone" : "the class is gone and has no snapshot";
+        return g_strdup("an operator set " ANNOTATION_RELEASE "=now");
+    if (facts->credentials_gone)
+        return g_strdup_printf("the class and its credentials are gone (Secret %.253s)", facts->secrets.credentials);
+    return g_strdup("the class is gone and has no snapshot");
 }
 
 bool release_is_within_limits(const Releases *releases, const Policy *policy) {
@@ -69,13 +71,14 @@ static void decide_record(const OrphanFacts *facts, const Policy *policy, Plan *
         drain_reset(machine, "this is a new release", plan);
         return;
     }
-    cJSON *record = record_build(machine, ownership_node_name(machine, facts->node), why_node_is_left(facts),
-                                 release_cause(facts), facts->now);
+    g_autofree char *cause = release_cause(facts);
+    cJSON *record =
+        record_build(machine, ownership_node_name(machine, facts->node), why_node_is_left(facts), cause, facts->now);
     plan_step(plan, write_create(KIND_RECORD, policy->record_namespace, record));
     plan->records_release = true;
     plan->rests_on = grounds(plan);
     plan_because(plan, REASON_RELEASE_RECORDED, "Recording the release in ConfigMap %s/%s: %s", plan->write->namespace,
-                 plan->write->name, release_cause(facts));
+                 plan->write->name, cause);
 }
 
 /* False once nothing of ours or MCM's keeps the Node. */

@@ -5,8 +5,8 @@
 
 #define RELEASE_LIMIT_WINDOW HOUR
 
-/* Why MCM cannot finish the deletion, as a clause. */
-const char *release_cause(const OrphanFacts *facts);
+/* Why MCM cannot finish the deletion, as a clause. The caller frees it. */
+char *release_cause(const OrphanFacts *facts);
 
 bool release_is_within_limits(const Releases *releases, const Policy *policy);
 

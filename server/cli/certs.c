@@ -20,7 +20,7 @@ static bool write_pair(const char *directory, const char *stem, const PemPair *p
     return g_file_set_contents_full(certificate, pair->certificate, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, error);
 }
 
-bool certs_run(const Options *options, GError **error) {
+static bool issue(const Options *options, GError **error) {
     const char *directory = options->cert_dir;
     gint64 now = g_get_real_time(), lifetime = options->cert_lifetime;
     if (g_mkdir_with_parents(directory, 0755) != 0)
@@ -45,4 +45,8 @@ bool certs_run(const Options *options, GError **error) {
            kept ? "They are signed by the CA that was there, so caBundle stays as it is."
                 : "They are signed by a new CA: put ca.crt into the webhook configurations' caBundle.");
     return true;
+}
+
+Outcome certs_run(const Options *options, GError **error) {
+    return issue(options, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 }

@@ -1,70 +1,87 @@
-/* `mcm-keeper explain MACHINE`: why it is in its state, what happens next, and when. */
+/* `mcm-keeper explain MACHINE`: why it is in its state, what happens next, and what to run. */
 #include "handlers/reconcile/ownership.h"
 #include "server/cli/report.h"
 #include "server/commands.h"
 
-#include <stdio.h>
-
 #define MAX_EVENTS 10
 
-G_GNUC_PRINTF(3, 4) static void add_line(GPtrArray *table, const char *label, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    report_add_row(table, KEYS(label, text));
-}
-
-static const char *describe_node(const Diagnosis *diagnosis) {
+static const char *describe_node(const Case *one) {
     static const char *const cordons[] = {[CORDON_NONE] = "",
                                           [CORDON_MCM] = " (cordoned by MCM)",
                                           [CORDON_FOREIGN] = " (cordoned, not by MCM)",
                                           [CORDON_UNOWNED] = " (cordoned)"};
-    if (diagnosis->node)
-        return cordons[diagnosis->node->cordon];
-    if (*diagnosis->machine->node_name)
+    if (one->node)
+        return cordons[one->node->cordon];
+    if (*one->machine->node_name)
         return " (not seen)";
-    return *diagnosis->machine->disowned_node ? " (disowned: it may be another Machine's)" : "";
+    return *one->machine->disowned_node ? " (disowned: it may be another Machine's)" : "";
 }
 
-static void add_facts(GPtrArray *table, const Diagnosis *diagnosis) {
-    const Machine *machine = diagnosis->machine;
-    const char *preserve = report_preserve(diagnosis);
-    add_line(table, "Name:", "%s", machine->meta.name);
-    add_line(table, "Namespace:", "%s", machine->meta.namespace);
-    add_line(table, "Phase:", "%s", machine->phase);
-    add_line(table, "Age:", "%s", report_age(machine->meta.created_at).text);
+static void add_facts(Table *table, const Case *one) {
+    const Machine *machine = one->machine;
+    table_add_line(table, "Name:", "%s", machine->meta.name);
+    table_add_line(table, "Namespace:", "%s", machine->meta.namespace);
+    table_add_line(table, "Phase:", "%s", machine->phase);
+    table_add_line(table, "Age:", "%s", output_age(machine->meta.created_at).text);
     if (machine->meta.deleted_at)
-        add_line(table, "Deleting for:", "%s", report_age(machine->meta.deleted_at).text);
-    add_line(table, "Class:", "%s%s", machine->class_name, diagnosis->has_class ? "" : " (missing)");
+        table_add_line(table, "Deleting for:", "%s", output_age(machine->meta.deleted_at).text);
+    table_add_line(table, "Class:", "%s%s", machine->class_name, one->lacks_class ? " (missing)" : "");
     if (*machine->original_class)
-        add_line(table, "Original class:", "%s", machine->original_class);
-    add_line(table, "Node:", "%s%s", ownership_node_name(machine, diagnosis->node), describe_node(diagnosis));
-    add_line(table, "Provider ID:", "%s", machine->provider_id);
-    if (*preserve)
-        add_line(table, "Preserve:", "%s", preserve);
-    if (*machine->last_error)
-        add_line(table, "MCM's error:", "%s", machine->last_error);
+        table_add_line(table, "Original class:", "%s", machine->original_class);
+    table_add_line(table, "Node:", "%s%s", ownership_node_name(machine, one->node), describe_node(one));
+    table_add_line(table, "Provider ID:", "%s", machine->provider_id);
+    if (*report_preserve(one))
+        table_add_line(table, "Preserve:", "%s, held by the %s", report_preserve(one), report_preserve_holder(one));
 }
 
-static void print_diagnosis(const Diagnosis *diagnosis, const Policy *policy) {
-    const Plan *plan = &diagnosis->plan;
-    g_autoptr(GPtrArray) table = report_table_new();
-    add_facts(table, diagnosis);
-    add_line(table, "State:", "%s", report_state(diagnosis));
-    if (diagnosis->record)
-        add_line(table, "Release:", "releasing for %s; leave the VM alone until the Machine is gone",
-                 report_age(diagnosis->record->time).text);
-    add_line(table, "Reason:", "%s%s", reason_name(plan->reason),
-             reason_tone(plan->reason) == TONE_HOLD ? " (held)" : "");
-    add_line(table, "Why:", "%s.",
-             plan->message ? plan->message : "All is well: it has its class, and is neither preserved nor deleting");
-    add_line(table, "Next:", "%s", plan->next ? plan->next : plan->write ? "That step is taken now." : "Nothing.");
-    if (diagnosis->stamps.write)
-        add_line(table, "Pending:", "%s.", diagnosis->stamps.message);
-    if (policy->observe)
-        add_line(table, "Mode:", "observe, so no step is taken");
-    report_print_table(table);
+static void add_controllers(Table *table, const Case *one) {
+    static const char *const keepers[] = {[KEEPER_ENFORCES] = "alive",
+                                          [KEEPER_OBSERVES] = "only observes, so no step is taken",
+                                          [KEEPER_IS_DOWN] = "down",
+                                          [KEEPER_NOT_FOUND] = "not found"};
+    Json operation = json_trusted(one->machine->last_operation);
+    g_autofree char *type = json_excerpt(json_get(operation, "type"));
+    g_autofree char *state = json_excerpt(json_get(operation, "state"));
+    g_autofree char *description = json_excerpt(json_get(operation, "description"));
+    if (one->machine->task_at)
+        table_add_line(table, "Last operation:", "%s %s %s ago: %s", type, state,
+                       output_age(one->machine->task_at).text, description);
+    else if (*type || *description)
+        table_add_line(table, "Last operation:", "%s %s: %s", type, state, description);
+    table_add(table, KEYS("MCM:", report_mcm(one)));
+    table_add(table, KEYS("mcm-keeper:", keepers[instance_state(one->instance)]));
+}
+
+static void print_case(const Case *one, bool is_certain) {
+    const Plan *plan = &one->finding.plan;
+    g_auto(Table) table = {0};
+    add_facts(&table, one);
+    add_controllers(&table, one);
+    table_add_line(&table, "State:", "%s%s%s", report_state(one), one->finding.since ? " for " : "",
+                   one->finding.since ? output_age(one->finding.since).text : "");
+    if (one->record)
+        table_add_line(&table, "Release:", "releasing for %s; leave the VM alone until the Machine is gone",
+                       output_age(one->record->time).text);
+    table_add_line(&table, "Reason:", "%s%s", reason_name(plan->reason), reason_is_held(plan->reason) ? " (held)" : "");
+    if (plan->message)
+        table_add_line(&table, "Why:", "%s.", plan->message);
+    else if (diagnosis_needs_mcm(one->machine))
+        table_add_line(&table, "Why:", "The Machine is not Running, and MCM's timeout for that has not passed.");
+    else
+        table_add_line(&table, "Why:", "%s: it has its class, and is neither preserved nor deleting.",
+                       is_certain ? "All is well" : "No fault of its own is known");
+    table_add_line(&table, "Next:", "%s",
+                   plan->next         ? plan->next
+                   : one->step_is_due ? "That step is taken now."
+                                      : "Nothing.");
+    report_add_advice(&table, &one->finding);
+    if (one->besides.plan.reason != REASON_SETTLED) {
+        table_add_line(&table, "Besides:", "%s: %s.", reason_name(one->besides.plan.reason), one->besides.plan.message);
+        report_add_advice(&table, &one->besides);
+    }
+    if (one->stamps.write)
+        table_add_line(&table, "Pending:", "%s.", one->stamps.message);
+    table_print(&table);
 }
 
 static int by_creation(const void *a, const void *b) {
@@ -75,41 +92,44 @@ static int by_creation(const void *a, const void *b) {
 }
 
 /* These show what only the running loop knows, such as a write that the API server refuses it. */
-static void print_events(const Clusters *clusters, const Machine *machine) {
+static void print_events(Scene *scene, const Machine *machine) {
     g_autofree char *selector = g_strconcat("source=" KEEPER_NAME ",involvedObject.uid=", machine->meta.uid, NULL);
+    g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) events =
-        kube_list(clusters->control,
-                  QUERY(KIND_EVENT, machine->meta.namespace, .fields = selector, .parse = whole_object_parse), NULL);
+        kube_list(scene->clusters->control,
+                  QUERY(KIND_EVENT, machine->meta.namespace, .fields = selector, .parse = whole_object_parse), &error);
+    if (!events)
+        remarks_add_gap(&scene->remarks, "Events", error);
     if (!events || !events->len)
         return;
     g_ptr_array_sort(events, by_creation);
-    g_autoptr(GPtrArray) table = report_table_new();
-    report_add_row(table, KEYS("AGE", "EVENT", "MESSAGE"));
+    g_auto(Table) table = {0};
+    table_add(&table, KEYS("AGE", "EVENT", "MESSAGE"));
     for (guint i = events->len > MAX_EVENTS ? events->len - MAX_EVENTS : 0; i < events->len; i++) {
         const WholeObject *event = events->pdata[i];
         g_autofree char *reason = json_string(json_get(json_trusted(event->json), "reason"));
         g_autofree char *message = json_string(json_get(json_trusted(event->json), "message"));
-        ShortText age = report_age(event->meta.created_at);
-        report_add_row(table, KEYS(age.text, reason, message));
+        ShortText age = output_age(event->meta.created_at);
+        table_add(&table, KEYS(age.text, reason, message));
     }
     putchar('\n');
-    report_print_table(table);
+    table_print(&table);
 }
 
 static void print_record(const Record *record) {
-    g_autoptr(GPtrArray) table = report_table_new();
-    add_line(table, "Name:", "%s", record->machine);
-    add_line(table, "Namespace:", "%s", record->machine_namespace);
-    add_line(table, "Provider ID:", "%s", record->provider_id);
+    g_auto(Table) table = {0};
+    table_add_line(&table, "Name:", "%s", record->machine);
+    table_add_line(&table, "Namespace:", "%s", record->machine_namespace);
+    table_add_line(&table, "Provider ID:", "%s", record->provider_id);
     if (*record->node_doubt)
-        add_line(table, "Node:", "%s (left alone, because %s)", record->node, record->node_doubt);
+        table_add_line(&table, "Node:", "%s (left alone, because %s)", record->node, record->node_doubt);
     else
-        add_line(table, "Node:", "%s", record->node);
-    add_line(table, "State:", "released %s ago", report_age(record->time).text);
-    add_line(table, "Why:", "MCM could not delete it: %s.", record->reason);
-    add_line(table, "Next:", "Its VM may still be running. Delete that at the provider, then ConfigMap %s/%s.",
-             record->meta.namespace, record->meta.name);
-    report_print_table(table);
+        table_add_line(&table, "Node:", "%s", record->node);
+    table_add_line(&table, "State:", "released %s ago", output_age(record->time).text);
+    table_add_line(&table, "Why:", "MCM could not delete it: %s.", record->reason);
+    table_add_line(&table, "Next:", "Its VM may still be running. Delete that at the provider, then ConfigMap %s/%s.",
+                   record->meta.namespace, record->meta.name);
+    table_print(&table);
 }
 
 static bool explain_released(const Survey *survey, const Options *options, const char *namespace, GError **error) {
@@ -124,31 +144,39 @@ static bool explain_released(const Survey *survey, const Options *options, const
                     *namespace ? "namespace " : "any namespace", namespace);
     g_autoptr(cJSON) json = report_record_json(latest);
     json_set_text(json, "released", "state");
-    if (g_str_equal(options->output, "json"))
-        report_print_json(json);
+    if (output_is_data(options))
+        output_print_data(options, json);
     else
         print_record(latest);
     return true;
 }
 
-bool explain_run(const Options *options, GError **error) {
-    g_autoptr(Clusters) clusters = clusters_open(options, error);
-    g_auto(Survey) survey = {0};
-    if (!clusters || !survey_take(&survey, clusters, options, error))
-        return false;
-    if (survey.diagnoses->len == 0)
-        return explain_released(&survey, options, clusters->policy.namespace, error);
-    if (survey.diagnoses->len > 1)
-        return fail(error, "%u namespaces have a Machine \"%s\"; choose one with -n", survey.diagnoses->len,
+static bool explain(Scene *scene, const Survey *survey, GError **error) {
+    const Options *options = scene->options;
+    if (survey->cases->len == 0)
+        return explain_released(survey, options, scene->namespace, error);
+    if (survey->cases->len > 1)
+        return fail(error, "%u namespaces have a Machine \"%s\"; choose one with -n", survey->cases->len,
                     options->machine);
-    const Diagnosis *diagnosis = survey.diagnoses->pdata[0];
-    report_warn_about_target(&survey);
-    if (g_str_equal(options->output, "json")) {
-        g_autoptr(cJSON) json = report_machine_json(diagnosis);
-        report_print_json(json);
+    const Case *one = survey->cases->pdata[0];
+    if (output_is_data(options)) {
+        g_autoptr(cJSON) json = report_machine_json(one);
+        json_set(json, remarks_json(&scene->remarks), "remarks");
+        output_print_data(options, json);
     } else {
-        print_diagnosis(diagnosis, &clusters->policy);
-        print_events(clusters, diagnosis->machine);
+        print_case(one, !scene->remarks.has_warning);
+        print_events(scene, one->machine);
     }
     return true;
+}
+
+Outcome explain_run(const Options *options, GError **error) {
+    g_auto(Scene) scene = {0};
+    g_auto(Survey) survey = {0};
+    if (!scene_open(&scene, options, error) || !survey_take(&survey, &scene, error))
+        return OUTCOME_FAILED;
+    bool explained = explain(&scene, &survey, error);
+    if (explained || scene.remarks.has_warning)
+        remarks_print(&scene.remarks, NULL);
+    return explained ? OUTCOME_DONE : OUTCOME_FAILED;
 }

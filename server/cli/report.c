@@ -1,127 +1,125 @@
 #include "server/cli/report.h"
 
-#include "handlers/objects/text.h"
 #include "handlers/reconcile/ownership.h"
 #include "handlers/reconcile/preservation.h"
 
-#include <stdio.h>
-
-#define MAX_CELL 1200
-#define MAX_COLUMNS 8
-#define COLUMN_GAP 3
-
-const char *report_state(const Diagnosis *diagnosis) {
-    const Machine *machine = diagnosis->machine;
-    if (diagnosis->is_orphan)
+const char *report_state(const Case *one) {
+    const Machine *machine = one->machine;
+    Reason reason = one->finding.plan.reason;
+    if (one->is_orphan)
         return "orphaned";
     if (machine->paused)
         return "paused";
-    if (!diagnosis->has_class)
+    if (one->lacks_class)
         return "no-class";
-    if (diagnosis->plan.reason == REASON_INVALID_PRESERVE_VALUE && !machine->preserve_expiry)
-        return "invalid";
+    if (reason_is_stuck(reason))
+        return "stuck";
     if (machine->preserve_expiry && !machine->meta.deleted_at)
         return "preserved";
-    if (reason_tone(diagnosis->plan.reason) == TONE_HOLD)
-        return "stuck";
+    if (reason == REASON_INVALID_PRESERVE_VALUE)
+        return "invalid";
     return machine->meta.deleted_at ? "deleting" : "ok";
 }
 
-const char *report_preserve(const Diagnosis *diagnosis) {
-    return preservation_effective_value(diagnosis->machine, *diagnosis->machine->node_name ? diagnosis->node : NULL);
+static const Node *named_node(const Case *one) { return *one->machine->node_name ? one->node : NULL; }
+
+/* MCM copies a Node's value to the Machine, so it is known without the Node too. */
+const char *report_preserve(const Case *one) {
+    if (!named_node(one) && *one->machine->last_applied_preserve)
+        return one->machine->last_applied_preserve;
+    return preservation_effective_value(one->machine, named_node(one));
 }
 
-static void set_if_any(cJSON *object, const char *key, const char *text) {
-    g_autofree char *valid = text && *text ? g_utf8_make_valid(text, -1) : NULL;
-    if (valid)
-        json_set_text(object, valid, key);
+const char *report_preserve_holder(const Case *one) {
+    if (!*report_preserve(one))
+        return "";
+    return *one->machine->last_applied_preserve || preservation_goes_by_node(one->machine, named_node(one)) ? "Node"
+                                                                                                            : "Machine";
 }
 
-static void set_time(cJSON *object, const char *key, gint64 instant) {
-    set_if_any(object, key, instant ? time_format(instant).text : NULL);
+const char *report_mcm(const Case *one) {
+    static const char *const states[] = {[MCM_UNPROVEN] = "unknown", [MCM_ALIVE] = "alive", [MCM_DOWN] = "down"};
+    return one->mcm ? states[leases_state(one->mcm)] : "assumed-alive";
 }
 
-cJSON *report_machine_json(const Diagnosis *diagnosis) {
-    const Machine *machine = diagnosis->machine;
+void report_add_advice(Table *table, const Finding *finding) {
+    for (size_t i = 0; i < finding->advice_count; i++)
+        table_add(table, KEYS(finding->advice[i].in_target ? "Run in target:" : "Run:", finding->advice[i].command));
+}
+
+static void set_finding(cJSON *object, const Finding *finding) {
+    output_set_text(object, "reason", reason_name(finding->plan.reason));
+    json_set(object, cJSON_CreateBool(reason_is_held(finding->plan.reason)), "held");
+    json_set(object, cJSON_CreateBool(reason_is_stuck(finding->plan.reason)), "stuck");
+    output_set_time(object, "since", finding->since);
+    output_set_text(object, "message", finding->plan.message);
+    output_set_text(object, "next", finding->plan.next);
+    cJSON *commands = finding->advice_count ? cJSON_AddArrayToObject(object, "commands") : NULL;
+    for (size_t i = 0; i < finding->advice_count; i++) {
+        cJSON *command = cJSON_CreateObject();
+        output_set_text(command, "cluster", finding->advice[i].in_target ? "target" : "control");
+        output_set_text(command, "run", finding->advice[i].command);
+        cJSON_AddItemToArray(commands, command);
+    }
+}
+
+static void set_last_operation(cJSON *object, Json operation) {
+    cJSON *copy = operation.start ? cJSON_AddObjectToObject(object, "lastOperation") : NULL;
+    for (const char *const *key = KEYS("type", "state", "errorCode", "description", "lastUpdateTime"); copy && *key;
+         key++) {
+        g_autofree char *text = json_string(json_get(operation, *key));
+        output_set_text(copy, *key, text);
+    }
+}
+
+cJSON *report_machine_json(const Case *one) {
+    const Machine *machine = one->machine;
     cJSON *object = cJSON_CreateObject();
-    set_if_any(object, "namespace", machine->meta.namespace);
-    set_if_any(object, "name", machine->meta.name);
-    set_if_any(object, "state", report_state(diagnosis));
-    set_if_any(object, "reason", reason_name(diagnosis->plan.reason));
-    json_set(object, cJSON_CreateBool(reason_tone(diagnosis->plan.reason) == TONE_HOLD), "held");
-    set_if_any(object, "message", diagnosis->plan.message);
-    set_if_any(object, "next", diagnosis->plan.next);
-    set_if_any(object, "pending", diagnosis->stamps.message);
-    set_if_any(object, "phase", machine->phase);
-    set_if_any(object, "class", machine->class_name);
-    set_if_any(object, "originalClass", machine->original_class);
-    set_if_any(object, "node", ownership_node_name(machine, diagnosis->node));
-    set_if_any(object, "disownedNode", machine->disowned_node);
-    if (diagnosis->record)
+    output_set_text(object, "namespace", machine->meta.namespace);
+    output_set_text(object, "name", machine->meta.name);
+    output_set_text(object, "state", report_state(one));
+    set_finding(object, &one->finding);
+    if (one->besides.plan.reason != REASON_SETTLED)
+        set_finding(cJSON_AddObjectToObject(object, "besides"), &one->besides);
+    output_set_text(object, "pending", one->stamps.message);
+    output_set_text(object, "phase", machine->phase);
+    output_set_text(object, "class", machine->class_name);
+    output_set_text(object, "originalClass", machine->original_class);
+    output_set_text(object, "node", ownership_node_name(machine, one->node));
+    output_set_text(object, "disownedNode", machine->disowned_node);
+    if (one->record)
         json_set(object, cJSON_CreateTrue(), "releasing");
-    set_if_any(object, "providerID", machine->provider_id);
-    set_if_any(object, "preserve", report_preserve(diagnosis));
-    set_if_any(object, "mcmError", machine->last_error);
-    set_time(object, "preserveExpiryTime", machine->preserve_expiry);
-    set_time(object, "creationTimestamp", machine->meta.created_at);
-    set_time(object, "deletionTimestamp", machine->meta.deleted_at);
+    output_set_text(object, "providerID", machine->provider_id);
+    output_set_text(object, "preserve", report_preserve(one));
+    output_set_text(object, "preserveHolder", report_preserve_holder(one));
+    output_set_text(object, "mcm", report_mcm(one));
+    output_set_text(object, "mcmError", machine->last_error);
+    set_last_operation(object, json_trusted(machine->last_operation));
+    output_set_time(object, "preserveExpiryTime", machine->preserve_expiry);
+    output_set_time(object, "creationTimestamp", machine->meta.created_at);
+    output_set_time(object, "deletionTimestamp", machine->meta.deleted_at);
+    return object;
+}
+
+cJSON *report_node_json(const NodeCase *one) {
+    cJSON *object = cJSON_CreateObject();
+    output_set_text(object, "name", one->node->meta.name);
+    output_set_text(object, "state", "stuck");
+    set_finding(object, &one->finding);
     return object;
 }
 
 cJSON *report_record_json(const Record *record) {
     cJSON *object = cJSON_CreateObject();
-    set_if_any(object, "namespace", record->machine_namespace);
-    set_if_any(object, "machine", record->machine);
-    set_if_any(object, "providerID", record->provider_id);
-    set_if_any(object, "node", record->node);
-    set_if_any(object, "nodeDoubt", record->node_doubt);
-    set_if_any(object, "class", record->class_name);
-    set_time(object, "time", record->time);
-    set_if_any(object, "reason", record->reason);
-    set_if_any(object, "configMap", record->meta.name);
-    set_if_any(object, "configMapNamespace", record->meta.namespace);
+    output_set_text(object, "namespace", record->machine_namespace);
+    output_set_text(object, "machine", record->machine);
+    output_set_text(object, "providerID", record->provider_id);
+    output_set_text(object, "node", record->node);
+    output_set_text(object, "nodeDoubt", record->node_doubt);
+    output_set_text(object, "class", record->class_name);
+    output_set_time(object, "time", record->time);
+    output_set_text(object, "reason", record->reason);
+    output_set_text(object, "configMap", record->meta.name);
+    output_set_text(object, "configMapNamespace", record->meta.namespace);
     return object;
-}
-
-/* cJSON leaves DEL, C1 controls and direction marks as they are, and a terminal would obey them. */
-void report_print_json(const cJSON *value) {
-    g_autofree char *text = cJSON_Print(value);
-    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
-        gunichar character = g_utf8_get_char(at);
-        if (character >= 0x7F && character <= 0xFFFF && !g_unichar_isprint(character))
-            printf("\\u%04x", character);
-        else
-            fwrite(at, 1, (size_t)(g_utf8_next_char(at) - at), stdout);
-    }
-    putchar('\n');
-}
-
-GPtrArray *report_table_new(void) { return g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev); }
-
-void report_add_row(GPtrArray *table, const char *const *cells) {
-    char **row = g_new0(char *, MAX_COLUMNS + 1);
-    for (size_t i = 0; i < MAX_COLUMNS && cells[i]; i++)
-        row[i] = text_printable(*cells[i] ? cells[i] : "<none>", MAX_CELL);
-    g_ptr_array_add(table, row);
-}
-
-void report_print_table(GPtrArray *table) {
-    glong widths[MAX_COLUMNS] = {0};
-    for (guint row = 0; row < table->len; row++)
-        for (char **cells = table->pdata[row], **cell = cells; *cell; cell++)
-            widths[cell - cells] = MAX(widths[cell - cells], g_utf8_strlen(*cell, -1));
-    for (guint row = 0; row < table->len; row++) {
-        for (char **cells = table->pdata[row], **cell = cells; *cell; cell++)
-            printf("%s%*s", *cell, cell[1] ? (int)(widths[cell - cells] - g_utf8_strlen(*cell, -1)) + COLUMN_GAP : 0,
-                   "");
-        putchar('\n');
-    }
-}
-
-ShortText report_age(gint64 instant) { return duration_format(g_get_real_time() - instant); }
-
-void report_warn_about_target(const Survey *survey) {
-    g_autofree char *fault = survey->target_fault ? text_printable(survey->target_fault, MAX_CELL) : NULL;
-    if (fault)
-        fprintf(stderr, "Warning: Nodes are left out: %s\n", fault);
 }

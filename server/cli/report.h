@@ -1,21 +1,18 @@
-/* How `status` and `explain` print: aligned columns, or JSON. */
+/* What `status` and `explain` both say of a Machine, a Node or a record. */
 #pragma once
 
-#include "server/cli/diagnosis.h"
+#include "server/cli/output.h"
+#include "server/cli/survey.h"
 
-/* orphaned, paused, no-class, preserved, invalid, stuck, deleting or ok. */
-const char *report_state(const Diagnosis *diagnosis);
+/* orphaned, paused, no-class, invalid, stuck, preserved, deleting or ok. */
+const char *report_state(const Case *one);
 
-const char *report_preserve(const Diagnosis *diagnosis); /* the effective value */
+const char *report_preserve(const Case *one);        /* the effective value */
+const char *report_preserve_holder(const Case *one); /* Machine or Node; "" without a value */
+const char *report_mcm(const Case *one);             /* alive, down, unknown or assumed-alive */
 
-cJSON *report_machine_json(const Diagnosis *diagnosis);
+void report_add_advice(Table *table, const Finding *finding);
+
+cJSON *report_machine_json(const Case *one);
+cJSON *report_node_json(const NodeCase *one);
 cJSON *report_record_json(const Record *record);
-void report_print_json(const cJSON *value);
-
-/* A table is an array of rows, each a string vector. Cells are made printable; "" becomes <none>. */
-GPtrArray *report_table_new(void);
-void report_add_row(GPtrArray *table, const char *const *cells);
-void report_print_table(GPtrArray *table);
-
-ShortText report_age(gint64 instant);
-void report_warn_about_target(const Survey *survey);

@@ -38,6 +38,6 @@ bool examination_decide(Examination *examination, OrphanFacts *facts, Plan *plan
         .examination = examination, .began_at = g_get_monotonic_time(), .wanted = FACT_MACHINE | FACT_CLASS};
     examination->secrets_asked_at = 0;
     bool decided = decide(&gathering, facts, plan, error);
-    g_free(gathering.target_fault);
+    g_clear_error(&gathering.target_fault);
     return decided;
 }

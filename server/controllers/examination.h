@@ -10,8 +10,10 @@ typedef struct {
     Shoot *shoot;
     const Object *machine;
     OrphanMemory memory;
-    bool confirms;          /* false when the caches were filled a moment ago, and no step will be taken */
-    bool bookkeeping_aside; /* see OrphanFacts */
+    bool confirms;            /* false when the caches were filled a moment ago, and no step will be taken */
+    bool bookkeeping_aside;   /* see OrphanFacts */
+    bool target_is_unseen;    /* the Shoot has no client for a target that the instance has; its Node counts as gone */
+    const char *unseen_fault; /* or why the instance cannot read it either */
     McmReport (*ask_about_mcm)(void *data);
     void *data;
 

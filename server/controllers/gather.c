@@ -168,12 +168,11 @@ static bool gather_node(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, 
     if (!shoot->target || gathering->target_fault)
         return true;
     const char *name = facts->machine->node_name;
-    g_autoptr(GError) fault = NULL;
-    g_autoptr(Node) found = *name ? NULL : find_unnamed_node(gathering, shoot, facts->machine, &fault);
+    g_autoptr(Node) found =
+        *name ? NULL : find_unnamed_node(gathering, shoot, facts->machine, &gathering->target_fault);
     if (*name || found)
-        get(gathering, FACT_NODE, QUERY(KIND_NODE, .name = found ? found->meta.name : name), &facts->node, &fault);
-    if (fault)
-        gathering->target_fault = g_strdup(fault->message);
+        get(gathering, FACT_NODE, QUERY(KIND_NODE, .name = found ? found->meta.name : name), &facts->node,
+            &gathering->target_fault);
     return true;
 }
 
@@ -198,10 +197,7 @@ static bool gather_pods(Gathering *gathering, G_GNUC_UNUSED Shoot *shoot, Orphan
     if (!facts->node || gathering->target_fault)
         return true;
     g_autofree char *on_node = g_strconcat("spec.nodeName=", facts->node->meta.name, NULL);
-    g_autoptr(GError) fault = NULL;
-    facts->pods = list(gathering, FACT_PODS, QUERY(KIND_POD, .fields = on_node), &fault);
-    if (fault)
-        gathering->target_fault = g_strdup(fault->message);
+    facts->pods = list(gathering, FACT_PODS, QUERY(KIND_POD, .fields = on_node), &gathering->target_fault);
     return true;
 }
 
@@ -236,8 +232,10 @@ bool gather_facts(Gathering *gathering, OrphanFacts *facts, GError **error) {
     }
     facts->known = gathering->wanted;
     facts->now = g_get_real_time();
-    facts->has_target = shoot->target != NULL;
-    facts->target_fault = g_strdup(gathering->target_fault);
+    facts->has_target = shoot->target || examination->target_is_unseen;
+    facts->target_fault =
+        g_strdup(gathering->target_fault ? gathering->target_fault->message : examination->unseen_fault);
+    facts->target_refused = kube_error_is_refusal(gathering->target_fault);
     facts->bookkeeping_aside = examination->bookkeeping_aside;
     facts->memory = examination->memory;
     facts->memory.stand_in_changed_at = shoot->stand_in_changed_at;

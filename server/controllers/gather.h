@@ -8,7 +8,7 @@ typedef struct {
     Examination *examination;
     gint64 began_at; /* monotonic; the age of readings counts from here, so that none expires meanwhile */
     FactSet wanted, live;
-    char *target_fault;
+    GError *target_fault;
     FactSet unreadable; /* facts that can be done without, and that failed */
     bool requested;     /* out: a request was sent, so the caches may have moved on since they were read */
 } Gathering;

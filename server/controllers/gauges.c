@@ -1,4 +1,4 @@
-/* The gauges about orphans and records, which are counted when somebody scrapes them. */
+/* The gauges about orphans, records and webhooks, which are counted when somebody scrapes them. */
 #include "server/controllers/keeper.h"
 #include "server/metrics.h"
 
@@ -30,7 +30,19 @@ static void count_orphans(Shoot *shoot, gint64 counts[REASON_COUNT], gint64 ages
     }
 }
 
+static void publish_reach(Keeper *keeper) {
+    metrics_drop(METRIC_WEBHOOK_REACHABLE);
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT && loop_leads(keeper->actor->loop); webhook++) {
+        Reach reach = keeper->reach[webhook];
+        if (reach != REACH_UNTRIED)
+            metrics_set(METRIC_WEBHOOK_REACHABLE, LABELS(prober_namespace(keeper), WEBHOOK_NAMES[webhook]),
+                        reach == REACH_YES);
+    }
+}
+
 void gauges_update(Keeper *keeper) {
+    publish_reach(keeper);
+    stuck_gauge_update(keeper);
     size_t released =
         count_released(keeper, keeper->caches->records) + count_released(keeper, keeper->caches->old_records);
     metrics_set(METRIC_RELEASE_RECORDS, NO_LABELS, (double)released);

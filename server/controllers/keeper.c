@@ -3,6 +3,7 @@
 #include "handlers/reconcile/preservation.h"
 
 #define SWEEP_DELAY SECOND
+#define FIRST_PROBE_DELAY (15 * SECOND) /* for a new install's caBundle and endpoints to reach the API server */
 
 void keeper_request_sweep(const Controller *sweep, const char *namespace, const char *reason) {
     loop_enqueue_job(sweep, &(Job){.name = "", .place = {sweep->lane, namespace, sweep->name}, .delay = SWEEP_DELAY},
@@ -73,9 +74,16 @@ static void enqueue_all(void *data, const char *reason) {
 }
 
 static void begin_term(void *data) {
-    g_autoptr(GPtrArray) shoots = registry_list(((Keeper *)data)->actor->registry);
+    Keeper *keeper = data;
+    g_autoptr(GPtrArray) shoots = registry_list(keeper->actor->registry);
     for (guint i = 0; i < shoots->len; i++)
         shoot_forget(shoots->pdata[i]);
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
+        keeper->reach[webhook] = REACH_UNTRIED;
+    Job probe = {
+        .name = "", .place = {LANE_WAKES, prober_namespace(keeper), keeper->prober.name}, .delay = FIRST_PROBE_DELAY};
+    if (!keeper->clusters->policy.observe) /* that has no right to write, not even as a dry run */
+        loop_enqueue_job(&keeper->prober, &probe, "start");
 }
 
 Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrArray *informers) {
@@ -91,10 +99,12 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrA
                     .begin_term = begin_term},
         .snapshot_sweep = {.name = "snapshot-sweep", .lane = LANE_DELETIONS, .reconcile = snapshot_sweep_reconcile},
         .stand_in_sweep = {.name = "stand-in-sweep", .lane = LANE_DELETIONS, .reconcile = stand_in_sweep_reconcile},
+        .prober = {.name = "webhook-probe", .reconcile = prober_reconcile},
         .unsaved = store_new(NO_INDEXES, NULL, NULL),
         .pulse_reader = pulse_reader_new(lease_client, actor->registry, actor->loop, on_pulse, keeper),
     };
-    Controller *controllers[] = {&keeper->class, &keeper->machine, &keeper->snapshot_sweep, &keeper->stand_in_sweep};
+    Controller *controllers[] = {&keeper->class, &keeper->machine, &keeper->snapshot_sweep, &keeper->stand_in_sweep,
+                                 &keeper->prober};
     for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
         controllers[i]->data = keeper;
         loop_add(actor->loop, controllers[i]);

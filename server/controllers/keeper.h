@@ -3,14 +3,18 @@
 
 #include "server/controllers/actor.h"
 #include "server/controllers/pulse_reader.h"
+#include "server/probe.h"
 #include "server/shoots/access.h"
+
+#define WATCH_NODES "nodes"
 
 typedef struct {
     Actor *actor;
     const Clusters *clusters;
     Caches *caches;
     Store *unsaved; /* classes that went before their snapshot was written */
-    Controller class, machine, snapshot_sweep, stand_in_sweep;
+    Controller class, machine, snapshot_sweep, stand_in_sweep, prober;
+    _Atomic Reach reach[WEBHOOK_COUNT]; /* as last probed in this term */
     PulseReader *pulse_reader;
 } Keeper;
 
@@ -29,10 +33,13 @@ void keeper_request_sweep(const Controller *sweep, const char *namespace, const 
 /* The rest is one to a file. `data` is the Keeper. */
 void watches_add(Keeper *keeper, GPtrArray *informers);
 void gauges_update(Keeper *keeper);
+void stuck_gauge_update(Keeper *keeper);
+const char *prober_namespace(const Keeper *keeper); /* one probe speaks for all namespaces */
 
 bool class_reconcile(void *data, Work *work, GError **error);
 bool machine_reconcile(void *data, Work *work, GError **error);
 bool deletion_reconcile(Keeper *keeper, Shoot *shoot, const Machine *machine, Work *work, GError **error);
+bool prober_reconcile(void *data, Work *work, GError **error);
 bool snapshot_sweep_reconcile(void *data, Work *work, GError **error);
 bool stand_in_sweep_reconcile(void *data, Work *work, GError **error); /* the namespace "" looks for leftovers */
 

@@ -50,7 +50,7 @@ static bool reconcile_live(Keeper *keeper, Shoot *shoot, const MachineClass *cla
             return false;
         if (!machine)
             return true;
-        machine_decide(machine, class, node, &shoot->policy, g_get_real_time(), &plan);
+        machine_decide(machine, class != NULL, node, &shoot->policy, g_get_real_time(), &plan);
         if (!actor_apply(keeper->actor, shoot, &machine->meta, &plan, work, error))
             return false;
         if (!actor_advances(shoot, &plan))
@@ -65,7 +65,7 @@ static bool reconcile_cached(Keeper *keeper, Shoot *shoot, const Machine *machin
     if (!machine->paused && preservation_is_at_stake(machine, node))
         return reconcile_live(keeper, shoot, class, work, error);
     g_auto(Plan) plan = {0};
-    machine_decide(machine, class, node, &shoot->policy, g_get_real_time(), &plan);
+    machine_decide(machine, class != NULL, node, &shoot->policy, g_get_real_time(), &plan);
 
     /* A class that was created a moment ago may not be in the cache yet. */
     if ((plan.rests_on & FACT_CLASS) && !reporter_has_told(&keeper->actor->reporter, &machine->meta, &plan)) {

@@ -3,10 +3,13 @@
 #include "server/controllers/cert_secret.h"
 #include "server/controllers/keeper.h"
 #include "server/controllers/topology.h"
+#include "server/description.h"
 #include "server/kube/backoff.h"
 #include "server/kube/election.h"
 #include "server/kube/informer.h"
 #include "server/log.h"
+#include "server/metrics.h"
+#include "server/webhook/keypair.h"
 
 struct Manager {
     Clusters *clusters;
@@ -25,7 +28,25 @@ struct Manager {
     Election *election;
 };
 
-static void on_term(void *loop, gint64 leads_until) { loop_lead_until(loop, leads_until); }
+static void on_term(void *manager, gint64 leads_until) { loop_lead_until(((Manager *)manager)->loop, leads_until); }
+
+static char *describe(void *data) {
+    const Manager *manager = data;
+    const Clusters *clusters = manager->clusters;
+    Health health = {.certificate = keypair_validity()};
+    if (manager->keeper && clusters->target) {
+        health.target = clusters->target_config ? TARGET_IS_SEPARATE : TARGET_IS_CONTROL;
+        health.watches_nodes = metrics_get(METRIC_WATCH_UP, LABELS(WATCH_NODES)) > 0;
+    }
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT && manager->keeper; webhook++)
+        health.reach[webhook] = manager->keeper->reach[webhook];
+    return description_write(manager->options, clusters->policy.namespace, &health);
+}
+
+static bool check_holder(void *manager, const Lease *lease, GError **error) {
+    g_autofree char *ours = describe(manager);
+    return description_check_scope(json_trusted(ours), json_trusted(lease->description), error);
+}
 
 /* Until the webhook knows our user it undoes the loop's bookkeeping, so the loop waits for that. */
 static bool learn_own_user(Manager *manager) {
@@ -50,7 +71,8 @@ static void *stand_for_election(void *data) {
     if (manager->keeper && !policy->observe && !learn_own_user(manager))
         return NULL;
     if (manager->options->leader_elect)
-        manager->election = election_start(manager->lease_client, policy->state_namespace, on_term, manager->loop);
+        manager->election = election_start(
+            &(ElectionSpec){manager->lease_client, policy->state_namespace, on_term, describe, check_holder, manager});
     else
         loop_lead_until(manager->loop, G_MAXINT64);
     return NULL;

@@ -161,7 +161,7 @@ void watches_add(Keeper *keeper, GPtrArray *informers) {
     Shoot *shoot = keeper->actor->registry->only;
     if (shoot && shoot->target)
         shoot->nodes = add(keeper, informers,
-                           (InformerSpec){.name = "nodes",
+                           (InformerSpec){.name = WATCH_NODES,
                                           .client = shoot->target,
                                           .query = *QUERY(KIND_NODE),
                                           .indexes = NODE_INDEXES,

@@ -72,7 +72,8 @@ static void append_selectors(GString *path, const Query *query) {
 static bool as_metadata(const Query *query) { return query->kind == KIND_SECRET && !query->parse; }
 
 void *kube_parse(const KubeClient *client, const Query *query, Json object) {
-    return (query->parse ? query->parse : resource_of(query->kind)->parse)(query->kind, object, client->policy);
+    return (query->parse ? query->parse : resource_of(query->kind)->parse)(
+        query->kind, object, query->policy ? query->policy : client->policy);
 }
 
 static bool is_named(Json object, const char *name) { return json_is(json_at(object, "metadata", "name"), name); }
@@ -182,9 +183,9 @@ bool kube_watch(KubeClient *client, const Query *query, const char *version, Str
 static const struct {
     const char *name, *method, *suffix;
 } verbs[] = {
-    [WRITE_CREATE] = {"create", "POST", "?fieldManager=" KEEPER_NAME},
-    [WRITE_PATCH] = {"patch", "PATCH", "?fieldManager=" KEEPER_NAME},
-    [WRITE_PATCH_STATUS] = {"patch the status of", "PATCH", "/status?fieldManager=" KEEPER_NAME},
+    [WRITE_CREATE] = {"create", "POST", ""},
+    [WRITE_PATCH] = {"patch", "PATCH", ""},
+    [WRITE_PATCH_STATUS] = {"patch the status of", "PATCH", "/status"},
     [WRITE_DELETE] = {"delete", "DELETE", ""},
     [WRITE_EVICT] = {"evict", "POST", "/eviction"},
 };
@@ -202,7 +203,8 @@ static const char *content_type(const Write *write) {
 
 /* When its last finalizer goes, an object is deleted and answered with its old version. */
 static bool was_undone(const Write *write, Json stored) {
-    return is_patch(write) && json_is(json_at(stored, "metadata", "resourceVersion"), write->version) &&
+    return is_patch(write) && !write->dry_run &&
+           json_is(json_at(stored, "metadata", "resourceVersion"), write->version) &&
            !cJSON_HasObjectItem(cJSON_GetObjectItemCaseSensitive(write->body, "metadata"), "finalizers");
 }
 
@@ -213,6 +215,10 @@ bool kube_write(KubeClient *client, const Write *write, const WriteOptions *opti
     if (write->verb != WRITE_CREATE)
         append_escaped(path, "/", write->name);
     g_string_append(path, verbs[write->verb].suffix);
+    if (write->verb == WRITE_CREATE || is_patch(write)) {
+        append_escaped(path, "?fieldManager=", given.field_manager ? given.field_manager : KEEPER_NAME);
+        g_string_append(path, write->dry_run ? "&dryRun=All" : "");
+    }
     g_autofree char *body = cJSON_PrintUnformatted(write->body);
     KubeRequest request = {.method = verbs[write->verb].method,
                            .path = path->str,
@@ -221,6 +227,7 @@ bool kube_write(KubeClient *client, const Write *write, const WriteOptions *opti
                            .accept = as_metadata(query) ? AS_METADATA : NULL,
                            .timeout = given.timeout,
                            .fence = given.fence,
+                           .warnings = given.warnings,
                            .refusal_is_not_overload = write->verb == WRITE_EVICT};
     g_auto(Answer) answer = {0};
     GError *failure = NULL;

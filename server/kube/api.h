@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     const char *labels, *fields; /* selectors */
     ObjectParser *parse;         /* in place of the kind's own */
+    const Policy *policy;        /* for the views, in place of the client's */
     gint64 timeout;
 } Query;
 
@@ -36,7 +37,9 @@ void *kube_parse(const KubeClient *client, const Query *query, Json object);
 typedef struct {
     const _Atomic gint64 *fence; /* see KubeRequest */
     gint64 timeout;
-    void *result; /* a view pointer that gets the stored object; NULL after a deletion that is complete */
+    void *result;              /* a view pointer that gets the stored object; NULL after a deletion that is complete */
+    const char *field_manager; /* in place of ours */
+    GString *warnings;         /* see KubeRequest */
 } WriteOptions;
 
 /* `options` may be NULL. A patch that the server accepts but does not store is a failure. */

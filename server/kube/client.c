@@ -69,7 +69,10 @@ static bool exchange(KubeClient *client, const KubeRequest *request, KubeRespons
     if (!credentials_get(&client->credentials, client->config, &client->stop, &credentials, error))
         return false;
     CURL *handle = borrow_handle(client);
-    bool answered = transfer_perform(handle, client->config, &credentials, &client->stop, request, response, error);
+    KubeRequest timed = *request;
+    if (client->timeout && !request->sink)
+        timed.timeout = client->timeout;
+    bool answered = transfer_perform(handle, client->config, &credentials, &client->stop, &timed, response, error);
     if (request->refusal_is_not_overload || response->code < 400)
         response->retry_after = 0;
     return_handle(client, handle, response->retry_after);

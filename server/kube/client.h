@@ -9,6 +9,7 @@ typedef struct {
     const char *cluster; /* "control" or "target", for metrics */
     const KubeConfig *config;
     const Policy *policy; /* for the views that it returns */
+    gint64 timeout;       /* unless 0, for each request but a watch, in place of its own */
     Sleeper stop;
     CredentialCache credentials;
 

@@ -1,6 +1,5 @@
 #include "server/kube/election.h"
 
-#include "handlers/objects/lease.h"
 #include "server/kube/backoff.h"
 #include "server/log.h"
 
@@ -12,10 +11,7 @@
 
 /* Only the election's thread touches this, until it is joined. */
 struct Election {
-    KubeClient *client;
-    const char *namespace;
-    ElectionListener *listener;
-    void *data;
+    ElectionSpec spec;
     char *identity, *fault;
     Sleeper sleeper;
     pthread_t thread;
@@ -39,8 +35,8 @@ static void remember(Election *election, Lease *lease) {
 
 static bool read_lease(Election *election, GError **error) {
     Lease *lease;
-    if (!kube_get(election->client, QUERY(KIND_LEASE, election->namespace, KEEPER_NAME, .timeout = LEASE_TIMEOUT),
-                  &lease, error))
+    if (!kube_get(election->spec.client,
+                  QUERY(KIND_LEASE, election->spec.namespace, KEEPER_NAME, .timeout = LEASE_TIMEOUT), &lease, error))
         return false;
     remember(election, lease);
     return true;
@@ -48,19 +44,22 @@ static bool read_lease(Election *election, GError **error) {
 
 static bool write_lease(Election *election, const char *holder, GError **error) {
     const Lease *old = election->lease;
-    g_autoptr(Write) write = write_patch_or_create((const Object *)old, KIND_LEASE, election->namespace, KEEPER_NAME);
+    g_autoptr(Write) write =
+        write_patch_or_create((const Object *)old, KIND_LEASE, election->spec.namespace, KEEPER_NAME);
     cJSON *body = write->body;
     ShortText now = time_format_micro(g_get_real_time());
     json_set_text(body, holder, "spec", "holderIdentity");
     json_set_text(body, now.text, "spec", "renewTime");
     json_set(body, json_new_integer(DEFAULT_LEASE_DURATION / SECOND), "spec", "leaseDurationSeconds");
+    g_autofree char *description = election->spec.describe(election->spec.data);
+    json_set_text(body, description, "metadata", "annotations", ANNOTATION_INSTANCE);
     if (!is_ours(election)) {
         json_set_text(body, now.text, "spec", "acquireTime");
         json_set(body, json_new_integer(old ? old->transitions + 1 : 0), "spec", "leaseTransitions");
     }
     Lease *stored = NULL;
     election->lease_is_current =
-        kube_write(election->client, write, &(WriteOptions){.timeout = LEASE_TIMEOUT, .result = &stored}, error);
+        kube_write(election->spec.client, write, &(WriteOptions){.timeout = LEASE_TIMEOUT, .result = &stored}, error);
     if (stored)
         remember(election, stored);
     return election->lease_is_current;
@@ -72,7 +71,7 @@ static void set_term(Election *election, gint64 leads_until) {
     if (!leads_until && election->leads_until)
         log_line(LOG_WARN, SUBJECT, "LeadershipLost", "This replica stops writing, and goes on answering reviews");
     election->leads_until = leads_until;
-    election->listener(election->data, leads_until);
+    election->spec.on_term(election->spec.data, leads_until);
 }
 
 static bool is_free(const Election *election) {
@@ -85,7 +84,7 @@ static bool campaign(Election *election, GError **error) {
         return false;
     if (!is_ours(election) && !is_free(election)) {
         set_term(election, 0);
-        return true;
+        return election->spec.check_holder(election->spec.data, election->lease, error);
     }
     gint64 asked_at = g_get_monotonic_time();
     if (!write_lease(election, election->identity, error))
@@ -111,14 +110,10 @@ static void *run(void *data) {
     return NULL;
 }
 
-Election *election_start(KubeClient *client, const char *namespace, ElectionListener *listener, void *data) {
+Election *election_start(const ElectionSpec *spec) {
     g_autofree char *unique = g_uuid_string_random();
     Election *election = g_new0(Election, 1);
-    *election = (Election){.client = client,
-                           .namespace = namespace,
-                           .listener = listener,
-                           .data = data,
-                           .identity = g_strconcat(g_get_host_name(), "_", unique, NULL)};
+    *election = (Election){.spec = *spec, .identity = g_strconcat(g_get_host_name(), "_", unique, NULL)};
     election->thread = thread_start("election", run, election);
     return election;
 }

@@ -1,5 +1,6 @@
 #include "server/kube/resources.h"
 
+#include "handlers/objects/disruption_budget.h"
 #include "handlers/objects/lease.h"
 #include "handlers/objects/machine.h"
 #include "handlers/objects/machine_class.h"
@@ -16,6 +17,7 @@ static const Resource resources[] = {
     [KIND_MACHINE_CLASS] = {"MachineClass", MCM_GROUP, "machineclasses", "v1alpha1", machine_class_parse},
     [KIND_NODE] = {"Node", "", "nodes", "v1", node_parse},
     [KIND_POD] = {"Pod", "", "pods", "v1", pod_parse},
+    [KIND_BUDGET] = {"PodDisruptionBudget", "policy", "poddisruptionbudgets", "v1", disruption_budget_parse},
     [KIND_NAMESPACE] = {"Namespace", "", "namespaces", "v1", object_parse},
     [KIND_SECRET] = {"Secret", "", "secrets", "v1", object_parse},
     [KIND_SNAPSHOT] = {"ConfigMap", "", "configmaps", "v1", snapshot_parse},

@@ -39,6 +39,9 @@ static size_t on_body(char *bytes, G_GNUC_UNUSED size_t one, size_t length, void
 }
 
 static size_t on_header(char *line, G_GNUC_UNUSED size_t one, size_t length, void *data) {
+    GString *warnings = ((Transfer *)data)->request->warnings;
+    if (warnings && length > strlen("Warning:") && g_ascii_strncasecmp(line, "Warning:", strlen("Warning:")) == 0)
+        g_string_append_len(warnings, line, (gssize)MIN(length, MAX_RESPONSE - MIN(warnings->len, MAX_RESPONSE)));
     bool is_last = length && (*line == '\r' || *line == '\n');
     return !is_last || receive(data, "", 0) ? length : 0;
 }

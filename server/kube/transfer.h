@@ -17,6 +17,7 @@ typedef struct {
     bool refusal_is_not_overload; /* an eviction's 429 speaks of one pod */
     StreamSink *sink;             /* optional */
     void *sink_data;
+    GString *warnings; /* optional: gets the answer's Warning headers, a line each */
 } KubeRequest;
 
 typedef struct {

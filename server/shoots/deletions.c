@@ -28,6 +28,12 @@ Deletion *deletions_enter(Deletions *deletions, const Machine *machine, bool *is
     return deletion_ref(deletion);
 }
 
+Deletion *deletions_find(Deletions *deletions, const char *name) {
+    HOLD(&deletions->lock);
+    Deletion *deletion = deletions->table ? g_hash_table_lookup(deletions->table, name) : NULL;
+    return deletion ? deletion_ref(deletion) : NULL;
+}
+
 bool deletions_remove(Deletions *deletions, const char *name) {
     HOLD(&deletions->lock);
     return deletions->table && g_hash_table_remove(deletions->table, name);

@@ -30,7 +30,8 @@ typedef struct {
 
 /* Returns a reference. `is_new` tells whether this Machine, as against a namesake, was unknown. */
 Deletion *deletions_enter(Deletions *deletions, const Machine *machine, bool *is_new);
-bool deletions_remove(Deletions *deletions, const char *name); /* whether it was there */
+Deletion *deletions_find(Deletions *deletions, const char *name); /* a reference, or NULL */
+bool deletions_remove(Deletions *deletions, const char *name);    /* whether it was there */
 bool deletions_are_none(Deletions *deletions);
 GPtrArray *deletions_list(Deletions *deletions); /* of references */
 void deletions_clear(Deletions *deletions);

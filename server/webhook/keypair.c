@@ -11,6 +11,7 @@
 typedef struct {
     atomic_int references;
     char *pem;
+    Validity validity;
     gnutls_pcert_st chain[MAX_CHAIN];
     unsigned length;
     gnutls_privkey_t key;
@@ -72,6 +73,7 @@ bool keypair_serve(const PemPair *pair, const char *source, GError **error) {
 
     g_autoptr(Keypair) fresh = g_new0(Keypair, 1);
     fresh->references = 1;
+    fresh->validity = validity;
     fresh->pem = g_strdup(pair->certificate);
     if (!import(fresh, pair, error))
         return false;
@@ -85,6 +87,11 @@ bool keypair_serve(const PemPair *pair, const char *source, GError **error) {
 bool keypair_is_loaded(void) {
     HOLD(&lock);
     return current != NULL;
+}
+
+Validity keypair_validity(void) {
+    HOLD(&lock);
+    return current ? current->validity : (Validity){0};
 }
 
 void keypair_unload(void) { replace(NULL); }

@@ -9,6 +9,7 @@
 bool keypair_serve(const PemPair *pair, const char *source, GError **error);
 
 bool keypair_is_loaded(void);
-void keypair_unload(void); /* after the listener has stopped */
+Validity keypair_validity(void); /* zeroed when none is loaded */
+void keypair_unload(void);       /* after the listener has stopped */
 
 gnutls_certificate_retrieve_function2 keypair_retrieve;

@@ -31,7 +31,7 @@ static void record(const char *route, const Review *review, const Verdict *verdi
     const char *remark = verdict->denial     ? verdict->denial
                          : verdict->warnings ? verdict->warnings->child->valuestring
                                              : NULL;
-    LogLevel level = remark ? LOG_INFO : LOG_DEBUG;
+    LogLevel level = remark && !json_is(review->field_manager, PROBE_NAME) ? LOG_INFO : LOG_DEBUG;
     if (!log_enabled(level))
         return;
     g_autofree char *subject = review_subject(review);
@@ -105,6 +105,7 @@ HttpReply routes_probes(void *data, HttpRequest *request) {
                                      : text(503, "no certificate yet");
     if (!g_str_equal(request->path, "/metrics"))
         return text(404, "no such route; there are /metrics, /healthz and /readyz");
+    HOLD(&routes->scraping);
     routes->before_scrape(routes->scrape_data);
     return (HttpReply){200, "text/plain; version=0.0.4; charset=utf-8", metrics_render()};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/caches.h"
+#include "server/sync.h"
 #include "server/webhook/listener.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     void *scrape_data;
     atomic_bool stopping;
     _Atomic gint64 complained_at; /* about a bad request, in the log */
+    Lock scraping;                /* guards the gauges that a scrape makes anew */
 } Routes;
 
 /* `data` is a Routes. */

@@ -31,13 +31,14 @@ def eventful(site):
 def test_status_reads_like_kubectl(eventful):
     out = eventful.cli("status", "--mcm-lease=none").stdout
     machines, records = (part.splitlines() for part in out.split("\n\n"))
-    assert machines[0].split() == ["NAME", "STATE", "REASON", "PHASE", "CLASS", "NODE", "AGE"]
+    assert machines[0].split() == ["NAME", "STATE", "REASON", "FOR", "PHASE", "CLASS", "NODE", "AGE"]
     assert [line.split()[:3] for line in machines[1:]] == [
         ["classless", "no-class", "ClassMissing"],
         ["orphan", "orphaned", "GracePeriod"],
         ["paused", "paused", "Paused"],
         ["preserved", "preserved", "Preserved"],
     ]
+    assert all(re.fullmatch(r"\d+s", line.split()[3]) for line in machines[1:4])
     assert len({tuple(match.start() for match in re.finditer(r"\S+", line)) for line in machines}) == 1
     assert re.fullmatch(r"\d+s", machines[1].split()[-1])
     assert records[2].split()[:2] == ["released", "files:///zone-a/vm-released"]
@@ -107,7 +108,14 @@ def test_explain_sees_mcm_alive(site):
         ("serve --bind-address=here", "not an IP address"),
         ("serve --all-namespaces --target-kubeconfig=x", "Node names repeat"),
         ("explain", "name of a Machine is required"),
-        ("status -o yaml", "not one of text|json"),
+        ("explain machineclass/x", 'takes a Machine, not a "machineclass"'),
+        ("status -o xml", "not one of text|wide|name|json|yaml"),
+        ("status -Aw --exit-code", "--watch does not end"),
+        ("--watch explain x", "explain does not take --watch"),
+        ("preserve x", "exactly one of --for"),
+        ("preserve x --for=1h --stop", "exactly one of --for"),
+        ("check -A", "one namespace"),
+        ("completion csh", "bash, zsh or fish"),
         ("certs --cert-dir=x", "--host"),
         ("certs --cert-dir=x --host=a,DNS:b", "neither a DNS name"),
     ],
@@ -122,7 +130,9 @@ def test_version_and_help():
     assert cli("version").stdout == "mcm-keeper " + (ROOT / "VERSION").read_text()
     assert "explain" in cli("--help").stdout
     assert "--orphan-grace=DURATION\n      Wait before a release (default: 10m)" in cli("serve", "-h").stdout
-    assert "Usage: mcm-keeper explain MACHINE" in cli("explain", "-n", "x", "--help").stdout
+    text = cli("explain", "-n", "x", "--help").stdout
+    assert "Usage: mcm-keeper explain MACHINE" in text and text == cli("help", "explain").stdout
+    assert "Examples:" in text and "--target-context" in text and "--webhook-port" not in text
 
 
 def test_failure_to_start_names_its_cause_and_exits_1(site):

@@ -3,6 +3,8 @@
 import pytest
 
 from harness import objects as o
+from harness.advice import follow
+from harness.orphans import explain
 from harness.process import wait_for
 
 
@@ -113,7 +115,9 @@ def test_cordon_of_nobody_known_stays_and_is_reported(site):
     site.wait_event(machine, "CordonOwnerUnknown", 15)
     assert o.is_cordoned(uncordon(site.mcm_nodes, node))
     assert site.cli("status").stdout.splitlines()[1].split()[:3] == ["worker-1", "stuck", "CordonOwnerUnknown"]
-    assert f"kubectl uncordon {o.name_of(node)}" in site.cli("explain", "worker-1").stdout
+    assert site.keeper.metric("stuck_machines", reason="CordonOwnerUnknown") == 1
+    follow(site, explain(site, o.machine(site.ns)))
+    assert not o.is_cordoned(site.nodes.get(node))
 
 
 def test_other_node_writes_never_reach_the_webhook(running, node):

@@ -12,19 +12,33 @@ def read(path):
     return (ROOT / path).read_text()
 
 
-@pytest.mark.parametrize("command", ["serve", "status", "certs"])
-def test_each_flag_is_in_the_reference_and_the_man_page(command):
+def commands():
+    return re.findall(r"^  (\w+) ", cli("--help").stdout, re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def flags():
+    """Each flag's help, from all commands."""
+    text = "".join(cli(command, "--help").stdout for command in commands())
+    return dict(re.findall(r"^  (?:-\w, )?(--[a-z-]+)=.*\n +(.*)", text, re.MULTILINE))
+
+
+def test_man_page_has_each_command_and_just_the_flags_of_the_help(flags):
     manual = run("man", "--warnings", "-l", ROOT / "docs/mcm-keeper.1")
-    assert manual.stderr == ""
-    flags = re.findall(r"^  (?:-\w, )?(--[a-z-]+)=", cli(command, "--help").stdout, re.MULTILINE)
-    assert flags
-    for flag in flags:
-        assert f"`{flag}`" in read("docs/reference.md")
-        assert flag.replace("-", "\\-") in read("docs/mcm-keeper.1")
+    assert manual.stderr == "" and all(f"mcm-keeper {command}" in manual.stdout for command in commands())
+    source = read("docs/mcm-keeper.1").replace("\\-", "-").replace("\\:", "")
+    assert dict(re.findall(r"^\\fB(?:-\w, )?(--[a-z-]+)\\fR.*\n(.*)\.$", source, re.MULTILINE)) == flags
+
+
+def test_reference_has_each_command_and_just_the_flags_and_defaults_of_the_help(flags):
+    reference = read("docs/reference.md").replace("`", "")
+    assert all(f"\n| {command} " in reference for command in commands())
+    rows = re.findall(r"^\| (--[a-z-]+)(?:, -\w)? \| ?([^|]*?) \|", reference, re.MULTILINE)
+    assert sorted(rows) == sorted((flag, text.partition(" (default: ")[2][:-1]) for flag, text in flags.items())
 
 
 def test_each_hold_and_wait_is_in_the_runbook():
-    reasons = re.findall(r'"(\w+)", TONE_(?:HOLD|WAIT)', read("handlers/reconcile/reason.h"))
+    reasons = re.findall(r'"(\w+)", TONE_(?:HOLD|WAIT|FINDING)', read("handlers/reconcile/reason.h"))
     assert len(reasons) > 10
     assert [reason for reason in reasons if f"`{reason}`" not in read("docs/runbook.md")] == []
 

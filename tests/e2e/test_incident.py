@@ -10,6 +10,8 @@ from harness.incident import LIKE_MCM, Bystanders, in_parallel, repointed_count,
 from harness.orphans import NOW, repointed
 from harness.process import wait_for
 
+pytestmark = pytest.mark.slow
+
 QUIET = "--log-level=info"
 
 

@@ -30,7 +30,7 @@ users:
     exec: null
 contexts:
 - {{name: other, context: {{cluster: other, user: me}}}}
-- {{name: main, context: {{cluster: *name, user: me, namespace: empty}}}}
+- {{name: main, context: {{cluster: *name, user: me, namespace: kube-public}}}}
 current-context: main
 preferences: {{}}
 """
@@ -38,7 +38,7 @@ preferences: {{}}
 
 @pytest.fixture
 def config(control):
-    return control.config({"token": control.tokens["admin"]}, "empty")
+    return control.config({"token": control.tokens["admin"]}, "kube-public")
 
 
 def status(path, content, **options):
@@ -49,7 +49,7 @@ def status(path, content, **options):
 
 
 def works(result):
-    return (result.stdout, result.stderr) == ("There are no Machines in namespace empty.\n", "")
+    return result.stdout == "There are no Machines in namespace kube-public.\n" and "Warning" not in result.stderr
 
 
 FORMS = {

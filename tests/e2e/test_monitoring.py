@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from harness import objects as o
-from harness.process import ROOT, run, tool
+from harness.process import ROOT, run, tool, wait_for
 from harness.site import refusal
 
 MONITORING = ROOT / "manifests/monitoring"
@@ -42,8 +42,9 @@ def test_metrics_pass_promtool_and_count(running, exposition):
     assert keeper.metric("process_cpu_seconds_total") > 0
 
 
-def test_dashboard_and_alerts_use_real_metrics_and_labels(exposition, tmp_path):
-    real = {}
+def test_dashboard_and_alerts_use_real_metrics_and_labels(running, exposition, tmp_path):
+    wait_for(lambda: running.keeper.samples("webhook_reachable"))
+    real, exposition = {}, running.keeper.probe("/metrics")[1]
     for name, labels in re.findall(r"^(mcm_keeper_\w+)(\S*) ", exposition, re.MULTILINE):
         real.setdefault(name, {"namespace", "pod"}).update(re.findall(r'(\w+)="', labels))
     for query in dashboard_queries() + [alert["expr"] for alert in alerts()]:

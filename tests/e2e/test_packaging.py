@@ -11,7 +11,7 @@ import pytest
 from harness import objects as o
 from harness.process import ROOT, run, tool
 
-pytestmark = pytest.mark.xdist_group("packaging")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packaging")]
 
 VERSION = (ROOT / "VERSION").read_text().strip()
 CLEAN = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
@@ -29,6 +29,7 @@ def does_the_main_job(site, prefix):
     site.wait_until(machine, o.wake)
     env = os.environ | {"PATH": str(prefix / "bin"), "KUBECONFIG": str(site.control.kubeconfig)}
     assert "All is well" in run(tool("kubectl"), "mcm-keeper", "status", "-n", site.ns, env=env).stdout
+    assert "explain" in run(tool("kubectl"), "__complete", "mcm-keeper", "ex", env=env).stdout
     assert list((prefix / "share/man/man1").glob("mcm-keeper.1*"))
 
 
@@ -118,6 +119,7 @@ def test_demo_shows_each_problem_and_cleans_up(tmp_path, interrupt):
             "mcm-keeper-stand-in-",
             "all of them point at one stand-in",
             "Its VM may still be running",
+            "DrainBlocked",
             "machineset.topology",
         ):
             assert shown in out

@@ -80,6 +80,7 @@ def test_total_limit_holds_over_all_namespaces(own_plane, new_site):
     assert "7 automatic releases an hour over all namespaces" in site.keeper.log
 
 
+@pytest.mark.slow
 def test_5000_old_records_slow_no_release(own_plane, new_site):
     site = new_site(own_plane).install()
     old_records(site, 5000)

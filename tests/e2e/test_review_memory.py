@@ -62,6 +62,7 @@ def test_announced_bodies_take_no_memory(site, keeper):
         assert serves(site)
 
 
+@pytest.mark.slow
 def test_any_mix_of_reviews_stays_under_128_mib_and_lets_an_ordinary_one_in(site, keeper):
     for _ in floods.every_mix(keeper, site.ns):
         assert serves(site)

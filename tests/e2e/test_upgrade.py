@@ -26,6 +26,7 @@ def last_release():
     return tree
 
 
+@pytest.mark.slow
 def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_each(last_release, new_site):
     flags = ("--leader-elect", f"--orphan-grace={GRACE}s")
     site = new_site()

@@ -1,6 +1,7 @@
 /* A watch's bytes, through every view and on into the decisions. */
 #include "server/kube/watch_stream.h"
 
+#include "handlers/diagnosis/diagnosis.h"
 #include "handlers/reconcile/class.h"
 #include "handlers/reconcile/machine.h"
 #include "handlers/reconcile/wake.h"
@@ -14,8 +15,16 @@ static void on_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED WatchEvent event, J
     g_auto(Plan) plan = {0};
     class_decide_stamp(views[KIND_MACHINE_CLASS], 0, &plan);
     wake_decide(views[KIND_MACHINE], views[KIND_MACHINE_CLASS], &plan);
-    machine_decide(views[KIND_MACHINE], NULL, views[KIND_NODE], &fuzz_policy, 20000 * DAY, &plan);
+    machine_decide(views[KIND_MACHINE], false, views[KIND_NODE], &fuzz_policy, 20000 * DAY, &plan);
     assert_step_is_json(&plan);
+    g_autoptr(GPtrArray) pods = g_ptr_array_new();
+    g_autoptr(GPtrArray) budgets = g_ptr_array_new();
+    g_ptr_array_add(pods, views[KIND_POD]);
+    g_ptr_array_add(budgets, views[KIND_BUDGET]);
+    g_auto(Finding) finding = {0};
+    diagnosis_make(&(Symptoms){21000 * DAY, &fuzz_policy, views[KIND_MACHINE], views[KIND_MACHINE_CLASS],
+                               views[KIND_NODE], MCM_ALIVE, NULL, pods, budgets},
+                   &finding);
     for (Kind kind = 0; kind < G_N_ELEMENTS(views); kind++)
         object_unref(views[kind]);
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import yaml
 
+from . import objects as o
 from . import pki
 from .api import Api, ApiError
 from .process import ROOT, Process, free_port, run, tool, wait_for
@@ -138,9 +139,20 @@ class ControlPlane:
     def compact(self):
         """Makes etcd forget all history."""
         revision = self.admin.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "mark-"}})
-        body = json.dumps({"revision": revision["metadata"]["resourceVersion"], "physical": True}).encode()
+        self._ask_etcd("compaction", {"revision": revision["metadata"]["resourceVersion"], "physical": True})
+
+    def _ask_etcd(self, verb, body):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        opener.open(f"http://127.0.0.1:{self.etcd_port}/v3/kv/compaction", body).close()
+        opener.open(f"http://127.0.0.1:{self.etcd_port}/v3/kv/{verb}", json.dumps(body).encode()).close()
+
+    def backdate(self, obj, **seconds_ago):
+        """Moves times in the metadata of a Machine or a Node, which the API server lets nobody do."""
+        stored = self.admin.get(obj)
+        metadata = stored["metadata"]
+        metadata |= {key: o.timestamp(-seconds) for key, seconds in seconds_ago.items()}
+        del metadata["resourceVersion"]
+        place = "minions" if obj["kind"] == "Node" else f"machine.sapcloud.io/machines/{metadata['namespace']}"
+        self._ask_etcd("put", {"key": b64(f"/registry/{place}/{metadata['name']}"), "value": b64(json.dumps(stored))})
 
     def client(self, user, agent):
         return Api(self.port, self.ca.pem, self.tokens[user], agent)

@@ -45,3 +45,7 @@ def assert_held(site, machine, reason, *flags):
     assert (explained["reason"], explained["held"]) == (reason, True)
     assert o.finalizers(site.api.get(machine)) == [o.FINALIZER]
     assert len(site.events(machine, reason)) == 1
+
+
+def status(site, *flags):
+    return json.loads(site.cli("status", "-o", "json", *flags).stdout)

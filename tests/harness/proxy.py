@@ -46,7 +46,7 @@ class Request:
 
     @property
     def is_write(self):
-        return self.method != "GET" and "selfsubjectreviews" not in self.path
+        return self.method != "GET" and "selfsubjectreviews" not in self.path and "dryRun=All" not in self.path
 
     def is_list_of(self, plural):
         return self.method == "GET" and f"/{plural}?limit=" in self.path

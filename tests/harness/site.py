@@ -152,6 +152,12 @@ class Site:
         self.wait_for_webhooks()
         return self.keeper
 
+    def lead(self, *flags, **options):
+        """Like start(), with a Lease by which the commands find it."""
+        self.start("--leader-elect", *flags, **options)
+        wait_for(lambda: self.keeper.metric("leader"))
+        return self.keeper
+
     def wait_for_webhooks(self):
         def called():
             self.api.create(o.machine_class(self.ns, "probe"), dryRun="All")
@@ -233,6 +239,12 @@ class Site:
     def set_phase(self, machine, phase):
         return self.mcm.set_status(machine, {"currentStatus": {"phase": phase}})
 
+    def play(self, machine, phase, operation="", state="Processing", description="", ago=0):
+        """Plays MCM reporting a phase and its last operation."""
+        at = o.timestamp(-ago)
+        last = {"type": operation, "state": state, "description": description, "lastUpdateTime": at}
+        self.mcm.set_status(machine, {"currentStatus": {"phase": phase, "lastUpdateTime": at}, "lastOperation": last})
+
     def finish_deletion(self, machine):
         """Plays MCM after it has deleted the VM."""
         self.mcm.patch(machine, {"metadata": {"finalizers": None}})
@@ -274,7 +286,8 @@ class Site:
 
     def writes(self, but=("leases", "selfsubjectreviews")):
         """mcm-keeper's attempts to write, from the audit logs, as (verb, resource, name)."""
-        entries = sorted(self.requests(), key=lambda entry: entry["requestReceivedTimestamp"])
+        real = (entry for entry in self.requests() if "dryRun=All" not in entry["requestURI"])
+        entries = sorted(real, key=lambda entry: entry["requestReceivedTimestamp"])
         found = [
             (e["verb"], e["objectRef"]["resource"], e["objectRef"].get("name")) for e in entries if e["verb"] in WRITES
         ]

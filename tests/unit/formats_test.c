@@ -1,9 +1,11 @@
 /* What a release stored has to open whole in every later one. The fixtures are never edited. */
 #include "certs/secret.h"
+#include "handlers/objects/lease.h"
 #include "handlers/objects/record.h"
 #include "handlers/reconcile/class.h"
 #include "handlers/reconcile/stand_in.h"
 #include "handlers/reconcile/wake.h"
+#include "server/description.h"
 #include "server/files.h"
 #include "tests/unit/unit.h"
 
@@ -59,6 +61,18 @@ TEST(format_1_certificate_secret_needs_no_change) {
     RotationFacts facts = {KEYS("mcm-keeper.shoot.svc"), secret->meta.created_at + DAY, 365 * DAY, true};
     CU_ASSERT(certificate_secret_read(json_trusted(secret->json), &set, NULL));
     CU_ASSERT(rotation_advance(&set, &facts, &rotation, NULL) && !rotation.change);
+}
+
+TEST(format_1_description_gives_the_instances_settings) {
+    g_autoptr(Lease) lease = fixture(lease_parse, KIND_LEASE, "lease");
+    Json description = json_trusted(lease->description);
+    g_auto(Options) options = {0};
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(256);
+    CU_ASSERT(options_parse(&options, (char *[]){"status", NULL}, NULL));
+    CU_ASSERT(description_follow(description, &options, texts, NULL) && options.policy.orphan_grace == HOUR);
+    CU_ASSERT(description_covers(description, lease->meta.namespace) && !description_covers(description, "other"));
+    Health health = description_health(description);
+    CU_ASSERT(health.target == TARGET_IS_CONTROL && health.watches_nodes && health.reach[WEBHOOK_CORDONS] == REACH_YES);
 }
 
 TEST(certificate_secret_of_a_newer_format_is_not_ours_to_write) {

@@ -1,0 +1,99 @@
+#include "handlers/diagnosis/diagnosis.h"
+
+#include "handlers/diagnosis/causes.h"
+#include "handlers/objects/disruption_budget.h"
+#include "handlers/objects/snapshot.h"
+#include "handlers/reconcile/ownership.h"
+
+#define NODE_PATIENCE (10 * MINUTE) /* MCM's longest interval between two attempts */
+
+void diagnosis_make(const Symptoms *symptoms, Finding *finding) {
+    (symptoms->machine->meta.deleted_at ? cause_in_deletion : cause_in_life)(symptoms, finding);
+}
+
+bool diagnosis_prevails(const Finding *finding, Reason loop_reason, bool is_orphan) {
+    if (finding->plan.reason == REASON_SETTLED)
+        return false;
+    if (is_orphan) /* until it has a stand-in, MCM has no part in it */
+        return loop_reason == REASON_STAND_IN_IN_USE;
+    bool is_lesser = loop_reason == REASON_INVALID_PRESERVE_VALUE || loop_reason == REASON_CORDON_OWNER_UNKNOWN;
+    return is_lesser || !reason_is_held(loop_reason);
+}
+
+static void take_advice(Finding *finding, Cause *cause, const Symptoms *symptoms) {
+    g_auto(Finding) other = {0};
+    cause(symptoms, &other);
+    for (size_t i = 0; i < other.advice_count; i++)
+        finding->advice[finding->advice_count++] =
+            (Advice){other.advice[i].in_target, g_strdup(other.advice[i].command)};
+}
+
+static void advise_on_snapshot(const Symptoms *symptoms, Finding *finding) {
+    const Machine *machine = symptoms->machine;
+    g_autofree char *name = snapshot_name(machine->meta.namespace, machine->class_fingerprint);
+    if (*machine->class_fingerprint)
+        finding_advise(finding, (Kubectl){false, "get", "configmap/", name, symptoms->policy->state_namespace,
+                                          "-o 'jsonpath={.data.content}'"});
+}
+
+void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
+    const Machine *machine = symptoms->machine;
+    const Node *node = symptoms->node;
+    gint64 preserved_at = node && node->preserved_at ? node->preserved_at : machine->preserve_set_at;
+    finding->since = machine->meta.deleted_at;
+    switch (finding->plan.reason) {
+    case REASON_PAUSED:
+        finding->since = machine->paused_at;
+        finding_advise_on_machine(finding, machine, "annotate", ANNOTATION_PAUSED "-");
+        break;
+    case REASON_MCM_DOWN: take_advice(finding, cause_mcm_down, symptoms); break;
+    case REASON_CLASS_MISSING: advise_on_snapshot(symptoms, finding); break;
+    case REASON_CLASS_KIND_UNKNOWN: finding->since = machine->meta.created_at; break;
+    case REASON_INVALID_PRESERVE_VALUE: finding->since = machine->preserve_set_at; break;
+    case REASON_CORDON_OWNER_UNKNOWN:
+        finding->since = preserved_at;
+        finding_advise(finding, (Kubectl){true, "uncordon", "", machine->node_name, NULL, NULL});
+        break;
+    case REASON_KEEPER_DOWN:
+        finding_advise(
+            finding, (Kubectl){false, "describe", "deployment/", KEEPER_NAME, symptoms->policy->state_namespace, NULL});
+        break;
+    default:
+        if (!machine->meta.deleted_at && machine->preserve_expiry)
+            finding->since = preserved_at ? preserved_at : machine->phase_at;
+        take_advice(finding, cause_secret_missing, symptoms);
+    }
+}
+
+/* A preserved Machine is as somebody wants it, whatever its phase. */
+bool diagnosis_needs_mcm(const Machine *machine) {
+    if (machine->meta.deleted_at)
+        return machine_awaits_mcm(machine);
+    return !machine->preserve_expiry && !g_strv_contains(KEYS("Running", "Available"), machine->phase);
+}
+
+bool diagnosis_needs_pods(const Symptoms *symptoms) {
+    if (!symptoms->node || !machine_awaits_mcm(symptoms->machine))
+        return false;
+    for (guint i = 0; symptoms->budgets && i < symptoms->budgets->len; i++)
+        if (((const DisruptionBudget *)symptoms->budgets->pdata[i])->allowed <= 0)
+            return true;
+    return symptoms->node->volumes_attached;
+}
+
+bool diagnosis_of_node(const Node *node, GPtrArray *machines, gint64 now, Finding *finding) {
+    if (!node->meta.deleted_at || now < node->meta.deleted_at + NODE_PATIENCE)
+        return false;
+    for (guint i = 0; i < machines->len; i++) {
+        const Machine *machine = machines->pdata[i];
+        if (*machine->node_name ? g_str_equal(machine->node_name, node->meta.name)
+                                : ownership_of(machine, node, false) == NODE_IS_ITS_OWN)
+            return false;
+    }
+    finding->since = node->meta.deleted_at;
+    plan_because(&finding->plan, REASON_NODE_LEFT_BEHIND, "Node %s has no Machine, and its deletion is held by %s",
+                 node->meta.name, node->meta.finalizers);
+    plan_next(&finding->plan, "Make sure that its VM is gone, then remove the finalizer.");
+    finding_advise_unblock(finding, &node->meta);
+    return true;
+}

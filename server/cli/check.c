@@ -1,0 +1,200 @@
+/* `mcm-keeper check`: whether all that mcm-keeper needs in one namespace is working. */
+#include "server/cli/output.h"
+#include "server/cli/scene.h"
+#include "server/commands.h"
+
+#define EXPIRY_MARGIN (7 * DAY) /* as in the alert */
+
+typedef enum { PASS, FAIL, SKIP } Result;
+
+typedef struct {
+    Scene *scene;
+    const Instance *instance;
+    bool is_alive, has_failed;
+    Table table;
+    cJSON *results;
+} Checks;
+
+G_GNUC_PRINTF(4, 5) static void tell(Checks *checks, const char *name, Result result, const char *format, ...) {
+    static const char *const words[] = {[PASS] = "pass", [FAIL] = "fail", [SKIP] = "skip"};
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *detail = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    checks->has_failed |= result == FAIL;
+    table_add(&checks->table, KEYS(name, words[result], detail));
+    cJSON *row = cJSON_CreateObject();
+    output_set_text(row, "name", name);
+    output_set_text(row, "result", words[result]);
+    output_set_text(row, "detail", detail);
+    cJSON_AddItemToArray(checks->results, row);
+}
+
+/* What we may not ask is no fault of the instance's. */
+static void tell_error(Checks *checks, const char *name, const GError *error) {
+    tell(checks, name, kube_error_is_refusal(error) ? SKIP : FAIL, "%s", error->message);
+}
+
+static void check_crds(Checks *checks) {
+    const Scene *scene = checks->scene;
+    const Kind kinds[] = {KIND_MACHINE, KIND_MACHINE_CLASS};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Object) none = NULL;
+        if (!kube_get(scene->clusters->control, QUERY(kinds[i], scene->namespace, PROBE_NAME), &none, &error)) {
+            tell_error(checks, "crds", error);
+            return;
+        }
+    }
+    tell(checks, "crds", PASS, "Machines and MachineClasses are served");
+}
+
+static void check_instance(Checks *checks) {
+    const Instance *instance = checks->instance;
+    if (!instance->lease) {
+        bool is_hidden = checks->scene->remarks.has_warning;
+        tell(checks, "instance", is_hidden ? SKIP : FAIL, "no Lease " KEEPER_NAME " that serves this namespace %s",
+             is_hidden ? "can be seen" : "exists; is mcm-keeper installed, and does it run with --leader-elect?");
+        tell(checks, "leader", SKIP, "no instance is known");
+        return;
+    }
+    g_autofree char *version = json_excerpt(json_get(instance->description, "version"));
+    if (instance->description.start)
+        tell(checks, "instance", PASS, "version %s in namespace %s, in %s mode", version,
+             instance->lease->meta.namespace, instance->options.mode);
+    else
+        tell(checks, "instance", PASS, "in namespace %s; too old to describe itself", instance->lease->meta.namespace);
+    if (instance->watched->fault)
+        tell_error(checks, "leader", instance->watched->fault);
+    else if (leases_state(instance->watched) == MCM_ALIVE)
+        tell(checks, "leader", PASS, "%s is renewing the Lease", instance->watched->lease->holder);
+    else
+        tell(checks, "leader", FAIL, "no replica is renewing Lease %s/" KEEPER_NAME, instance->lease->meta.namespace);
+}
+
+static void keep_first(void *data, void *view) {
+    Node **first = data;
+    if (*first)
+        object_unref(view);
+    else
+        *first = view;
+}
+
+/* Returns one of the Nodes, or NULL. */
+static Node *check_target(Checks *checks, KubeClient *target) {
+    const Health *health = &checks->instance->health;
+    bool instance_tells = checks->is_alive && health->target != TARGET_IS_NONE;
+    Node *node = NULL;
+    g_autoptr(GError) error = NULL;
+    if (target)
+        kube_list_each(target, QUERY(KIND_NODE), keep_first, &node, NULL, &error);
+    if (instance_tells && !health->watches_nodes)
+        tell(checks, "target", FAIL, "the leader cannot watch the Nodes; WatchFailed in its log says why");
+    else if (error && !(instance_tells && kube_error_is_refusal(error)))
+        tell_error(checks, "target", error);
+    else if (instance_tells || target)
+        tell(checks, "target", PASS, "%s the Nodes",
+             instance_tells ? "the leader is watching" : "this command can list");
+    else
+        tell(checks, "target", SKIP, "%s",
+             health->target == TARGET_IS_NONE ? "there is none" : "only a leader could tell");
+    return node;
+}
+
+static void check_mcm(Checks *checks) {
+    const WatchedLease *mcm = scene_mcm(checks->scene, checks->instance, checks->scene->namespace);
+    if (!mcm)
+        tell(checks, "mcm-lease", SKIP, "--mcm-lease=none assumes that MCM is alive");
+    else if (mcm->fault)
+        tell_error(checks, "mcm-lease", mcm->fault);
+    else if (leases_state(mcm) == MCM_ALIVE)
+        tell(checks, "mcm-lease", PASS, "MCM is renewing Lease %s", mcm->name);
+    else
+        tell(checks, "mcm-lease", FAIL, "Lease %s %s", mcm->name,
+             mcm->lease ? "is not being renewed" : "does not exist; if MCM's has another name, set --mcm-lease");
+}
+
+/* Our own certificates are renewed with a third of their life left. */
+static void check_certificate(Checks *checks) {
+    Validity validity = checks->instance->health.certificate;
+    gint64 left = validity.not_after - g_get_real_time();
+    bool is_short = left < MIN(EXPIRY_MARGIN, (validity.not_after - validity.not_before) / 4);
+    if (!checks->is_alive)
+        tell(checks, "certificate", SKIP, "only a leader that describes itself could tell");
+    else if (!validity.not_after)
+        tell(checks, "certificate", FAIL, "the leader has none; RotationFailed in its log says why");
+    else
+        tell(checks, "certificate", is_short ? FAIL : PASS, "it %s at %s%s", left > 0 ? "expires" : "expired",
+             time_format(validity.not_after).text, is_short ? ", and has not been renewed" : "");
+}
+
+/* Where we cannot try ourselves, the leader's last probe counts. */
+static void tell_webhook(Checks *checks, Webhook webhook, Reach reach, const GError *error, const char *untried) {
+    const char *name = WEBHOOK_NAMES[webhook];
+    Reach told = checks->is_alive ? checks->instance->health.reach[webhook] : REACH_UNTRIED;
+    const char *whose = reach == REACH_UNTRIED ? "the leader's last dry run" : "a dry run";
+    if (reach == REACH_UNTRIED)
+        reach = told;
+    if (reach == REACH_YES)
+        tell(checks, name, PASS, "%s reached it", whose);
+    else if (reach == REACH_NO)
+        tell(checks, name, FAIL, "%s did not reach it; check its configuration, its caBundle and the route to it",
+             whose);
+    else if (error)
+        tell_error(checks, name, error);
+    else
+        tell(checks, name, SKIP, "%s", untried);
+}
+
+static void check_webhooks(Checks *checks, KubeClient *target, const Node *node) {
+    const Scene *scene = checks->scene;
+    const Instance *instance = checks->instance;
+    Reach reach[WEBHOOK_COUNT] = {0};
+    g_autoptr(GError) in_control = NULL, in_target = NULL;
+    bool answers = !instance->lease || instance->description.start;
+    output_progress("Sending a dry run through each webhook");
+    if (answers)
+        probe_control(scene->clusters->control, scene->namespace, &instance->policy, reach, &in_control);
+    if (answers && node)
+        probe_target(target, node, &instance->policy, reach, &in_target);
+    output_progress(NULL);
+    const char *untried = !answers ? "the instance is too old to answer"
+                          : target ? "there is no Node to try it on"
+                                   : "no target cluster is known";
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
+        tell_webhook(checks, webhook, reach[webhook], webhook < WEBHOOK_CORDONS ? in_control : in_target, untried);
+}
+
+static void check_all(Checks *checks) {
+    bool unseen;
+    KubeClient *target = scene_target(checks->scene, checks->instance, &unseen);
+    table_add(&checks->table, KEYS("CHECK", "RESULT", "DETAIL"));
+    check_crds(checks);
+    check_instance(checks);
+    g_autoptr(Node) node = check_target(checks, target);
+    check_mcm(checks);
+    check_certificate(checks);
+    check_webhooks(checks, target, node);
+}
+
+Outcome check_run(const Options *options, GError **error) {
+    g_auto(Scene) scene = {0};
+    if (!scene_open(&scene, options, error) || !scene_look(&scene, error) || !scene_check_namespace(&scene, error))
+        return OUTCOME_FAILED;
+    scene_expect(&scene, scene.namespace);
+    scene_wait(&scene);
+    g_autoptr(cJSON) out = cJSON_CreateObject();
+    const Instance *instance = scene_instance(&scene, scene.namespace);
+    Checks checks = {.scene = &scene,
+                     .instance = instance,
+                     .is_alive = instance->description.start && leases_state(instance->watched) == MCM_ALIVE,
+                     .results = cJSON_AddArrayToObject(out, "checks")};
+    check_all(&checks);
+    if (output_is_data(options))
+        output_print_data(options, out);
+    else
+        table_print(&checks.table);
+    table_clear(&checks.table);
+    remarks_print(&scene.remarks, NULL);
+    return checks.has_failed ? OUTCOME_FAILED : OUTCOME_DONE;
+}

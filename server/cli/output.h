@@ -1,0 +1,33 @@
+/* How the commands print. Whatever comes from a cluster is made harmless to a terminal first. */
+#pragma once
+
+#include "handlers/objects/json_build.h"
+#include "handlers/objects/times.h"
+#include "server/options.h"
+
+#define MAX_COLUMNS 12
+
+/* Zeroed, it is empty. Its columns never shrink, so rows that are printed later line up with earlier ones. */
+typedef struct {
+    GPtrArray *rows; /* of string vectors: those that are not printed yet */
+    glong widths[MAX_COLUMNS];
+} Table;
+
+void table_add(Table *table, const char *const *cells); /* "" becomes <none> */
+void table_add_line(Table *table, const char *label, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void table_print(Table *table);
+void table_clear(Table *table);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Table, table_clear)
+
+/* Whether -o asks for JSON or YAML, and the value in that form. */
+bool output_is_data(const Options *options);
+void output_print_data(const Options *options, const cJSON *value);
+
+/* These leave out a text that is NULL or empty, and a time that is 0. */
+void output_set_text(cJSON *object, const char *key, const char *text);
+void output_set_time(cJSON *object, const char *key, gint64 instant);
+
+ShortText output_age(gint64 instant); /* <unknown> for 0 */
+
+/* On a terminal, says what is being waited for, until the next call. NULL takes that away. */
+void output_progress(const char *text);

@@ -1,0 +1,124 @@
+/* `mcm-keeper preserve MACHINE`: edits the preserve value where MCM reads it, and the expiry. */
+#include "handlers/reconcile/preserve_request.h"
+#include "server/cli/output.h"
+#include "server/cli/scene.h"
+#include "server/commands.h"
+
+#define MAX_ATTEMPTS 20 /* MCM writes to the same objects as soon as it sees the value */
+#define AS_USER (&(WriteOptions){.field_manager = "kubectl-" KEEPER_NAME})
+
+typedef struct {
+    Scene *scene;
+    KubeClient *target;
+    Machine *machine;
+    Node *node;
+    gint64 until;
+    Table lines;
+} Request;
+
+static void request_clear(Request *request) {
+    object_unref(request->machine);
+    object_unref(request->node);
+    table_clear(&request->lines);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+
+static bool read_objects(Request *request, GError **error) {
+    const Scene *scene = request->scene;
+    const char *name = scene->options->machine;
+    g_clear_pointer(&request->machine, object_unref);
+    g_clear_pointer(&request->node, object_unref);
+    if (!kube_get(scene->clusters->control, QUERY(KIND_MACHINE, scene->namespace, name), &request->machine, error))
+        return false;
+    const Machine *machine = request->machine;
+    if (!machine)
+        return scene_check_namespace(scene, error) &&
+               fail(error, "Machine \"%s\" not found in namespace %s", name, scene->namespace);
+    if (machine->meta.deleted_at)
+        return fail(error, "Machine %s is deleting, and MCM preserves no such Machine", name);
+    if (request->target)
+        return kube_get(request->target, QUERY(KIND_NODE, .name = machine->node_name), &request->node, error);
+    return !*machine->last_applied_preserve ||
+           fail(error,
+                "Node %s holds the preserve value; name its cluster with --target-kubeconfig or --target-context",
+                machine->node_name);
+}
+
+/* An MCM without preservation has no such field in its CRD, and would ignore the value too. */
+static bool check_support(const Request *request, GError **error) {
+    g_autoptr(Write) write = preserve_request_set_expiry(request->machine, request->until);
+    g_autoptr(Machine) stored = NULL;
+    write->dry_run = true;
+    cJSON_DeleteItemFromObject(write->body, "metadata"); /* a dry run needs no precondition */
+    if (!kube_write(request->scene->clusters->control, write, &(WriteOptions){.result = &stored}, error))
+        return false;
+    return (stored && stored->preserve_expiry) || fail(error, "this MCM has no preservation, which came with v0.62");
+}
+
+static bool carry_out(Request *request, GError **error) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        g_auto(Plan) plan = {0};
+        if (request->until)
+            preserve_request_start(request->machine, request->node, request->until, &plan);
+        else
+            preserve_request_stop(request->machine, request->node, &plan);
+        if (!plan.write)
+            return true;
+        g_autoptr(GError) failure = NULL;
+        KubeClient *client = plan.write->kind == KIND_NODE ? request->target : request->scene->clusters->control;
+        if (kube_write(client, plan.write, AS_USER, &failure)) {
+            table_add(&request->lines, KEYS(plan.message));
+        } else if (!kube_error_is_conflict(failure)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+        if (!read_objects(request, error))
+            return false;
+    }
+    return fail(error, "something else keeps changing the Machine or its Node");
+}
+
+static bool start(Request *request, GError **error) {
+    gint64 wanted = (g_get_real_time() + request->scene->options->preserve_for + SECOND - 1) / SECOND * SECOND;
+    request->until = MAX(wanted, request->machine->preserve_expiry);
+    if (!check_support(request, error) || !carry_out(request, error))
+        return false;
+    g_autofree char *line =
+        g_strdup_printf("Machine %s is preserved until %s%s.", request->machine->meta.name,
+                        time_format(request->until).text, request->until > wanted ? ", which is later than asked" : "");
+    table_add(&request->lines, KEYS(line));
+    return true;
+}
+
+static bool stop(Request *request, GError **error) {
+    bool was_preserved = request->machine->preserve_expiry, has_failed = g_str_equal(request->machine->phase, "Failed");
+    if (!carry_out(request, error))
+        return false;
+    if (!was_preserved && !request->lines.rows)
+        table_add(&request->lines, KEYS("The Machine is not preserved."));
+    else if (has_failed)
+        table_add(&request->lines,
+                  KEYS("Preservation ends. The Machine is Failed, so its MachineSet will delete it and its VM."));
+    else
+        table_add(&request->lines, KEYS("Preservation ends."));
+    return true;
+}
+
+Outcome preserve_run(const Options *options, GError **error) {
+    g_auto(Scene) scene = {0};
+    if (!scene_open(&scene, options, error) || !scene_look(&scene, error))
+        return OUTCOME_FAILED;
+    scene_expect(&scene, scene.namespace);
+    scene_wait(&scene);
+    g_auto(Request) request = {.scene = &scene};
+    request.target = scene_target(&scene, scene_instance(&scene, scene.namespace), &(bool){0});
+    bool done = read_objects(&request, error);
+    if (done)
+        done = options->stop ? stop(&request, error) : start(&request, error);
+    table_print(&request.lines);
+    if (!done)
+        return OUTCOME_FAILED;
+    scene_remark_on(&scene, scene.namespace);
+    remarks_print(&scene.remarks, NULL);
+    return OUTCOME_DONE;
+}

@@ -1,0 +1,102 @@
+#include "server/cli/sources.h"
+
+#include "server/cli/output.h"
+#include "server/kube/informer.h"
+#include "server/shoots/shoot.h"
+
+#include <string.h>
+
+typedef struct {
+    Store *listed, *watched;
+    GPtrArray *informers;
+    Policy policy; /* an informer outlives the instance's settings, and the views use this one field */
+} Origin;
+
+struct Sources {
+    bool watch;
+    GHashTable *by_query;
+    GStringChunk *texts;
+};
+
+static void origin_free(void *data) {
+    Origin *origin = data;
+    informers_join(origin->informers);
+    g_ptr_array_unref(origin->informers);
+    store_free(origin->listed);
+    g_free(origin);
+}
+
+Sources *sources_new(bool watch) {
+    Sources sources = {watch, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, origin_free),
+                       g_string_chunk_new(256)};
+    return g_memdup2(&sources, sizeof sources);
+}
+
+void sources_free(Sources *sources) {
+    g_hash_table_unref(sources->by_query);
+    g_string_chunk_free(sources->texts);
+    g_free(sources);
+}
+
+static bool is_set(const char *text) { return text && *text; }
+
+bool store_fill(Store *store, KubeClient *client, const Query *query, GError **error) {
+    bool names_one = is_set(query->name) && (is_set(query->namespace) || query->kind == KIND_NODE);
+    g_autoptr(GPtrArray) views =
+        names_one ? g_ptr_array_new_with_free_func(object_unref) : kube_list(client, query, error);
+    void *one = NULL;
+    if (!views || (names_one && !kube_get(client, query, &one, error)))
+        return false;
+    if (one)
+        g_ptr_array_add(views, one);
+    store_replace(store, views);
+    return true;
+}
+
+static const char *keep(Sources *sources, const char *text) {
+    return text ? g_string_chunk_insert(sources->texts, text) : NULL;
+}
+
+static void start_watching(Sources *sources, Origin *origin, InformerSpec *spec) {
+    Query *query = &spec->query;
+    query->namespace = keep(sources, query->namespace);
+    if (query->policy) {
+        origin->policy.mcm_field_manager = keep(sources, query->policy->mcm_field_manager);
+        query->policy = &origin->policy;
+    }
+    origin->watched = informers_add(origin->informers, spec);
+    informers_start(origin->informers);
+}
+
+static Origin *origin_open(Sources *sources, KubeClient *client, const Query *query, GError **error) {
+    InformerSpec spec = {.name = resource_of(query->kind)->plural, .client = client, .query = *query};
+    if (query->kind == KIND_NODE)
+        memcpy(spec.indexes, (size_t[STORE_MAX_INDEXES])NODE_INDEXES, sizeof spec.indexes);
+    else if (query->kind == KIND_MACHINE)
+        spec.indexes[0] = BY_NODE;
+    g_autoptr(Store) listed = store_new(spec.indexes, NULL, NULL);
+    g_autofree char *text = g_strdup_printf("Reading %s from %s", spec.name, client->config->server);
+    output_progress(client->config->exec.arguments && query->kind == KIND_NODE ? NULL
+                                                                               : text); /* its plugin may prompt */
+    bool filled = store_fill(listed, client, query, error);
+    output_progress(NULL);
+    if (!filled)
+        return NULL;
+    Origin *origin = g_new(Origin, 1);
+    *origin = (Origin){.listed = g_steal_pointer(&listed), .informers = informers_new()};
+    if (sources->watch)
+        start_watching(sources, origin, &spec);
+    return origin;
+}
+
+Store *sources_get(Sources *sources, KubeClient *client, const Query *query, GError **error) {
+    g_autofree char *key = g_strdup_printf("%d/%s", query->kind, query->namespace ? query->namespace : "");
+    Origin *origin = g_hash_table_lookup(sources->by_query, key);
+    if (!origin) {
+        origin = origin_open(sources, client, query, error);
+        if (!origin)
+            return NULL;
+        g_hash_table_insert(sources->by_query, g_steal_pointer(&key), origin);
+    }
+    return store_is_filled(origin->watched) ? origin->watched : origin->listed;
+}

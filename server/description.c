@@ -1,0 +1,108 @@
+#include "server/description.h"
+
+#include "server/flags.h"
+
+#define MAX_VALUES 100 /* of a repeated flag; storing each copies those before it */
+
+static const char *const TARGETS[] = {"none", "same", "separate"}; /* by TargetPlace, and as in the chart */
+
+static cJSON *values_of(const Flag *flag, const Options *options) {
+    cJSON *values = cJSON_CreateArray();
+    for (guint i = 0; i < options->settings->len; i++) {
+        const Setting *setting = &g_array_index(options->settings, Setting, i);
+        if (setting->flag != flag)
+            continue;
+        if (flag->type != FLAG_REPEATED)
+            cJSON_DeleteItemFromArray(values, 0);
+        cJSON_AddItemToArray(values, cJSON_CreateString(setting->text));
+    }
+    if (values->child || !flag->fallback)
+        return values;
+    g_auto(GStrv) defaults = g_strsplit(flag->fallback, ",", flag->type == FLAG_REPEATED ? -1 : 1);
+    for (char **value = defaults; *value; value++)
+        cJSON_AddItemToArray(values, cJSON_CreateString(*value));
+    return values;
+}
+
+char *description_write(const Options *options, const char *scope, const Health *health) {
+    g_autoptr(cJSON) out = cJSON_CreateObject();
+    json_set(out, json_new_integer(1), "format");
+    json_set_text(out, MCM_KEEPER_VERSION, "version");
+    json_set_text(out, scope, "namespace");
+    json_set_text(out, TARGETS[health->target], "target");
+    for (const Flag *flag = flags; flag->name; flag++)
+        if (flag->uses & FOLLOWED)
+            json_set(out, values_of(flag, options), "flags", flag->name);
+    json_set(out, cJSON_CreateBool(health->watches_nodes), "watchesNodes");
+    if (health->certificate.not_after) {
+        json_set_text(out, time_format(health->certificate.not_before).text, "certificate", "notBefore");
+        json_set_text(out, time_format(health->certificate.not_after).text, "certificate", "notAfter");
+    }
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
+        if (health->reach[webhook] != REACH_UNTRIED)
+            json_set(out, cJSON_CreateBool(health->reach[webhook] == REACH_YES), "webhooks", WEBHOOK_NAMES[webhook]);
+    return cJSON_PrintUnformatted(out);
+}
+
+Health description_health(Json description) {
+    Health health = {.watches_nodes = json_is_true(json_get(description, "watchesNodes")),
+                     .certificate = {time_from_json(json_at(description, "certificate", "notBefore")),
+                                     time_from_json(json_at(description, "certificate", "notAfter"))}};
+    for (TargetPlace place = 0; place < G_N_ELEMENTS(TARGETS); place++)
+        if (json_is(json_get(description, "target"), TARGETS[place]))
+            health.target = place;
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++) {
+        Json reached = json_at(description, "webhooks", WEBHOOK_NAMES[webhook]);
+        health.reach[webhook] = !reached.start ? REACH_UNTRIED : json_is_true(reached) ? REACH_YES : REACH_NO;
+    }
+    return health;
+}
+
+static bool runs(Json description, const char *controller) {
+    JsonCursor value = json_cursor(json_at(description, "flags", "controllers"));
+    g_autofree char *list = json_excerpt(json_next(&value) ? value.value : JSON_NONE);
+    return g_strrstr(list, controller) != NULL;
+}
+
+bool description_covers(Json description, const char *namespace) {
+    Json scope = json_get(description, "namespace");
+    return runs(description, "machine") && (json_is(scope, "") || json_is(scope, namespace));
+}
+
+bool description_check_scope(Json ours, Json theirs, GError **error) {
+    Json scope = json_get(theirs, "namespace");
+    bool machine = runs(theirs, "machine"), topology = runs(theirs, "topology");
+    if (!scope.start || (json_same(scope, json_get(ours, "namespace")) && machine == runs(ours, "machine") &&
+                         topology == runs(ours, "topology")))
+        return true;
+    g_autofree char *namespace = json_excerpt(scope);
+    return fail(error,
+                "the Lease is held for another scope (%s%s; controllers:%s%s), so this instance does not reconcile; "
+                "give each a --state-namespace of its own",
+                *namespace ? "namespace " : "all namespaces", namespace, machine ? " machine" : "",
+                topology ? " topology" : "");
+}
+
+static bool follow_flag(const Flag *flag, Json values, Options *options, GStringChunk *texts, GError **error) {
+    int count = 0;
+    JSON_EACH (value, values) {
+        if (count++ == 0)
+            flag_empty(flag, options);
+        if (count > MAX_VALUES)
+            return fail(error, "--%s has more than the limit of %d values", flag->name, MAX_VALUES);
+        g_autofree char *text = json_string(value.value);
+        if (!flag_store(flag, g_string_chunk_insert(texts, text), options, error))
+            return fail_within(error, "--%s: ", flag->name);
+    }
+    return true;
+}
+
+bool description_follow(Json description, Options *options, GStringChunk *texts, GError **error) {
+    for (const Flag *flag = flags; flag->name; flag++) {
+        if (!(flag->uses & FOLLOWED) || flag_is_given(flag, options))
+            continue;
+        if (!follow_flag(flag, json_at(description, "flags", flag->name), options, texts, error))
+            return false;
+    }
+    return options_derive(options, error);
+}

@@ -1,0 +1,30 @@
+/* What an instance says of itself on its Lease, so that the commands need no flags. docs/formats.md has the form. */
+#pragma once
+
+#include "certs/x509.h"
+#include "server/options.h"
+#include "server/probe.h"
+
+typedef enum { TARGET_IS_NONE, TARGET_IS_CONTROL, TARGET_IS_SEPARATE } TargetPlace;
+
+/* How the leader is doing. */
+typedef struct {
+    TargetPlace target;
+    bool watches_nodes;
+    Validity certificate;
+    Reach reach[WEBHOOK_COUNT];
+} Health;
+
+/* `scope` is the namespace that it serves, or "" for all. The caller frees the text. */
+char *description_write(const Options *options, const char *scope, const Health *health);
+
+/* The rest takes a Lease's description, which is absent if its holder is of the first release. */
+
+Health description_health(Json description);
+bool description_covers(Json description, const char *namespace); /* its Machines, that is */
+
+/* Whether both do the same work, and may therefore share a Lease. An absent description fits any. */
+bool description_check_scope(Json ours, Json theirs, GError **error);
+
+/* Stores the instance's settings in `options`, but for the flags that were given. `texts` keeps what that borrows. */
+bool description_follow(Json description, Options *options, GStringChunk *texts, GError **error);

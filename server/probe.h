@@ -1,0 +1,19 @@
+/* Learns whether the API server calls our webhooks, by writes that are dry runs. They fail open, so nothing else tells.
+ */
+#pragma once
+
+#include "handlers/objects/node.h"
+#include "server/kube/api.h"
+
+/* In pairs, as one write passes them: /mutate, then /validate. */
+typedef enum { WEBHOOK_STAMPS, WEBHOOK_CHECKS, WEBHOOK_CORDONS, WEBHOOK_NODE_CHECKS, WEBHOOK_COUNT } Webhook;
+
+typedef enum { REACH_UNTRIED, REACH_YES, REACH_NO } Reach;
+
+extern const char *const WEBHOOK_NAMES[WEBHOOK_COUNT]; /* as in the chart */
+
+/* Each sets its pair of `reach`. If the write fails, a webhook that has not answered stays untried. */
+bool probe_control(KubeClient *control, const char *namespace, const Policy *policy, Reach reach[WEBHOOK_COUNT],
+                   GError **error);
+bool probe_target(KubeClient *target, const Node *any, const Policy *policy, Reach reach[WEBHOOK_COUNT],
+                  GError **error);

@@ -1,0 +1,23 @@
+/* Whatever a Lease says of its holder is followed or refused. */
+#include "server/description.h"
+
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    Json description;
+    if (!json_parse(size ? (const char *)data : "", size, NULL, &description, NULL))
+        return 0;
+    g_auto(Options) options = {0};
+    options_parse(&options, (char *[]){"status", NULL}, NULL);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(256);
+    g_autoptr(GError) error = NULL;
+    bool followed = description_follow(description, &options, texts, &error);
+    g_assert(followed == !error);
+    g_assert(description_check_scope(description, description, NULL));
+
+    Health health = description_health(description);
+    g_autofree char *again = description_write(&options, "shoot", &health);
+    assert_is_json(again);
+    g_assert(description_covers(json_trusted(again), "shoot"));
+    return 0;
+}
