@@ -3,6 +3,35 @@
 groups:
   - name: mcm-keeper
     rules:
+      - alert: McmKeeperDown
+        expr: >-
+          (max by (namespace) (max_over_time(mcm_keeper_build_info[6h])) unless max by (namespace) (mcm_keeper_build_info))
+          or
+          absent_over_time(mcm_keeper_build_info[6h])
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: No mcm-keeper replica can be scraped{{ with $labels.namespace }} in {{ . }}{{ end }}.
+          runbook_url: docs/runbook.md#mcmkeeperdown
+      - alert: McmKeeperWebhookUnreachable
+        expr: >-
+          min by (namespace, shoot_namespace, webhook) (mcm_keeper_webhook_reachable) == 0
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: The webhook {{ $labels.webhook }} for {{ $labels.shoot_namespace }} is not being called.
+          runbook_url: docs/runbook.md#mcmkeeperwebhookunreachable
+      - alert: McmKeeperMachineStuck
+        expr: >-
+          max by (namespace, shoot_namespace, reason) (mcm_keeper_stuck_machines) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A Machine in {{ $labels.shoot_namespace }} is stuck at {{ $labels.reason }}.
+          runbook_url: docs/runbook.md#mcmkeepermachinestuck
       - alert: McmKeeperNoLeader
         expr: >-
           max by (namespace) (mcm_keeper_leader) == 0

@@ -1,8 +1,53 @@
-# Each alert is silent at first and fires at the end. The last case must never fire.
+# Each alert is silent at first and fires at the end. The last case, a Machine that is only releasing, must never fire.
 rule_files: [../../manifests/monitoring/alerts.yaml]
 tests:
   - interval: 1m
     input_series:
+      - &replica
+        series: mcm_keeper_build_info{namespace="a",pod="x"}
+        values: 1x60
+      - series: mcm_keeper_build_info{namespace="b",pod="x"}
+        values: 1x9 stale
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperDown",alertstate="firing",namespace="b"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series: []
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="McmKeeperDown",alertstate="firing"})
+        eval_time: 12m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - *replica
+      - series: mcm_keeper_webhook_reachable{namespace="a",shoot_namespace="s",webhook="cordons.nodes.mcm-keeper"}
+        values: 1x9 0x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperWebhookUnreachable",alertstate="firing",shoot_namespace="s"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - *replica
+      - series: mcm_keeper_stuck_machines{namespace="a",shoot_namespace="s",reason="DrainBlocked"}
+        values: 0x9 1x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperMachineStuck",alertstate="firing",reason="DrainBlocked"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - *replica
       - series: mcm_keeper_leader{namespace="a",pod="x"}
         values: 1x9 0x30
     promql_expr_test:
@@ -14,6 +59,7 @@ tests:
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
     input_series:
+      - *replica
       - series: mcm_keeper_watch_up{namespace="a",watch="nodes"}
         values: 1x9 0x30
     promql_expr_test:
@@ -25,6 +71,7 @@ tests:
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
     input_series:
+      - *replica
       - series: mcm_keeper_reconciles_total{namespace="a",result="failed"}
         values: 0x9 1+1x30
     promql_expr_test:
@@ -36,6 +83,7 @@ tests:
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
     input_series:
+      - *replica
       - series: mcm_keeper_orphan_oldest_age_seconds{namespace="a",reason="MCMDown"}
         values: 0+60x40
     promql_expr_test:
@@ -47,6 +95,7 @@ tests:
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
     input_series:
+      - *replica
       - series: mcm_keeper_release_records{namespace="a"}
         values: 0x9 1x30
     promql_expr_test:
@@ -58,6 +107,7 @@ tests:
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
     input_series:
+      - *replica
       - series: mcm_keeper_certificate_expiry_timestamp_seconds{namespace="a"}
         values: 605400x40
     promql_expr_test:
@@ -69,6 +119,7 @@ tests:
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
     input_series:
+      - *replica
       - series: mcm_keeper_admission_requests_total{namespace="a",verdict="error"}
         values: 0x9 1+1x30
     promql_expr_test:
@@ -80,12 +131,17 @@ tests:
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
     input_series:
+      - *replica
       - series: mcm_keeper_leader{namespace="a",pod="standby"}
         values: 0x60
       - series: mcm_keeper_leader{namespace="a",pod="leader"}
         values: 1x60
       - series: mcm_keeper_orphan_oldest_age_seconds{namespace="a",reason="Draining"}
         values: 0+60x60
+      - series: mcm_keeper_release_records{namespace="a"}
+        values: 0x60
+      - series: mcm_keeper_stuck_machines{namespace="a",shoot_namespace="s",reason="DrainBlocked"}
+        values: 0x60
       - series: mcm_keeper_reconciles_total{namespace="a",result="failed"}
         values: 0x30 1x30
     promql_expr_test:
