@@ -37,12 +37,19 @@ class Shoot:
         self.site, self.api, self.version, self.with_keeper = site, site.api, version, with_keeper
         self.vm_dir, self.processes, self.booted = site.dir / "vms", [], set()
         self.vm_dir.mkdir()
+        self.mute = set()  # VMs whose kubelet never comes up
         self.stopped = threading.Event()
         self.kubelets = threading.Thread(target=self.play_kubelets, daemon=True)
 
     def __enter__(self):
         if self.with_keeper:
-            self.site.install().start()
+            self.site.install().lead()
+        self.start_mcm()
+        self.kubelets.start()
+        return self
+
+    def start_mcm(self):
+        self.processes.clear()
         kubeconfig = self.site.control.write_kubeconfig(
             self.site.dir / "mcm", {"token": self.site.control.tokens["mcm"]}
         )
@@ -64,8 +71,6 @@ class Shoot:
                 *flags,
             ]
             self.processes.append(Process(command, self.site.dir / f"{name}.log"))
-        self.kubelets.start()
-        return self
 
     def __exit__(self, *_):
         self.stop_mcm()
@@ -79,7 +84,7 @@ class Shoot:
 
     def play_kubelets(self):
         while not self.stopped.wait(0.2):
-            for name in self.vms() - self.booted:
+            for name in self.vms() - self.booted - self.mute:
                 ready = {"type": "Ready", "status": "True", "lastTransitionTime": o.timestamp()}
                 node = o.make(
                     "v1", "Node", None, name, spec={"providerID": f"files:///{name}"}, status={"conditions": [ready]}

@@ -24,7 +24,7 @@ def test_pool_of_100_that_has_lost_its_class_and_secret_goes_whole(setup, new_si
 @on("v0.59.2", "v0.62.1", "v0.63.1")
 def test_release_takes_node_and_machine_and_leaves_the_vm_with_a_record(mcm):
     mcm.site.keeper.stop()
-    mcm.site.start("--orphan-grace=1s")
+    mcm.site.lead("--orphan-grace=1s")
     pod = mcm.site.pod(mcm.node_of(mcm.first), "app")
     mcm.api.purge(mcm.cls), mcm.api.purge(mcm.credentials)
     mcm.api.delete(mcm.first)

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
@@ -17,8 +19,11 @@ type fileDriver struct{ directory string }
 
 func providerID(name string) string { return "files:///" + name }
 
-// checkSecret is as strict as the real providers, which want userData even to delete a VM.
-func checkSecret(secret *corev1.Secret) error {
+// check is as strict as the real providers, which want a valid class and userData even to delete a VM.
+func check(class *v1alpha1.MachineClass, secret *corev1.Secret) error {
+	if bytes.Contains(class.ProviderSpec.Raw, []byte("no-such-size")) {
+		return status.Error(codes.InvalidArgument, "the size no-such-size is unknown")
+	}
 	for _, key := range []string{"key", "userData"} {
 		if len(secret.Data[key]) == 0 {
 			return status.Error(codes.InvalidArgument, "the class's Secrets lack "+key)
@@ -39,8 +44,11 @@ func classify(err error) error {
 }
 
 func (d fileDriver) CreateMachine(_ context.Context, r *driver.CreateMachineRequest) (*driver.CreateMachineResponse, error) {
-	if err := checkSecret(r.Secret); err != nil {
+	if err := check(r.MachineClass, r.Secret); err != nil {
 		return nil, err
+	}
+	if bytes.Contains(r.MachineClass.ProviderSpec.Raw, []byte("sold-out")) {
+		return nil, status.Error(codes.ResourceExhausted, "this size is sold out")
 	}
 	err := os.WriteFile(filepath.Join(d.directory, r.Machine.Name), r.Secret.Data["userData"], 0o600)
 	return &driver.CreateMachineResponse{ProviderID: providerID(r.Machine.Name), NodeName: r.Machine.Name}, classify(err)
@@ -51,7 +59,7 @@ func (d fileDriver) InitializeMachine(_ context.Context, r *driver.InitializeMac
 }
 
 func (d fileDriver) DeleteMachine(_ context.Context, r *driver.DeleteMachineRequest) (*driver.DeleteMachineResponse, error) {
-	if err := checkSecret(r.Secret); err != nil {
+	if err := check(r.MachineClass, r.Secret); err != nil {
 		return nil, err
 	}
 	return &driver.DeleteMachineResponse{}, classify(os.Remove(filepath.Join(d.directory, r.Machine.Name)))

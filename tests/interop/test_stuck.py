@@ -1,0 +1,128 @@
+"""The real MCM gets stuck, and is then helped on by the commands that `explain` gives."""
+
+import time
+
+from harness import objects as o
+from harness.advice import add_mcm_deployment, follow
+from harness.orphans import explain, guarded_pod, status
+from harness.process import wait_for
+from interop.shoot import NODE_TEMPLATE, on, phase
+
+shipped = on("v0.62.1")
+
+
+def stuck(mcm, machine, reason, *words):
+    found = wait_for(lambda: (found := explain(mcm.site, machine))["reason"] == reason and found, 90)
+    assert found["state"] == "stuck" and all(word in found["message"] + found["next"] for word in words), found
+    wait_for(lambda: mcm.site.keeper.metric("stuck_machines", reason=reason), 60, 0.5)
+    return found
+
+
+def goes_with_its_vm(mcm, machine):
+    mcm.site.wait_gone(machine, 150)
+    assert o.name_of(machine) not in mcm.vms()
+
+
+def new_machine(mcm, **spec):
+    return mcm.api.create(o.machine(mcm.site.ns, f"single-{mcm.site.ns}", spec={"providerID": None} | spec))
+
+
+@shipped
+def test_budget_that_blocks_the_drain(mcm):
+    guarded_pod(mcm.site, mcm.node_of(mcm.first))
+    mcm.api.delete(mcm.first)
+    follow(mcm.site, stuck(mcm, mcm.first, "DrainBlocked", "/db", "pod db"))
+    goes_with_its_vm(mcm, mcm.first)
+
+
+@shipped
+def test_lost_credentials(mcm):
+    mcm.api.purge(mcm.credentials)
+    mcm.api.delete(mcm.first)
+    mcm.site.wait_until(mcm.first, lambda found: "lack key" in found["status"]["lastOperation"]["description"], 90)
+    follow(mcm.site, stuck(mcm, mcm.first, "SecretMissing", "small-credentials"), secret={"key": "again"})
+    goes_with_its_vm(mcm, mcm.first)
+
+
+@shipped
+def test_class_that_mcm_and_then_the_provider_refuses(mcm):
+    mcm.api.patch(mcm.cls, {"nodeTemplate": {"zone": ""}, "providerSpec": {"size": "no-such-size"}})
+    mcm.api.delete(mcm.first)
+    found = stuck(mcm, mcm.first, "ClassInvalid", "lacks zone")
+    assert phase(mcm.api.get(mcm.first)) == "Running"
+    follow(mcm.site, found, edit={"nodeTemplate": NODE_TEMPLATE})
+    found = stuck(mcm, mcm.first, "DeletionFailing", "no-such-size is unknown", "was edited by kubectl")
+    follow(mcm.site, found, edit={"providerSpec": {"size": "small"}})
+    goes_with_its_vm(mcm, mcm.first)
+
+
+@shipped
+def test_stopped_mcm(mcm):
+    add_mcm_deployment(mcm.site)
+    mcm.stop_mcm()
+    mcm.api.delete(mcm.first)
+    follow(mcm.site, stuck(mcm, mcm.first, "MCMDown", "until MCM runs"))
+    assert [found["name"] for found in status(mcm.site)["machines"]] == [o.name_of(mcm.first)]
+    mcm.start_mcm()
+    goes_with_its_vm(mcm, mcm.first)
+
+
+@shipped
+def test_vm_that_cannot_be_created(mcm):
+    mcm.api.patch(mcm.cls, {"providerSpec": {"size": "sold-out"}})
+    mcm.wait_idle()
+    machine = new_machine(mcm)
+    follow(mcm.site, stuck(mcm, machine, "CreationFailing", "sold out"), edit={"providerSpec": {"size": "small"}})
+    mcm.wait_running(3)
+
+
+@shipped
+def test_node_that_never_joins(mcm):
+    mcm.mute.add(f"single-{mcm.site.ns}")
+    machine = new_machine(mcm, creationTimeout="15s")
+    stuck(mcm, machine, "NodeNotJoined", "has not joined within 15s")
+    mcm.api.annotate(machine, o.RECONCILE)
+    mcm.site.wait_until(machine, lambda found: phase(found) == "Failed", 90)
+    follow(mcm.site, stuck(mcm, machine, "NodeNotJoined"))
+    goes_with_its_vm(mcm, machine)
+
+
+@on("v0.62.1", "v0.63.1")
+def test_healthy_rolling_update_shows_nothing_as_stuck(mcm):
+    for machine in (mcm.first, mcm.second):
+        mcm.site.pod(mcm.node_of(machine), f"app-{o.name_of(machine)}")
+    mcm.site.class_with_secrets("large", nodeTemplate=NODE_TEMPLATE)
+    mcm.api.patch(mcm.pool, {"spec": {"template": {"spec": {"class": {"name": "large"}}}}})
+    mcm.api.delete(mcm.cls)
+    phases = set()
+
+    def updated():
+        assert status(mcm.site)["machines"] == [] and mcm.site.keeper.metric("stuck_machines") == 0
+        machines = mcm.machines()
+        phases.update(map(phase, machines))
+        return [(phase(found), found["spec"]["class"]["name"]) for found in machines] == [("Running", "large")] * 2
+
+    wait_for(updated, 180)
+    assert "Terminating" in phases
+
+
+@on("v0.62.1", "v0.63.1")
+def test_preserve_starts_extends_and_stops_whoever_holds_the_value(mcm):
+    mcm.api.annotate(mcm.node_of(mcm.second), {o.PRESERVE: "when-failed"})
+    mcm.site.wait_until(mcm.second, lambda found: o.LAST_APPLIED in o.annotations(found))
+    machines = (mcm.first, mcm.second)
+
+    def wait_preserved(value):
+        wait_for(lambda: [o.condition(mcm.node_of(m), "Preserved").get("status") for m in machines] == [value] * 2, 60)
+        mcm.wait_idle()
+
+    for hours in (2, 200):
+        for machine in machines:
+            mcm.site.cli("preserve", o.name_of(machine), f"--for={hours}h")
+        wait_preserved("True")
+        assert [round((o.seconds_of(o.expiry(mcm.api.get(m))) - time.time()) / 3600) for m in machines] == [hours] * 2
+    assert [explain(mcm.site, machine)["preserveHolder"] for machine in machines] == ["Machine", "Node"]
+    for machine in machines:
+        mcm.site.cli("preserve", o.name_of(machine), "--stop")
+    wait_preserved("False")
+    assert not any(o.expiry(mcm.api.get(machine)) for machine in machines)
