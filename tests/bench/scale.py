@@ -25,9 +25,8 @@ def idle(stage):
         site.settle()
         before = len(site.requests())
         time.sleep(wait)
-        others = [
-            e for e in site.requests()[before:] if e["verb"] != "watch" and e["objectRef"]["resource"] != "leases"
-        ]
+        others = [e for e in site.requests()[before:] if e["verb"] != "watch" and "dryRun" not in e["requestURI"]]
+        others = [e for e in others if e["objectRef"]["resource"] != "leases"]
         ours.append(mib(keeper, "VmRSS")), theirs.append(mib(peer, "VmRSS"))
         private = mib(keeper, "RssAnon"), mib(peer, "RssAnon")
         keeper.stop(), peer.kill()
@@ -48,7 +47,7 @@ def idle(stage):
         "",
     )
     report(
-        "Requests in an idle minute, watches and Leases aside",
+        "Requests in an idle minute, watches, Leases and probes aside",
         str(len(others)),
         "",
         "",
