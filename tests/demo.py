@@ -13,7 +13,7 @@ from pathlib import Path
 from harness import incident
 from harness import objects as o
 from harness.control_plane import ControlPlane, load_crds
-from harness.orphans import repointed
+from harness.orphans import guarded_pod, repointed
 from harness.process import ROOT, run, wait_for
 from harness.site import Site
 
@@ -140,8 +140,29 @@ class Demo:
         wait_for(lambda: not self.site.stand_ins())
         self.kubectl("get", "machines,nodes,machineclasses")
 
+    def stuck(self):
+        heading("6. No Machine is stuck without a stated reason")
+        say("Playing MCM: a budget blocks one drain, one deletion fails, one VM cannot be created, one Node is dead.")
+        site = self.site
+        site.class_with_secrets("large")
+        draining, node = site.machine_with_node("db-1", "large")
+        guarded_pod(site, node)
+        failing, dead = (site.machine_with_node(name, "large")[0] for name in ("web-1", "web-2"))
+        for machine, minutes in ((draining, 47), (failing, 190)):
+            site.api.delete(machine)
+            site.control.backdate(machine, creationTimestamp=9 * 86400, deletionTimestamp=60 * minutes)
+        site.control.backdate(dead, creationTimestamp=9 * 86400)
+        site.play(draining, "Terminating", "Delete", description="Initiate node drain", ago=47 * 60)
+        site.play(failing, "Terminating", "Delete", "Failed", "VM deletion failed due to - deletion protection is on")
+        site.play(dead, "Unknown", "HealthCheck", ago=26 * 60)
+        new = site.machine("web-3", "large", spec={"providerID": None})
+        site.play(new, "CrashLoopBackOff", "Create", "Failed", "Cloud provider message - quota exceeded")
+        self.kubectl("mcm-keeper", "status")
+        self.kubectl("mcm-keeper", "explain", "db-1")
+        self.kubectl("mcm-keeper", "check")
+
     def topology(self):
-        heading("6. Cluster API topology objects get their finalizer at once")
+        heading("7. Cluster API topology objects get their finalizer at once")
         say("Playing Cluster API: a paused Cluster with a MachineDeployment and a MachineSet.")
         self.site.api.create(o.topology_cluster("default", spec={"paused": True}))
         members = [
@@ -164,6 +185,7 @@ class Demo:
             self.stand_in,
             self.release,
             self.pool,
+            self.stuck,
             self.topology,
         ):
             scene()
@@ -201,7 +223,7 @@ def main():
         ControlPlane(Path(directory), load_crds()) as plane,
         Site(plane, "default", Path(directory)) as site,
     ):
-        site.install(edit=allow_topology).start("--controllers=machine,topology", "--log-level=info")
+        site.install(edit=allow_topology).lead("--controllers=machine,topology", "--log-level=info")
         site.start_mcm(lease_duration=15)
         demo = Demo(site)
         demo.populate()
