@@ -50,11 +50,11 @@ Line *turns_hold(Turns *turns, Place place) {
 }
 
 void turns_drop(Turns *turns, Line *line) {
-    while (--line->holders == 0 && line->parent) {
-        Line *parent = line->parent;
-        g_hash_table_remove(turns->lines, line->path);
-        line = parent;
-    }
+    Line *parent = line->parent;
+    if (--line->holders > 0 || !parent)
+        return;
+    g_hash_table_remove(turns->lines, line->path);
+    turns_drop(turns, parent);
 }
 
 Lane turns_lane_of(const Line *line) { return line->lane; }
@@ -107,7 +107,8 @@ GList *turns_take(Turns *turns, Line **line) {
 }
 
 void turns_finish(Turns *turns, Line *line) {
-    for (Line *at = line; at; at = at->parent)
-        at->workers--;
+    line->workers--;
+    for (Line *above = line->parent; above; above = above->parent)
+        above->workers--;
     turns_drop(turns, line);
 }
