@@ -87,7 +87,7 @@ test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to py
 	$(SETUP) cluster python helm promtool
 	$(BUILD) all build/asan/mcm-keeper
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) -m "not slow" $(ARGS)
-test-slow: ## The other end-to-end tests: whole pools, long waits, packages and the upgrade
+test-slow: ## The other end-to-end tests: whole pools, crashes, long waits, packages and the upgrade
 	$(SETUP) test cluster python helm
 	$(BUILD) all build/asan/mcm-keeper
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) -m slow $(ARGS)

@@ -2,8 +2,10 @@
 
 #include "server/flags.h"
 
-#define MAX_VALUES 100 /* of a repeated flag; storing each copies those before it */
+#define MAX_VALUES 100   /* of a repeated flag; storing each copies those before it */
+#define MAX_FAILURES 100 /* 6 KiB, which are written every 2 s */
 
+static const Reason FAILURES[] = {REASON_REQUEST_FAILED, REASON_RECORD_FAILED, REASON_TARGET_UNREACHABLE};
 static const char *const TARGETS[] = {"none", "same", "separate"}; /* by TargetPlace, and as in the chart */
 
 static cJSON *values_of(const Flag *flag, const Options *options) {
@@ -24,8 +26,8 @@ static cJSON *values_of(const Flag *flag, const Options *options) {
     return values;
 }
 
-char *description_write(const Options *options, const char *scope, const Health *health) {
-    g_autoptr(cJSON) out = cJSON_CreateObject();
+cJSON *description_build(const Options *options, const char *scope, const Health *health) {
+    cJSON *out = cJSON_CreateObject();
     json_set(out, json_new_integer(1), "format");
     json_set_text(out, MCM_KEEPER_VERSION, "version");
     json_set_text(out, scope, "namespace");
@@ -41,7 +43,22 @@ char *description_write(const Options *options, const char *scope, const Health 
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
         if (health->reach[webhook] != REACH_UNTRIED)
             json_set(out, cJSON_CreateBool(health->reach[webhook] == REACH_YES), "webhooks", WEBHOOK_NAMES[webhook]);
-    return cJSON_PrintUnformatted(out);
+    return out;
+}
+
+void description_add_failure(cJSON *description, const Object *machine, Reason reason) {
+    if (cJSON_GetArraySize(cJSON_GetObjectItemCaseSensitive(description, "failing")) >= MAX_FAILURES)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(FAILURES); i++)
+        if (reason == FAILURES[i])
+            json_set_text(description, reason_name(reason), "failing", machine->uid);
+}
+
+Reason description_failure(Json description, const Object *machine) {
+    for (size_t i = 0; i < G_N_ELEMENTS(FAILURES); i++)
+        if (json_is(json_at(description, "failing", machine->uid), reason_name(FAILURES[i])))
+            return FAILURES[i];
+    return REASON_SETTLED;
 }
 
 Health description_health(Json description) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "certs/x509.h"
+#include "handlers/reconcile/reason.h"
 #include "server/options.h"
 #include "server/probe.h"
 
@@ -15,13 +16,17 @@ typedef struct {
     Reach reach[WEBHOOK_COUNT];
 } Health;
 
-/* `scope` is the namespace that it serves, or "" for all. The caller frees the text. */
-char *description_write(const Options *options, const char *scope, const Health *health);
+/* `scope` is the namespace that it serves, or "" for all. */
+cJSON *description_build(const Options *options, const char *scope, const Health *health);
+
+/* Notes a Machine's reason if a command could not work it out, since it comes from the instance's own requests. */
+void description_add_failure(cJSON *description, const Object *machine, Reason reason);
 
 /* The rest takes a Lease's description, which is absent if its holder is of the first release. */
 
 Health description_health(Json description);
-bool description_covers(Json description, const char *namespace); /* its Machines, that is */
+Reason description_failure(Json description, const Object *machine); /* REASON_SETTLED for none */
+bool description_covers(Json description, const char *namespace);    /* its Machines, that is */
 
 /* Whether both do the same work, and may therefore share a Lease. An absent description fits any. */
 bool description_check_scope(Json ours, Json theirs, GError **error);

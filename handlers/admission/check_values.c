@@ -5,6 +5,15 @@
 
 #define MAX_SHOWN_VALUE 64
 
+/* A new Machine with a VM is being restored, and MCM destroys a VM that has no Machine. */
+static bool is_never_denied(const Review *review, const Policy *policy) {
+    Json provider_id = json_get(review->object.spec, "providerID");
+    if (review->kind == REVIEW_MACHINE && review->operation == OPERATION_CREATE && provider_id.start &&
+        !json_is(provider_id, ""))
+        return true;
+    return review_user_matches(review, KEYS(policy->mcm_user)) || review_user_matches(review, policy->trusted_users);
+}
+
 /* `noun` is the annotation's short name. */
 static void refuse(const Review *review, const Policy *policy, const char *key, const char *noun,
                    const char *const *valid, Verdict *verdict) {
@@ -13,7 +22,7 @@ static void refuse(const Review *review, const Policy *policy, const char *key, 
     g_autofree char *hint = nearest ? g_strdup_printf(" Did you mean \"%s\"?", nearest) : g_strdup("");
     g_autofree char *shown = text_printable(value, MAX_SHOWN_VALUE);
     g_autofree char *list = g_strjoinv(", ", (char **)valid);
-    if (review_user_matches(review, KEYS(policy->mcm_user)) || review_user_matches(review, policy->trusted_users))
+    if (is_never_denied(review, policy))
         verdict_warn(verdict, "\"%s\" is not a valid %s value.%s", shown, noun, hint);
     else if (policy->observe)
         verdict_warn(verdict, "observe mode: mcm-keeper would deny the %s value \"%s\".%s", noun, shown, hint);

@@ -16,8 +16,8 @@ bool cause_mcm_down(const Symptoms *symptoms, Finding *finding) {
     finding->since = cause_waiting_since(machine);
     plan_because(&finding->plan, REASON_MCM_DOWN, "The Machine needs MCM, which is not renewing its Lease %s/%s",
                  machine->meta.namespace, symptoms->policy->mcm_lease);
-    plan_next(&finding->plan,
-              "Nothing, until MCM runs. Leave it stopped if Gardener is hibernating or migrating the shoot.");
+    plan_next(&finding->plan, "Nothing, until MCM runs. Leave it stopped if Gardener has stopped it: for a "
+                              "hibernation, a migration, or an outage that cuts the kubelets off.");
     finding_advise(finding, (Kubectl){false, "describe", "deployment/", MCM_DEPLOYMENT, machine->meta.namespace, NULL});
     return true;
 }

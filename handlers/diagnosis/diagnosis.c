@@ -5,7 +5,7 @@
 #include "handlers/objects/snapshot.h"
 #include "handlers/reconcile/ownership.h"
 
-#define NODE_PATIENCE (10 * MINUTE) /* MCM's longest interval between two attempts */
+#define MCM_RESYNC (10 * MINUTE) /* MCM's longest interval between two attempts */
 
 void diagnosis_make(const Symptoms *symptoms, Finding *finding) {
     (symptoms->machine->meta.deleted_at ? cause_in_deletion : cause_in_life)(symptoms, finding);
@@ -54,6 +54,9 @@ void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
         finding->since = preserved_at;
         finding_advise(finding, (Kubectl){true, "uncordon", "", machine->node_name, NULL, NULL});
         break;
+    case REASON_REQUEST_FAILED:
+    case REASON_RECORD_FAILED:
+    case REASON_TARGET_UNREACHABLE: finding_advise_on_machine(finding, machine, "describe", NULL); break;
     case REASON_KEEPER_DOWN:
         finding_advise(
             finding, (Kubectl){false, "describe", "deployment/", KEEPER_NAME, symptoms->policy->state_namespace, NULL});
@@ -66,23 +69,22 @@ void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
 }
 
 /* A preserved Machine is as somebody wants it, whatever its phase. */
-bool diagnosis_needs_mcm(const Machine *machine) {
+bool diagnosis_needs_mcm(const Machine *machine, gint64 now) {
     if (machine->meta.deleted_at)
         return machine_awaits_mcm(machine);
-    return !machine->preserve_expiry && !g_strv_contains(KEYS("Running", "Available"), machine->phase);
+    bool is_preserved = machine->preserve_expiry && now < machine->preserve_expiry + MCM_RESYNC;
+    return !is_preserved && !g_strv_contains(KEYS("Running", "Available"), machine->phase);
 }
 
 bool diagnosis_needs_pods(const Symptoms *symptoms) {
-    if (!symptoms->node || !machine_awaits_mcm(symptoms->machine))
-        return false;
     for (guint i = 0; symptoms->budgets && i < symptoms->budgets->len; i++)
         if (((const DisruptionBudget *)symptoms->budgets->pdata[i])->allowed <= 0)
             return true;
-    return symptoms->node->volumes_attached;
+    return false;
 }
 
 bool diagnosis_of_node(const Node *node, GPtrArray *machines, gint64 now, Finding *finding) {
-    if (!node->meta.deleted_at || now < node->meta.deleted_at + NODE_PATIENCE)
+    if (!node->meta.deleted_at || now < node->meta.deleted_at + MCM_RESYNC)
         return false;
     for (guint i = 0; i < machines->len; i++) {
         const Machine *machine = machines->pdata[i];

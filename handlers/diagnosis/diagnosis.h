@@ -15,9 +15,9 @@ bool diagnosis_prevails(const Finding *finding, Reason loop_reason, bool is_orph
 void diagnosis_complete(const Symptoms *symptoms, Finding *finding);
 
 /* Whether the Machine is unsettled, so that `mcm` counts. */
-bool diagnosis_needs_mcm(const Machine *machine);
+bool diagnosis_needs_mcm(const Machine *machine, gint64 now);
 
-/* Whether `pods` can change the finding, given the other symptoms. */
+/* Whether `pods` can change the finding, given `budgets`. */
 bool diagnosis_needs_pods(const Symptoms *symptoms);
 
 /* For a Node that has been deleting for long, and is none of `machines`'. False for any other. */

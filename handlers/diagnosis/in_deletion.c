@@ -79,18 +79,11 @@ static bool deletion_failing(const Symptoms *symptoms, Finding *finding) {
     return true;
 }
 
-static bool pods_are_gone(GPtrArray *pods) {
-    for (guint i = 0; pods && i < pods->len; i++)
-        if (!((const Pod *)pods->pdata[i])->stays_on_node)
-            return false;
-    return pods != NULL;
-}
-
 static bool volumes_attached(const Symptoms *symptoms, Finding *finding) {
     const Machine *machine = symptoms->machine;
     if (!symptoms->node || !symptoms->node->volumes_attached || machine->task == TASK_DELETE)
         return false;
-    bool awaited = machine->task == TASK_DETACH || (machine->task == TASK_DRAIN && pods_are_gone(symptoms->pods));
+    bool awaited = machine->task == TASK_DETACH; /* within a drain, nothing tells since when */
     gint64 waiting_since = machine->task_at ? machine->task_at : machine->meta.deleted_at;
     if (symptoms->now <
         (awaited ? MIN(waiting_since + DETACH_TIMEOUT, drain_deadline(machine)) : drain_deadline(machine)))

@@ -56,6 +56,11 @@ static bool unhealthy(const Symptoms *symptoms, Finding *finding) {
     finding->since = cause_waiting_since(machine);
     plan_because(&finding->plan, REASON_UNHEALTHY, "The Machine is %s, and has not been replaced; its Node is %s",
                  machine->phase, *machine->node_name ? machine->node_name : "unknown");
+    if (machine->is_never_replaced || g_str_has_prefix(machine->phase, "InPlace")) {
+        plan_next(&finding->plan, "Mend the Node. Its pool is set up to keep its VMs, which may be hard to get again.");
+        finding_advise_on_node(finding, machine->node_name, "describe", NULL);
+        return true;
+    }
     plan_next(&finding->plan,
               "MCM replaces one Machine of a MachineDeployment at a time, and none without a MachineSet. "
               "Mend the Node, or delete the Machine.");
@@ -81,7 +86,7 @@ static bool not_processed(const Symptoms *symptoms, Finding *finding) {
 
 bool cause_in_life(const Symptoms *symptoms, Finding *finding) {
     static Cause *const causes[] = {node_not_joined, creation_failing, unhealthy, not_processed};
-    bool settled = !diagnosis_needs_mcm(symptoms->machine);
+    bool settled = !diagnosis_needs_mcm(symptoms->machine, symptoms->now);
     if (!settled && cause_mcm_down(symptoms, finding))
         return true;
     if (cause_secret_missing(symptoms, finding) || cause_class_invalid(symptoms, finding))

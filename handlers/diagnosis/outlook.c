@@ -55,3 +55,9 @@ void outlook_from_notes(const Machine *machine, bool is_orphan, const Policy *po
         plan_because(plan, REASON_DELETING, "The Machine is deleting");
     plan_next(plan, "Not known, since some of the facts cannot be read.");
 }
+
+void outlook_allow_for_failure(Reason reason, Plan *plan) {
+    plan_drop_step(plan);
+    plan_because(plan, reason, "A request that the instance makes for this Machine fails");
+    plan_next(plan, "It is retried. The Machine's Events and the instance's log give the cause.");
+}

@@ -18,3 +18,6 @@ void outlook_allow_for_unseen_node(const Machine *machine, Plan *plan);
 
 /* In place of a decision whose facts may not be read: what the loop's notes on a deleting Machine tell. */
 void outlook_from_notes(const Machine *machine, bool is_orphan, const Policy *policy, Plan *plan);
+
+/* For a Machine that the instance reports its own requests to be failing for. */
+void outlook_allow_for_failure(Reason reason, Plan *plan);

@@ -34,7 +34,7 @@ static bool spells_true(Json value) {
 static void read_annotations(ViewBuilder *builder, Machine *machine, Json annotations) {
     Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since;
     Json detach_since, original_timeout, disowned_node, missing_secret;
-    Json operation, paused, release, preserve, last_applied;
+    Json operation, paused, release, preserve, last_applied, creation_timeout;
     json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
               {ANNOTATION_CLASS_FINGERPRINT, &fingerprint}, {ANNOTATION_CLASS_UID, &class_uid},
               {ANNOTATION_ORIGINAL_CLASS, &original}, {ANNOTATION_STAND_IN, &stand_in},
@@ -42,7 +42,9 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
               {ANNOTATION_DETACH_SINCE, &detach_since}, {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout},
               {ANNOTATION_DISOWNED_NODE, &disowned_node}, {ANNOTATION_MISSING_SECRET, &missing_secret},
               {ANNOTATION_OPERATION, &operation}, {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release},
-              {ANNOTATION_PRESERVE, &preserve}, {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied});
+              {ANNOTATION_PRESERVE, &preserve}, {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
+              {ANNOTATION_EFFECTIVE_CREATION_TIMEOUT, &creation_timeout});
+    machine->mcm_timeouts.creation = read_timeout(creation_timeout, machine->mcm_timeouts.creation);
     machine->stamp = stamp_from_json(stamp);
     machine->class_stamp = stamp_from_json(class_stamp);
     machine->orphan_since = time_in_deletion(machine, orphan_since);
@@ -66,10 +68,11 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
 }
 
 static void read_spec(ViewBuilder *builder, Machine *machine, Json spec) {
-    Json class, provider_id, drain_timeout, node_template, creation, health, in_place_update;
+    Json class, provider_id, drain_timeout, node_template, creation, health, in_place_update, no_health_timeout;
     json_pick(spec, {"class", &class}, {"providerID", &provider_id}, {"drainTimeout", &drain_timeout},
               {"nodeTemplate", &node_template}, {"creationTimeout", &creation}, {"healthTimeout", &health},
-              {"inPlaceUpdateTimeout", &in_place_update});
+              {"inPlaceUpdateTimeout", &in_place_update}, {"disableHealthTimeout", &no_health_timeout});
+    machine->is_never_replaced = json_is_true(no_health_timeout);
     view_text(builder, &machine->class_name, json_get(class, "name"));
     view_text(builder, &machine->provider_id, provider_id);
     view_text(builder, &machine->wake, json_at(node_template, "metadata", WAKE_KEY));

@@ -16,6 +16,7 @@ typedef struct {
 
     /* What MCM is doing, and how long it allows itself. */
     McmTask task;
+    bool is_never_replaced; /* for ill health; so it is in a pool that is updated in place */
     gint64 task_at, phase_at;
     struct {
         gint64 creation, health, in_place_update, drain;

@@ -55,6 +55,7 @@
 #define LABEL_MACHINE_NAME "node.gardener.cloud/machine-name"
 #define LABEL_SELECTED_FOR_UPDATE "node.machine.sapcloud.io/selected-for-update"
 #define LABEL_UPDATE_RESULT "node.machine.sapcloud.io/update-result"
+#define ANNOTATION_EFFECTIVE_CREATION_TIMEOUT "node.machine.sapcloud.io/effective-creation-timeout"
 #define ANNOTATION_PRESERVE "node.machine.sapcloud.io/preserve"
 #define ANNOTATION_LAST_APPLIED_PRESERVE "node.machine.sapcloud.io/last-applied-node-preserve-value"
 #define PRESERVE_NOW "now"

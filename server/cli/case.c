@@ -24,7 +24,7 @@ static McmReport ask_about_mcm(void *around) {
 
 /* The instance may well have the right that we lack, so a refusal is no hold of the Machine's. */
 static bool examine(const Surroundings *around, Shoot *shoot, const Machine *machine, OrphanFacts *facts, Plan *plan) {
-    bool unseen = around->target_is_unseen;
+    bool unseen = target_is_unseen(around->target);
     const Health *health = &around->instance->health;
     Examination examination = {.shoot = shoot,
                                .machine = &machine->meta,
@@ -74,11 +74,32 @@ static Node *find_node(const Shoot *shoot, const Machine *machine) {
                                : shoot_find_node(shoot->nodes, machine);
 }
 
+static void add_drain(const Surroundings *around, Symptoms *symptoms) {
+    const Machine *machine = symptoms->machine;
+    if (!machine_awaits_mcm(machine) || !*machine->node_name)
+        return;
+    if (symptoms->node)
+        clues_add_drain(around->clues, around->target.client, symptoms);
+    else if (!around->target.client && !around->target.is_the_instances)
+        remarks_add(&around->scene->remarks, REMARK_WARNING, *around->scene->namespace ? NULL : machine->meta.namespace,
+                    "drains are left out: " NAME_THE_TARGET);
+}
+
+/* Only the instance knows what becomes of its own requests. */
+static void allow_for_failure(const Surroundings *around, const Machine *machine, Plan *plan) {
+    const WatchedLease *watched = around->instance->watched;
+    if (!watched || leases_state(watched) != MCM_ALIVE || reason_is_held(plan->reason))
+        return;
+    Reason reason = description_failure(json_trusted(watched->lease->description), &machine->meta);
+    if (reason != REASON_SETTLED)
+        outlook_allow_for_failure(reason, plan);
+}
+
 static void conclude(const Surroundings *around, Case *one, Symptoms *symptoms) {
     Plan *plan = &one->finding.plan;
     one->is_orphan = plan->is_orphan;
     if (!one->is_orphan || plan->reason == REASON_STAND_IN_IN_USE || plan->reason == REASON_PAUSED) {
-        clues_add_drain(around->clues, around->shoot->target, symptoms);
+        add_drain(around, symptoms);
         diagnosis_make(symptoms, &one->besides);
         g_clear_pointer(&symptoms->pods, g_ptr_array_unref);
     }
@@ -118,10 +139,18 @@ Case *case_make(const Surroundings *around, const Machine *machine, const Record
     g_autofree char *missing_secret = NULL;
     if (classes && instance_state(around->instance) != KEEPER_OBSERVES)
         wake_decide(machine, class, &one->stamps);
-    if (machine_awaits_mcm(machine))
+    Plan *plan = &one->finding.plan;
+    if (machine_awaits_mcm(machine)) {
         missing_secret = decide_deletion(around, one, class);
-    else
-        machine_decide(machine, !one->lacks_class, symptoms.node, &shoot->policy, symptoms.now, &one->finding.plan);
+        allow_for_failure(around, machine, plan);
+    } else {
+        machine_decide(machine, !one->lacks_class, shoot->target ? symptoms.node : NULL, &shoot->policy, symptoms.now,
+                       plan);
+        if (plan->reason == REASON_NODE_NOT_VISIBLE && target_is_unseen(around->target))
+            plan_next(
+                plan,
+                "The instance sees the Node, and stops preservation at that time, or once the value is not \"now\".");
+    }
     if (class && !machine->meta.deleted_at)
         missing_secret = clues_missing_secret(around->clues, machine, class);
     symptoms.missing_secret = missing_secret;

@@ -10,8 +10,8 @@ typedef struct {
     Clues *clues;
     const Instance *instance;
     const WatchedLease *mcm;
-    Shoot *shoot; /* with the instance's settings and target, and lists for caches */
-    bool target_is_unseen;
+    Shoot *shoot; /* with the instance's settings, its target if we reach that, and lists for caches */
+    Target target;
 } Surroundings;
 
 /* `record` is the Machine's own, or NULL. */

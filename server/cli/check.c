@@ -166,8 +166,7 @@ static void check_webhooks(Checks *checks, KubeClient *target, const Node *node)
 }
 
 static void check_all(Checks *checks) {
-    bool unseen;
-    KubeClient *target = scene_target(checks->scene, checks->instance, &unseen);
+    KubeClient *target = scene_target(checks->scene, checks->instance).client;
     table_add(&checks->table, KEYS("CHECK", "RESULT", "DETAIL"));
     check_crds(checks);
     check_instance(checks);

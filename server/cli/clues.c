@@ -55,8 +55,6 @@ char *clues_missing_secret(Clues *clues, const Machine *machine, const MachineCl
 }
 
 void clues_add_drain(Clues *clues, KubeClient *target, Symptoms *symptoms) {
-    if (!target || !symptoms->node || !machine_awaits_mcm(symptoms->machine))
-        return;
     g_autoptr(GError) no_budgets = NULL, no_pods = NULL;
     if (!clues->budgets_asked)
         clues->budgets = kube_list(target, QUERY(KIND_BUDGET), &no_budgets);

@@ -18,7 +18,8 @@ void clues_clear(Clues *clues);
 /* For a Machine that is not deleting: a Secret that MCM would miss, or NULL. The caller frees it. */
 char *clues_missing_secret(Clues *clues, const Machine *machine, const MachineClass *class);
 
-/* Sets `budgets`, and `pods` if they can matter. The caller unrefs the pods. */
+/* For a deleting Machine whose Node is known. Sets `budgets`, and `pods` if they can matter. The caller unrefs the
+ * pods. */
 void clues_add_drain(Clues *clues, KubeClient *target, Symptoms *symptoms);
 
 /* When the loop reported that the class is missing; 0 once that Event has expired. */

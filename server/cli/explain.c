@@ -65,7 +65,7 @@ static void print_case(const Case *one, bool is_certain) {
     table_add_line(&table, "Reason:", "%s%s", reason_name(plan->reason), reason_is_held(plan->reason) ? " (held)" : "");
     if (plan->message)
         table_add_line(&table, "Why:", "%s.", plan->message);
-    else if (diagnosis_needs_mcm(one->machine))
+    else if (diagnosis_needs_mcm(one->machine, g_get_real_time()))
         table_add_line(&table, "Why:", "The Machine is not Running, and MCM's timeout for that has not passed.");
     else
         table_add_line(&table, "Why:", "%s: it has its class, and is neither preserved nor deleting.",

@@ -9,7 +9,7 @@
 
 typedef struct {
     Scene *scene;
-    KubeClient *target;
+    Target target;
     Machine *machine;
     Node *node;
     gint64 until;
@@ -36,9 +36,11 @@ static bool read_objects(Request *request, GError **error) {
                fail(error, "Machine \"%s\" not found in namespace %s", name, scene->namespace);
     if (machine->meta.deleted_at)
         return fail(error, "Machine %s is deleting, and MCM preserves no such Machine", name);
-    if (request->target)
-        return kube_get(request->target, QUERY(KIND_NODE, .name = machine->node_name), &request->node, error);
-    return !*machine->last_applied_preserve ||
+    KubeClient *target = request->target.client;
+    if (target && !kube_get(target, QUERY(KIND_NODE, .name = machine->node_name), &request->node, error))
+        return false;
+    bool node_is_known = request->node || (target && !request->target.is_assumed); /* if only to be gone */
+    return node_is_known || !*machine->last_applied_preserve ||
            fail(error,
                 "Node %s holds the preserve value; name its cluster with --target-kubeconfig or --target-context",
                 machine->node_name);
@@ -65,7 +67,7 @@ static bool carry_out(Request *request, GError **error) {
         if (!plan.write)
             return true;
         g_autoptr(GError) failure = NULL;
-        KubeClient *client = plan.write->kind == KIND_NODE ? request->target : request->scene->clusters->control;
+        KubeClient *client = plan.write->kind == KIND_NODE ? request->target.client : request->scene->clusters->control;
         if (kube_write(client, plan.write, AS_USER, &failure)) {
             table_add(&request->lines, KEYS(plan.message));
         } else if (!kube_error_is_conflict(failure)) {
@@ -111,7 +113,7 @@ Outcome preserve_run(const Options *options, GError **error) {
     scene_expect(&scene, scene.namespace);
     scene_wait(&scene);
     g_auto(Request) request = {.scene = &scene};
-    request.target = scene_target(&scene, scene_instance(&scene, scene.namespace), &(bool){0});
+    request.target = scene_target(&scene, scene_instance(&scene, scene.namespace));
     bool done = read_objects(&request, error);
     if (done)
         done = options->stop ? stop(&request, error) : start(&request, error);

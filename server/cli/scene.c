@@ -5,6 +5,7 @@
 static void instance_free(void *data) {
     Instance *instance = data;
     object_unref(instance->lease);
+    g_ptr_array_unref(instance->storage);
     g_free(instance);
 }
 
@@ -42,6 +43,7 @@ static Instance *instance_new(Scene *scene, const Lease *lease) {
                            .description = description,
                            .health = description_health(description),
                            .options = *scene->options};
+    instance->options.storage = instance->storage = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     g_autoptr(GError) error = NULL;
     if (lease && !description_follow(description, &instance->options, scene->texts, &error)) {
         remarks_add(&scene->remarks, REMARK_WARNING, NULL, "the settings on Lease %s/" KEEPER_NAME " are left out: %s",
@@ -161,13 +163,20 @@ const Instance *scene_instance(Scene *scene, const char *namespace) {
     return best;
 }
 
-KubeClient *scene_target(const Scene *scene, const Instance *instance, bool *unseen) {
-    const Options *options = scene->options;
-    *unseen = false;
-    if (options->target_kubeconfig || options->target_context || !instance->description.start)
-        return scene->clusters->target;
-    *unseen = instance->health.target == TARGET_IS_SEPARATE;
-    return instance->health.target == TARGET_IS_CONTROL ? scene->clusters->control : NULL;
+/* One client serves both roles of one cluster, so that an exec plugin runs once. */
+Target scene_target(const Scene *scene, const Instance *instance) {
+    const Clusters *clusters = scene->clusters;
+    TargetPlace place = instance->health.target;
+    bool is_described = instance->description.start != NULL;
+    if (scene->options->target_kubeconfig || scene->options->target_context)
+        return (Target){.client = clusters->target,
+                        .is_the_instances = is_described ? place != TARGET_IS_NONE : clusters->target != NULL};
+    if (is_described)
+        return (Target){.client = place == TARGET_IS_CONTROL ? clusters->control : NULL,
+                        .is_the_instances = place != TARGET_IS_NONE};
+    return (Target){.client = clusters->target ? clusters->control : NULL,
+                    .is_the_instances = clusters->target != NULL,
+                    .is_assumed = true};
 }
 
 static void remark_on_instance(Remarks *remarks, const Instance *instance, const char *where) {
@@ -200,12 +209,8 @@ void scene_remark_on(Scene *scene, const char *namespace) {
         remarks_add(&scene->remarks, REMARK_NOTE, where, "MCM has no Lease %s, so it counts as stopped", mcm->name);
     else if (mcm && leases_state(mcm) == MCM_DOWN)
         remarks_add(&scene->remarks, REMARK_WARNING, where, "MCM is not renewing its Lease %s", mcm->name);
-    bool unseen;
-    scene_target(scene, instance, &unseen);
-    if (unseen)
-        remarks_add(&scene->remarks, REMARK_WARNING, where,
-                    "Nodes are left out: they are in another cluster, which --target-kubeconfig or --target-context "
-                    "names for one namespace");
+    if (target_is_unseen(scene_target(scene, instance)))
+        remarks_add(&scene->remarks, REMARK_WARNING, where, "Nodes are left out: " NAME_THE_TARGET);
 }
 
 bool scene_check_namespace(const Scene *scene, GError **error) {

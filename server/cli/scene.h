@@ -8,14 +8,17 @@
 #include "server/clusters.h"
 #include "server/description.h"
 
+#define NAME_THE_TARGET "for one namespace, name their cluster with --target-kubeconfig or --target-context"
+
 /* The mcm-keeper that serves a namespace, with the settings to decide by. */
 typedef struct {
     Lease *lease; /* NULL when none was found, and the flags that we were given stand in */
     const WatchedLease *watched;
     Json description; /* absent for the first release, too */
     Health health;
-    Options options; /* borrows from the command's */
-    Policy policy;   /* `namespace` is the command's */
+    Options options;    /* borrows from the command's */
+    GPtrArray *storage; /* for the lists in `options` that are the instance's */
+    Policy policy;      /* `namespace` is the command's */
 } Instance;
 
 typedef struct {
@@ -51,8 +54,15 @@ KeeperState instance_state(const Instance *instance);
 /* NULL when MCM is assumed to be alive. */
 const WatchedLease *scene_mcm(Scene *scene, const Instance *instance, const char *namespace);
 
-/* The client for the instance's Nodes, or NULL. `unseen` tells whether it has some all the same. */
-KubeClient *scene_target(const Scene *scene, const Instance *instance, bool *unseen);
+typedef struct {
+    KubeClient *client;    /* by which we reach the Nodes, or NULL */
+    bool is_the_instances; /* the instance has a target, whether or not we reach it */
+    bool is_assumed;       /* nobody has said where the Nodes are, so the client may be for the wrong cluster */
+} Target;
+
+Target scene_target(const Scene *scene, const Instance *instance);
+
+static inline bool target_is_unseen(Target target) { return target.is_the_instances && !target.client; }
 
 /* Remarks on whatever keeps mcm-keeper or MCM from working in a namespace. */
 void scene_remark_on(Scene *scene, const char *namespace);

@@ -8,8 +8,9 @@
 /* In observe mode an orphan waits for good, although nothing holds it. */
 static bool needs_attention(const Survey *survey) {
     for (guint i = 0; i < survey->cases->len; i++) {
-        Reason reason = ((const Case *)survey->cases->pdata[i])->finding.plan.reason;
-        if (reason_is_held(reason) || reason == REASON_OBSERVING)
+        const Case *one = survey->cases->pdata[i];
+        Reason reason = one->finding.plan.reason;
+        if (reason_is_held(reason) || (one->is_orphan && reason == REASON_OBSERVING))
             return true;
     }
     return survey->released->len || survey->nodes->len;

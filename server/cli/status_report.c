@@ -88,14 +88,14 @@ static void print_nodes(GPtrArray *nodes) {
 
 static void print_sentence(const Scene *scene, const Survey *survey) {
     const char *scope = *scene->namespace ? "namespace " : "any namespace";
-    bool is_all =
-        !survey->released->len && !survey->releasing->len && !survey->nodes->len && !scene->remarks.has_warning;
+    const char *which = scene->options->selector ? "with these labels " : "";
+    bool is_all = !*which && !survey->released->len && !survey->releasing->len && !survey->nodes->len &&
+                  !scene->remarks.has_warning;
     if (survey->cases->len == 0)
-        printf("There are no Machines %sin %s%s.\n", scene->options->selector ? "with these labels " : "", scope,
-               scene->namespace);
+        printf("There are no Machines %sin %s%s.\n", which, scope, scene->namespace);
     else
-        printf("%sNo Machine in %s%s is orphaned, stuck, preserved, paused or without a class (%u checked).\n",
-               is_all ? "All is well. " : "", scope, scene->namespace, survey->cases->len);
+        printf("%sNo Machine %sin %s%s is orphaned, stuck, preserved, paused or without a class (%u checked).\n",
+               is_all ? "All is well. " : "", which, scope, scene->namespace, survey->cases->len);
 }
 
 static void print_text(const Scene *scene, const Survey *survey, GPtrArray *notable, Table *table) {

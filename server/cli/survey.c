@@ -11,7 +11,7 @@ typedef struct {
     bool sees_all;       /* they are all of their namespaces' Machines */
     Caches caches;
     Store *nodes;
-    bool nodes_asked;
+    bool nodes_asked, target_is_certain;
     Tickets tickets;
     Clues clues;
 } Surveyor;
@@ -132,12 +132,13 @@ static Surroundings enter(Surveyor *surveyor, const char *namespace) {
                            instance,
                            scene_mcm(scene, instance, namespace),
                            shoot_new(namespace, scene->clusters, &surveyor->caches, &surveyor->tickets),
-                           false};
+                           scene_target(scene, instance)};
     Shoot *shoot = around.shoot;
     shoot->policy = instance->policy;
     shoot->policy.namespace = shoot->namespace;
-    shoot->target = scene_target(scene, instance, &around.target_is_unseen);
-    shoot->nodes = read_nodes(surveyor, shoot->target, &instance->policy);
+    shoot->target = around.target.is_the_instances ? around.target.client : NULL;
+    surveyor->target_is_certain |= around.target.client && !around.target.is_assumed;
+    shoot->nodes = read_nodes(surveyor, around.target.client, &instance->policy);
     if (!instance->lease && !*scene->namespace && !scene->options->state_namespace) {
         g_autoptr(Object) snapshot = find_snapshot(surveyor, namespace);
         shoot->policy.state_namespace = g_string_chunk_insert(scene->texts, snapshot ? snapshot->namespace : namespace);
@@ -165,8 +166,12 @@ static void examine_machines(Surveyor *surveyor) {
         shoot_unref(enter(surveyor, surveyor->scene->namespace).shoot);
 }
 
+/* A cluster that is only assumed to be the target may be a seed, whose Nodes have no Machines here. */
 static void examine_nodes(Surveyor *surveyor) {
-    g_autoptr(GPtrArray) nodes = surveyor->nodes && surveyor->sees_all ? store_all(surveyor->nodes) : NULL;
+    bool is_target = surveyor->target_is_certain;
+    for (guint i = 0; i < surveyor->survey->cases->len; i++)
+        is_target |= ((const Case *)surveyor->survey->cases->pdata[i])->node != NULL;
+    g_autoptr(GPtrArray) nodes = is_target && surveyor->nodes && surveyor->sees_all ? store_all(surveyor->nodes) : NULL;
     for (guint i = 0; nodes && i < nodes->len; i++) {
         NodeCase one = {0};
         if (!diagnosis_of_node(nodes->pdata[i], surveyor->machines, g_get_real_time(), &one.finding))

@@ -116,5 +116,6 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrA
 void keeper_free(Keeper *keeper) {
     store_free(keeper->unsaved);
     pulse_reader_free(keeper->pulse_reader);
+    g_free(keeper->probe_fault);
     g_free(keeper);
 }

@@ -15,6 +15,7 @@ typedef struct {
     Store *unsaved; /* classes that went before their snapshot was written */
     Controller class, machine, snapshot_sweep, stand_in_sweep, prober;
     _Atomic Reach reach[WEBHOOK_COUNT]; /* as last probed in this term */
+    char *probe_fault;                  /* the prober's alone */
     PulseReader *pulse_reader;
 } Keeper;
 

@@ -30,6 +30,17 @@ struct Manager {
 
 static void on_term(void *manager, gint64 leads_until) { loop_lead_until(((Manager *)manager)->loop, leads_until); }
 
+static void describe_failures(Registry *registry, cJSON *description) {
+    g_autoptr(GPtrArray) shoots = registry_list(registry);
+    for (guint i = 0; i < shoots->len; i++) {
+        g_autoptr(GPtrArray) deletions = deletions_list(&((Shoot *)shoots->pdata[i])->deletions);
+        for (guint j = 0; j < deletions->len; j++) {
+            const Deletion *deletion = deletions->pdata[j];
+            description_add_failure(description, &deletion->machine->meta, deletion->reason);
+        }
+    }
+}
+
 static char *describe(void *data) {
     const Manager *manager = data;
     const Clusters *clusters = manager->clusters;
@@ -40,7 +51,10 @@ static char *describe(void *data) {
     }
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT && manager->keeper; webhook++)
         health.reach[webhook] = manager->keeper->reach[webhook];
-    return description_write(manager->options, clusters->policy.namespace, &health);
+    g_autoptr(cJSON) description = description_build(manager->options, clusters->policy.namespace, &health);
+    if (loop_leads(manager->loop))
+        describe_failures(manager->actor.registry, description);
+    return cJSON_PrintUnformatted(description);
 }
 
 static bool check_holder(void *manager, const Lease *lease, GError **error) {

@@ -12,15 +12,12 @@ static void probe_nodes(const Keeper *keeper, Reach reach[WEBHOOK_COUNT], GError
         probe_target(shoot->target, nodes->pdata[0], &shoot->policy, reach, error);
 }
 
-static bool note(Keeper *keeper, Webhook webhook, Reach reach, const GError *error) {
-    if (reach == REACH_UNTRIED && error)
-        reach = REACH_NO;
+static bool note(Keeper *keeper, Webhook webhook, Reach reach) {
     Reach before = atomic_exchange(&keeper->reach[webhook], reach);
     if (reach == REACH_NO && before != REACH_NO)
-        log_line(LOG_ERROR, WEBHOOK_NAMES[webhook], "WebhookUnreachable", "%s",
-                 error ? error->message
-                       : "A write went through without this webhook. Check that its configuration exists, has our "
-                         "caBundle, and that the API server can reach us");
+        log_line(LOG_ERROR, WEBHOOK_NAMES[webhook], "WebhookUnreachable",
+                 "A write went through without this webhook. Check that its configuration exists and has our "
+                 "caBundle, and that the API server can reach us");
     if (reach == REACH_YES && before == REACH_NO)
         log_line(LOG_INFO, WEBHOOK_NAMES[webhook], "WebhookReachable", "The API server calls it again");
     return reach != REACH_NO;
@@ -39,9 +36,14 @@ bool prober_reconcile(void *data, Work *work, G_GNUC_UNUSED GError **error) {
     probe_nodes(keeper, reach, &in_target);
     if (!loop_leads(keeper->actor->loop)) /* a shutdown fails requests too */
         return true;
-    bool all_reached = true;
+    const GError *failure = in_control ? in_control : in_target; /* says nothing about a webhook */
+    if (failure)
+        log_fault(&keeper->probe_fault, keeper->prober.name, "ProbeFailed", failure);
+    else
+        log_recovery(&keeper->probe_fault, keeper->prober.name);
+    bool all_reached = !failure;
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
-        all_reached &= note(keeper, webhook, reach[webhook], webhook < WEBHOOK_CORDONS ? in_control : in_target);
+        all_reached &= note(keeper, webhook, reach[webhook]);
     work_again_in(work, all_reached ? PROBE_INTERVAL : PROBE_RETRY);
     return true;
 }

@@ -55,7 +55,7 @@ static void count_nodes(Count *count, GPtrArray *machines) {
 static McmState follow_mcm(Keeper *keeper, Shoot *shoot, GPtrArray *machines) {
     bool needed = false;
     for (guint i = 0; i < machines->len && !needed; i++)
-        needed = diagnosis_needs_mcm(machines->pdata[i]);
+        needed = diagnosis_needs_mcm(machines->pdata[i], g_get_real_time());
     if (!needed || !shoot->policy.mcm_lease) {
         interlock_leave(&shoot->interlock, GAUGE);
         return MCM_UNPROVEN;

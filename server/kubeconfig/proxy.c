@@ -95,8 +95,12 @@ bool proxy_choose(const char *server, const char *configured, char **environment
         *proxy = g_strdup("");
         return true;
     }
-    g_autofree char *url = g_strconcat(strstr(chosen, "://") ? "" : "http://", chosen, NULL);
-    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
+    g_autoptr(GString) url = g_string_new(strstr(chosen, "://") ? "" : "http://");
+    const char *last_at = strrchr(chosen, '@'); /* Go lets a user's name have one too */
+    g_string_append_len(url, chosen, last_at ? last_at - chosen : 0);
+    g_string_replace(url, "@", "%40", 0);
+    g_string_append(url, last_at ? last_at : chosen);
+    g_autoptr(GUri) uri = g_uri_parse(url->str, G_URI_FLAGS_ENCODED, NULL);
     const char *scheme = uri && g_uri_get_host(uri) ? g_uri_get_scheme(uri) : "";
     if (!g_strv_contains(KEYS("http", "https", "socks5", "socks5h"), scheme)) /* the URL may hold a password */
         return fail(error, "%s is not an http, https or socks5 URL", configured ? "proxy-url" : "the proxy variable");

@@ -114,6 +114,7 @@ def test_replicas_that_start_together_share_one_set_and_write_both_clusters(new_
     assert "PRIVATE KEY" not in "".join(replica.log for replica in replicas)
 
 
+@pytest.mark.slow
 def test_rotation_of_ca_and_serving_certificate_fails_no_review(new_site, shoot):
     site = new_site(target=shoot).install()
     flags = ("--cert-secret=mcm-keeper-certs", "--cert-lifetime=20s")

@@ -192,6 +192,7 @@ SEQUENCES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sequence", SEQUENCES)
 def test_restart_after_each_write_reaches_the_same_end(site, sequence):
     proxy = site.proxy()

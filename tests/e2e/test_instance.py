@@ -102,6 +102,42 @@ def test_control_clusters_nodes_are_not_taken_for_a_separate_targets(new_site, s
     assert f"among them {site.ns}/db" in result.stdout and result.stderr == ""
 
 
+def test_cluster_that_is_only_assumed_to_be_the_target_is_not_trusted(site):
+    site.machine_class()
+    site.machine(metadata={"annotations": {o.LAST_APPLIED: "now"}, "labels": {"node": "elsewhere"}})
+    seeds = site.add(site.api, o.make("v1", "Node", None, site.ns, metadata={"finalizers": [o.NODE_FINALIZER]}))
+    site.api.delete(seeds)
+    site.control.backdate(seeds, deletionTimestamp=700)
+    assert status(site)["nodes"] == []
+    assert "Node elsewhere holds" in site.cli("preserve", "worker-1", "--stop", check=False).stderr
+
+
+def test_instance_without_a_target_promises_no_drain_and_a_flag_still_shows_the_budget(site):
+    site.lead("--target-kubeconfig=none", "--mcm-lease=none", "--orphan-grace=0s")
+    site.machine_class()
+    leaving, node = site.machine_with_node("leaving")
+    guarded_pod(site, node)
+    site.api.delete(leaving)
+    result = site.cli("status")
+    assert "All is well" not in result.stdout and "Warning: drains are left out" in result.stderr
+    site.wait_event(orphan(site)[0], "NoTarget")
+    listed = status(site, f"--target-kubeconfig={site.control.kubeconfig}")["machines"]
+    assert [found["reason"] for found in listed] == ["DrainBlocked", "NoTarget"]
+
+
+def test_request_that_fails_for_the_instance_alone_shows_in_status_as_in_the_metric(site):
+    proxy = site.proxy()
+    site.lead("--mcm-lease=none")
+    site.class_with_secrets()
+    proxy.rule = lambda request: 403 if "/secrets/" in request.path or "dryRun" in request.path else None
+    site.api.delete(site.machine())
+    wait_for(lambda: site.keeper.metric("stuck_machines", reason="RequestFailed") == 1)
+    (found,) = wait_for(lambda: status(site)["machines"])
+    assert (found["reason"], found["stuck"]) == ("RequestFailed", True) and "injected" in follow(site, found)
+    site.keeper.wait_log("ProbeFailed")
+    assert site.keeper.samples("webhook_reachable") == []
+
+
 def test_lease_held_for_another_scope_is_an_error(new_site):
     first, second = new_site().install(), new_site().install()
     first.lead()
@@ -159,6 +195,7 @@ def test_check_finds_a_dead_target_and_an_old_certificate_through_the_instance(n
     assert "cannot watch the Nodes" in found["target"] and "expired at" in found["certificate"]
 
 
+@pytest.mark.slow
 def test_unreachable_webhook_is_logged_and_measured_until_it_is_back(site):
     site.machine_with_node()
     site.lead()

@@ -119,6 +119,7 @@ def is_closed(connection):
     return bool(poll.poll(0))
 
 
+@pytest.mark.slow
 def test_500_bad_connections_delay_no_review_and_end_at_the_deadline(running, sockets):
     keeper, context = running.keeper, running.keeper.tls_context()
     threads, dripping = keeper.status("Threads"), []

@@ -45,7 +45,7 @@ def test_output_forms_selector_and_exit_code(alive):
     names = alive.cli("status", "-o", "name").stdout.split()
     assert len(alive.control.kubectl("get", "-n", alive.ns, *names, "--no-headers").stdout.splitlines()) == 2
     assert alive.cli("status", "--exit-code", "-l", "pool in (b)", check=False).returncode == 3
-    assert "(1 checked)" in alive.cli("status", "--exit-code", "-lpool=a").stdout
+    assert alive.cli("status", "--exit-code", "-lpool=a").stdout.startswith("No Machine with these labels")
     assert "unable to parse" in alive.cli("status", "-l", "a b", check=False).stderr
 
 

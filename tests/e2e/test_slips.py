@@ -59,3 +59,14 @@ def test_misspelt_or_useless_key_gets_a_warning_once(running):
 def test_unknown_chart_value_is_an_error(value):
     result = helm("template", "mcm-keeper", CHART, values=[value], check=False)
     assert result.returncode and value.partition("=")[0].split(".")[-1] in result.stderr
+
+
+def test_restored_machine_is_only_warned_of(running):
+    """velero 4526"""
+    running.machine_class()
+    bad = {"annotations": {o.PRESERVE: "true", PAUSED: "", RELEASE: "true"}}
+    running.api.create(o.machine(running.ns, metadata=bad))
+    assert len(running.api.warnings) == 3
+    assert "not a valid" in refusal(
+        lambda: running.api.create(o.machine(running.ns, "new", metadata=bad, spec={"providerID": ""}))
+    )

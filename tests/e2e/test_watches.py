@@ -98,6 +98,7 @@ def test_retry_after_is_honoured(site):
     assert "injected" not in site.keeper.log  # the client waited and asked again by itself
 
 
+@pytest.mark.slow
 def test_silent_watch_is_noticed_and_resumed_without_a_list(site):
     proxy = site.proxy()
     site.start()
@@ -112,6 +113,7 @@ def test_silent_watch_is_noticed_and_resumed_without_a_list(site):
     assert " error " not in site.keeper.log
 
 
+@pytest.mark.slow
 def test_api_server_restart_and_etcd_compaction_lose_nothing(new_plane, new_site):
     plane = new_plane(load_crds("sapcloud"))
     site = new_site(plane).install()

@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_assert(description_check_scope(description, description, NULL));
 
     Health health = description_health(description);
-    g_autofree char *again = description_write(&options, "shoot", &health);
+    g_autoptr(cJSON) built = description_build(&options, "shoot", &health);
+    g_autofree char *again = cJSON_PrintUnformatted(built);
     assert_is_json(again);
     g_assert(description_covers(json_trusted(again), "shoot"));
     return 0;

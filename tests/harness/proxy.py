@@ -94,7 +94,8 @@ class Handler(BaseHTTPRequestHandler):
     def forward(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.current = request = Request(self.command, self.path, body, self.headers.items())
-        self.server.requests.append(request)
+        if "fieldManager=mcm-keeper-probe" not in self.path:  # these come by the clock, whatever a test does
+            self.server.requests.append(request)
         fault = self.server.rule(request)
         if isinstance(fault, int):
             return self.reply(fault, json.dumps(status(fault)).encode(), [("Retry-After", 1)] if fault == 429 else [])

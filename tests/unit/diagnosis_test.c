@@ -145,6 +145,28 @@ static bool is_explained_after_a_day(size_t *digits) {
 
 TEST(no_machine_is_unsettled_for_a_day_without_a_reason) { unit_table(is_explained_after_a_day, 22528); }
 
+static void diagnose_text(const char *metadata, const char *spec, const char *current, Finding *finding) {
+    g_autoptr(Machine) machine =
+        unit_view(machine_parse, KIND_MACHINE,
+                  "{'metadata':{'creationTimestamp':'%s'%s},'spec':{%s},'status':{'currentStatus':{%s}}}", AGO(30),
+                  metadata, spec, current);
+    finding_clear(finding);
+    diagnosis_make(&(Symptoms){.now = NOW, .policy = &unit_policy, .machine = machine, .mcm = MCM_ALIVE}, finding);
+}
+
+TEST(machines_own_settings_move_the_timeouts_and_the_advice) {
+    g_auto(Finding) finding = {0};
+    diagnose_text("", "'creationTimeout':'31m'", "'phase':'Pending'", &finding);
+    CU_ASSERT_EQUAL(finding.plan.reason, REASON_SETTLED);
+    diagnose_text(",'annotations':{'" ANNOTATION_EFFECTIVE_CREATION_TIMEOUT "':'1h'}", "'creationTimeout':'1m'",
+                  "'phase':'Pending'", &finding);
+    CU_ASSERT_EQUAL(finding.plan.reason, REASON_SETTLED);
+    diagnose_text("", "", "'phase':'Failed','preserveExpiryTime':'2029-12-31T00:00:00Z'", &finding);
+    CU_ASSERT_EQUAL(finding.plan.reason, REASON_UNHEALTHY);
+    diagnose_text("", "'disableHealthTimeout':true", "'phase':'Unknown'", &finding);
+    CU_ASSERT(finding.advice_count == 1 && g_str_has_prefix(finding.advice[0].command, "kubectl describe node/"));
+}
+
 TEST(loops_own_holds_stand_and_get_their_commands) {
     const Finding failing = {.plan.reason = REASON_DELETION_FAILING};
     CU_ASSERT(diagnosis_prevails(&failing, REASON_DELETING, false) &&

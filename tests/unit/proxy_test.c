@@ -43,5 +43,6 @@ TEST(no_proxy_is_read_as_go_reads_it) {
 TEST(proxy_url_overrides_the_environment_and_gets_gos_ports) {
     CU_ASSERT(chooses("socks5h://u:p%40@gate:1080", "https://localhost", "socks5://u:p%40@gate", "*"));
     CU_ASSERT(chooses("https://[::1]:443", "https://a", "https://[::1]/", "*"));
+    CU_ASSERT(chooses("http://u%40corp:p@gate:8080", "https://a", "http://u@corp:p@gate:8080", ""));
     CU_ASSERT(chooses(NULL, "https://a", "ftp://gate", ""));
 }
