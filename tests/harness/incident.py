@@ -112,6 +112,8 @@ class Bystanders:
         self.site.wait_until(self.machine, lambda found: o.stamp(found, "class-generation") == generation, 120)
 
     def preserve(self):
+        if not self.with_node:  # nobody has taken MCM's taint off
+            self.site.nodes.patch(self.node, {"spec": {"taints": None}})
         self.site.preserve(self.machine, self.node)
 
     def recover(self):

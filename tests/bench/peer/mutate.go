@@ -102,12 +102,16 @@ func (r reviewer) mutate(ctx context.Context, request admission.Request) admissi
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
 	created, requested := request.Operation == admissionv1.Create, object.GetAnnotations()[operation] == "reconcile"
+	asksForRelease := object.GetAnnotations()[prefix+"release"] == "now"
 	r.stamp(ctx, object, old, created, requested)
 	after, err := json.Marshal(object)
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
 	response := admission.PatchResponseFromRaw(before, after)
+	if asksForRelease && old.GetDeletionTimestamp() == nil {
+		response = response.WithWarnings("the Machine is not deleting")
+	}
 	if requested && !created && request.Kind.Kind == "Machine" {
 		wake := fmt.Sprintf("webhook-%d", old.GetGeneration())
 		response.Patches = append(response.Patches, jsonpatch.NewOperation("add", "/spec/nodeTemplate/metadata/mcmKeeperWake", wake))
