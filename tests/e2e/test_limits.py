@@ -89,15 +89,16 @@ def test_eight_largest_reviews_at_once_stay_under_100_mib(site):
 
 
 def test_large_bodies_share_a_budget_that_ordinary_reviews_are_outside_of(running):
-    keeper, hoarders = running.keeper, [running.keeper.connect() for _ in range(11)]
-    for connection in hoarders:
-        connection.request("POST", "/mutate", b" " * (7 * MIB - 1), {"Content-Length": 7 * MIB})
-    wait_for(
-        lambda: (
-            keeper.post("/mutate", b" " * 7 * MIB)
-            == (503, "the large reviews in flight have reached the limit of 80 MiB\n")
-        )
-    )
+    keeper, hoarders = running.keeper, []
+
+    def refused_behind_one_more():
+        """A hoarder that is still being read may be the one that is refused."""
+        hoarders.append(keeper.connect())
+        hoarders[-1].request("POST", "/mutate", b" " * (7 * MIB - 1), {"Content-Length": 7 * MIB})
+        refusal = (503, "the large reviews in flight have reached the limit of 80 MiB\n")
+        return len(hoarders) >= 11 and keeper.post("/mutate", b" " * 7 * MIB) == refusal
+
+    wait_for(refused_behind_one_more)
     assert o.stamp(running.api.create(o.machine_class(running.ns))) == "1"
     for connection in hoarders:
         connection.close()

@@ -112,7 +112,8 @@ class Handler(BaseHTTPRequestHandler):
         if fault in ("cut", "lost"):
             self.close_connection = True
             return None
-        return self.reply(response.status, body, cut=fault == "half")
+        warnings = [header for header in response.getheaders() if header[0] == "Warning"]
+        return self.reply(response.status, body, warnings, cut=fault == "half")
 
     do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = forward
 

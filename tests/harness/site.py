@@ -94,7 +94,10 @@ class Site:
 
     def upgrade(self):
         for document in manifests_for(self.ns):
-            self.localise(document).apply(document)
+            api = self.localise(document)
+            api.apply(document)
+            if "webhooks" in document:  # as Helm does, this drops the conditions that the last version had
+                api.patch(document, {"webhooks": document["webhooks"]})
 
     def install(self, documents=None, edit=lambda document: None):
         for document in documents or manifests_for(self.ns):
