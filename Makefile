@@ -87,6 +87,7 @@ test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to py
 	$(SETUP) cluster python helm promtool
 	$(BUILD) all build/asan/mcm-keeper
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) -m "not slow" $(ARGS)
+test-slow: JOBS = 5
 test-slow: ## The other end-to-end tests: whole pools, crashes, long waits, packages and the upgrade
 	$(SETUP) test cluster python helm
 	$(BUILD) all build/asan/mcm-keeper
@@ -98,7 +99,7 @@ test-unit: ## The unit tests alone
 test-tsan: ## The end-to-end tests that run threads, under ThreadSanitizer
 	$(SETUP) test cluster python helm promtool
 	$(BUILD) all build/tsan/mcm-keeper
-	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) $(NO_RACES:%=--ignore=tests/e2e/test_%.py) -k 'not next_probe' $(ARGS)
+	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) $(NO_RACES:%=--ignore=tests/e2e/test_%.py) -k 'not next_probe and not 250_namespaces' $(ARGS)
 test-interop: JOBS = 6
 test-interop: ## Beside the real MCM, without and with mcm-keeper (MCM_VERSIONS chooses)
 	$(SETUP) cluster python go

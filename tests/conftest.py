@@ -7,6 +7,10 @@ from harness.control_plane import ControlPlane, load_crds
 from harness.site import Site
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: "next_probe" not in item.name)  # it waits 5 minutes, so the others run meanwhile
+
+
 @pytest.fixture(scope="session")
 def control(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("control"), load_crds()) as plane:
