@@ -50,7 +50,7 @@ def test_mcm_cannot_lift_a_foreign_cordon_however_often_it_tries(running, node, 
         assert owners(after) == owners(before)
     assert o.is_cordoned(running.mcm_nodes.patch(node, {"spec": {"unschedulable": False}}))
     assert owners(running.nodes.get(node)) == owners(before)
-    assert running.keeper.metric("kept_cordons_total") == 6
+    assert running.keeper.metric("kept_cordons_total") >= 6  # the API server reviews again when its cache was stale
 
 
 def test_mcm_lifts_its_own_cordon(running, node):
