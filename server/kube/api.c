@@ -156,6 +156,16 @@ bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, 
     return fail_to("list", query, error);
 }
 
+static void discard(G_GNUC_UNUSED void *data, void *view) { object_unref(view); }
+
+char *kube_current_version(KubeClient *client, const Query *query, GError **error) {
+    Listing listing = {.visit = discard, .page_size = 1};
+    if (!list_page(client, query, &listing, error))
+        (void)fail_to("list", query, error);
+    g_free(listing.next_page);
+    return listing.version;
+}
+
 static void collect(void *views, void *view) { g_ptr_array_add(views, view); }
 
 GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error) {
@@ -165,7 +175,8 @@ GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error) {
 
 bool kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
                 GError **error) {
-    int seconds = g_random_int_range(5 * 60, 10 * 60); /* so that many instances do not return at once */
+    int seconds = g_random_int_range(SHORTEST_WATCH / SECOND,
+                                     2 * SHORTEST_WATCH / SECOND); /* so that many instances do not return at once */
     g_autoptr(GString) path = collection_path(client, query);
     g_string_append_printf(path, "?watch=true&allowWatchBookmarks=true&timeoutSeconds=%d", seconds);
     append_selectors(path, query);

@@ -28,6 +28,11 @@ bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, 
                     GError **error);
 GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error);
 
+/* The version that the collection has now, or NULL. The caller frees it. */
+char *kube_current_version(KubeClient *client, const Query *query, GError **error);
+
+#define SHORTEST_WATCH (5 * MINUTE) /* one that the server ends sooner has not timed out */
+
 /* Streams changes after `version` until the server ends the watch. */
 bool kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
                 GError **error);

@@ -10,14 +10,19 @@
 /* A watch that lasted this long was healthy, however it ended. */
 #define HEALTHY_WATCH (10 * SECOND)
 
+/* On a quiet server every watch falls silent, so that is seldom worth a request. */
+#define SILENCES_PER_CHECK 8
+
 /* But for the store, only the informer's thread touches this. */
 typedef struct {
     InformerSpec spec;
     Store *store;
     pthread_t thread;
     char *version; /* where the next watch starts; NULL when a list is needed */
+    bool version_is_in_doubt;
+    bool was_answered; /* the last watch */
     char *fault;
-    int failures;
+    int failures, silences;
     GPtrArray *listed;
     WatchStream stream;
 } Informer;
@@ -38,6 +43,7 @@ static bool list(Informer *informer, GError **error) {
     informer->listed = listed;
     if (!kube_list_each(spec->client, &spec->query, on_listed, informer, &informer->version, error))
         return false;
+    informer->version_is_in_doubt = false;
     bool first = !store_is_filled(informer->store);
     store_replace(informer->store, listed);
     malloc_trim(0); /* a list leaves freed pages in the middle of the heap */
@@ -51,7 +57,7 @@ static void on_event(void *data, WatchEvent event, Json object) {
     Informer *informer = data;
     g_free(informer->version);
     informer->version = json_string(json_at(object, "metadata", "resourceVersion"));
-    informer->failures = 0;
+    informer->failures = informer->silences = 0;
     if (event == WATCH_BOOKMARK)
         return;
     g_autoptr(Object) view = kube_parse(informer->spec.client, &informer->spec.query, object);
@@ -61,28 +67,59 @@ static void on_event(void *data, WatchEvent event, Json object) {
 static bool on_bytes(void *data, const char *bytes, size_t length, GError **error) {
     Informer *informer = data;
     if (length == 0) {
+        informer->was_answered = true;
         metrics_set(METRIC_WATCH_UP, LABELS(informer->spec.name), 1);
         log_recovery(&informer->fault, informer->spec.name);
     }
     return watch_stream_feed(&informer->stream, bytes, length, error);
 }
 
+/* A watch from a version that a restored etcd has not reached stays open and says nothing. */
+static bool check_version(Informer *informer, GError **error) {
+    if (!informer->version_is_in_doubt)
+        return true;
+    g_autofree char *current = kube_current_version(informer->spec.client, &informer->spec.query, error);
+    if (!current)
+        return false;
+    if (g_ascii_strtoull(current, NULL, 10) < g_ascii_strtoull(informer->version, NULL, 10))
+        return kube_fail(error, KUBE_ERROR_EXPIRED,
+                         "the server has gone back from version %.20s to %.20s, as after a restore of etcd",
+                         informer->version, current);
+    return true;
+}
+
+/* Returns whether the watch was healthy. */
 static bool watch(Informer *informer, GError **error) {
     const InformerSpec *spec = &informer->spec;
     gint64 started = g_get_monotonic_time();
     bool ended = kube_watch(spec->client, &spec->query, informer->version, on_bytes, informer, error);
     watch_stream_clear(&informer->stream);
+    gint64 lasted = g_get_monotonic_time() - started;
+    informer->version_is_in_doubt = !ended || lasted < SHORTEST_WATCH;
     if (kube_error_is(*error, KUBE_ERROR_SILENT)) { /* no fault in itself; the next watch will tell */
         g_clear_error(error);
         ended = true;
+        informer->version_is_in_doubt = ++informer->silences % SILENCES_PER_CHECK == 0;
     }
-    bool healthy = g_get_monotonic_time() - started >= HEALTHY_WATCH;
-    if (healthy)
+    if (lasted >= HEALTHY_WATCH)
         informer->failures = 0;
-    /* A broken connection loses nothing. After any other fault our version may be of no use. */
-    if (!ended && !kube_error_is(*error, KUBE_ERROR_TRANSPORT) && !kube_error_is(*error, KUBE_ERROR_THROTTLED))
+    return ended && lasted >= HEALTHY_WATCH;
+}
+
+/* A connection that breaks loses nothing. A server that was away may be back with another past. */
+static bool spoils_version(const Informer *informer, const GError *error) {
+    if (kube_error_is(error, KUBE_ERROR_TRANSPORT))
+        return !informer->was_answered;
+    return error && !kube_error_is(error, KUBE_ERROR_THROTTLED);
+}
+
+static bool follow(Informer *informer, GError **error) {
+    informer->was_answered = false;
+    bool may_watch = informer->version ? check_version(informer, error) : list(informer, error);
+    bool healthy = may_watch && watch(informer, error);
+    if (spoils_version(informer, *error))
         g_clear_pointer(&informer->version, g_free);
-    return ended && healthy;
+    return healthy;
 }
 
 static void *run(void *data) {
@@ -90,8 +127,7 @@ static void *run(void *data) {
     const InformerSpec *spec = &informer->spec;
     for (gint64 pause = 0; sleeper_sleep(&spec->client->stop, pause);) {
         g_autoptr(GError) error = NULL;
-        bool healthy = (informer->version || list(informer, &error)) && watch(informer, &error);
-        pause = healthy ? 0 : backoff_delay(++informer->failures);
+        pause = follow(informer, &error) ? 0 : backoff_delay(++informer->failures);
         if (kube_error_is(error, KUBE_ERROR_EXPIRED)) {
             log_line(LOG_INFO, spec->name, "Expired", "Listing again: %s", error->message);
         } else if (error && !spec->client->stop.stopped) {

@@ -1,6 +1,7 @@
 """Lists and watches under faults."""
 
 import itertools
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -46,7 +47,7 @@ def test_class_deleted_during_a_broken_watch_is_noticed(site, how):
     site.start("--mcm-lease=none")
     cls = site.class_with_secrets()[0]
     machine = site.machine()
-    proxy.rule = lambda request: "cut" if "/machineclasses?" in request.path else None
+    proxy.rule = lambda request: 429 if "/machineclasses?" in request.path else None
     proxy.cut(proxy.watches("machineclasses"))
     site.api.delete(cls), site.api.delete(machine)
     faults = [how]
@@ -133,4 +134,37 @@ def test_api_server_restart_and_etcd_compaction_lose_nothing(new_plane, new_site
     proxy.rule = lambda request: None
     site.wait_until(machine, o.wake, 90)
     site.wait_event(orphan, "Repointed", 90)
-    assert "Expired: Listing again" in site.keeper.log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_etcd_restored_from_an_older_copy_is_listed_again(own_plane, new_site, overtaken):
+    """Either we sleep through the restore, or we see the server away and come back when it is past our version."""
+    site = new_site(own_plane).install()
+    proxy = site.proxy()
+    site.start()
+    cls, kept = site.machine_class(), site.machine("kept")
+    site.settle()
+    own_plane.back_up_etcd()
+    site.api.purge(kept)
+    for i in range(40):
+        site.machine(f"undone-{i}")
+    site.settle()
+
+    if overtaken:
+        proxy.rule = lambda request: "cut"
+    else:
+        site.keeper.popen.send_signal(signal.SIGSTOP)
+    own_plane.restore_etcd()
+    for i in range(200 * overtaken):
+        site.secret(f"filler-{i}")
+    proxy.rule = lambda request: None
+    site.keeper.popen.send_signal(signal.SIGCONT)
+
+    def counts_one_machine():
+        site.api.delete(cls, dryRun="All")
+        return "1 Machine uses" in "".join(site.api.warnings)
+
+    wait_for(counts_one_machine, 60, 0.5)
+    assert overtaken or "as after a restore of etcd" in site.keeper.log
+    edit_reaches(site, cls, kept, 60)

@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import secrets
+import shutil
 import urllib.request
 from pathlib import Path
 
@@ -135,6 +136,19 @@ class ControlPlane:
             version = next(version["name"] for version in spec["versions"] if version["served"])
             path = f"/apis/{spec['group']}/{version}/{spec['names']['plural']}"
             wait_for(lambda path=path: succeeds(lambda: self.admin.call("GET", path)))
+
+    def back_up_etcd(self):
+        self.etcd.kill()
+        shutil.copytree(self.dir / "etcd", self.dir / "etcd-copy")
+        self._start_etcd()
+        wait_for(lambda: succeeds(lambda: self.admin.list("namespaces")))
+
+    def restore_etcd(self):
+        self.__exit__()
+        shutil.rmtree(self.dir / "etcd")
+        (self.dir / "etcd-copy").rename(self.dir / "etcd")
+        self._start_etcd()
+        self.start_server()
 
     def compact(self):
         """Makes etcd forget all history."""

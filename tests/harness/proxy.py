@@ -49,7 +49,7 @@ class Request:
         return self.method != "GET" and "selfsubjectreviews" not in self.path and "dryRun=All" not in self.path
 
     def is_list_of(self, plural):
-        return self.method == "GET" and f"/{plural}?limit=" in self.path
+        return self.method == "GET" and f"/{plural}?limit=" in self.path and "?limit=1&" not in self.path + "&"
 
 
 class Handler(BaseHTTPRequestHandler):
