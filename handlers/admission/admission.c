@@ -28,9 +28,13 @@ MachineClass *admission_find_class(const Review *review, const Knowledge *knowle
 void admission_mutate(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
     static Rule *const rules[] = {
         [REVIEW_MACHINE] = stamp_machine, [REVIEW_MACHINE_CLASS] = stamp_class, [REVIEW_NODE] = guard_cordon};
-    if (!in_scope(review, knowledge->policy) || review->operation == OPERATION_DELETE ||
-        from_our_loop(review, knowledge))
+    if (!in_scope(review, knowledge->policy) || review->operation == OPERATION_DELETE)
         return;
+    if (from_our_loop(review, knowledge)) {
+        if (review->kind != REVIEW_NODE) /* there, managedFields says whose cordon it is */
+            disown_bookkeeping(review, knowledge, verdict);
+        return;
+    }
     if (answer_probe(review, knowledge->policy, "/mutate", verdict))
         return;
     rules[review->kind](review, knowledge, verdict);

@@ -83,18 +83,21 @@ static bool is_dropped_from_live_object(Json key, Json value) {
     return annotation_is_transient(key, value) || json_is(key, ANNOTATION_RELEASE);
 }
 
-void bookkeeping_keep_version(const Review *review, Verdict *verdict) {
+bool bookkeeping_keep_version(const Review *review, Verdict *verdict) {
     const Metadata *sent = &review->object.metadata, *old = &review->old.metadata;
     bool deleting = json_type(old->deleted) == JSON_STRING;
-    if (!verdict->patch || json_same(sent->managed_fields, old->managed_fields) ||
+    if (!verdict->patch ||
         !json_same_members(sent->annotations, old->annotations,
                            deleting ? annotation_is_transient : is_dropped_from_live_object) ||
         !json_same_members(sent->labels, old->labels, NULL) ||
         !json_same_members(sent->finalizers, old->finalizers, NULL) ||
         !json_same_members(sent->owners, old->owners, NULL))
-        return;
+        return false;
+    if (json_same(sent->managed_fields, old->managed_fields))
+        return true;
     if (old->managed_fields.start)
         verdict_add(verdict, KEYS("metadata", "managedFields"), verdict_copy(verdict, old->managed_fields));
     else
         verdict_remove(verdict, KEYS("metadata", "managedFields"));
+    return true;
 }

@@ -5,7 +5,7 @@
 
 typedef void Rule(const Review *review, const Knowledge *knowledge, Verdict *verdict);
 
-Rule stamp_machine, stamp_class, guard_cordon;
+Rule stamp_machine, stamp_class, guard_cordon, disown_bookkeeping;
 Rule check_preserve_value, check_our_values, warn_about_machine, warn_about_class, warn_about_slips;
 
 /* The class that the reviewed Machine names: a reference, or NULL. */

@@ -18,7 +18,7 @@ static bool is_reinvoked_request(const Review *review) {
            json_same(review_annotation(&review->object, ANNOTATION_RECONCILED_AT), version);
 }
 
-void stamp_class(const Review *review, G_GNUC_UNUSED const Knowledge *knowledge, Verdict *verdict) {
+void stamp_class(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
     Bookkeeping bookkeeping = {0};
     bool created = review->operation == OPERATION_CREATE;
     bool requested = json_is(review_annotation(&review->object, ANNOTATION_OPERATION), OPERATION_RECONCILE);
@@ -32,7 +32,8 @@ void stamp_class(const Review *review, G_GNUC_UNUSED const Knowledge *knowledge,
     if (!created && !requested && !is_edited(review)) {
         verdict->effect = "restore its annotations on this MachineClass";
         bookkeeping_patch(&bookkeeping, review, verdict);
-        bookkeeping_keep_version(review, verdict);
+        if (!bookkeeping_keep_version(review, verdict))
+            disown_bookkeeping(review, knowledge, verdict);
         return;
     }
     gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));
@@ -42,4 +43,5 @@ void stamp_class(const Review *review, G_GNUC_UNUSED const Knowledge *knowledge,
     bookkeeping_set(&bookkeeping, ANNOTATION_DIGEST, digest.hex);
     verdict->effect = created ? "stamp this MachineClass" : "stamp this MachineClass and wake its Machines";
     bookkeeping_patch(&bookkeeping, review, verdict);
+    disown_bookkeeping(review, knowledge, verdict);
 }

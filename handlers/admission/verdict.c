@@ -53,22 +53,7 @@ static void add_operation(Verdict *verdict, const char *name, const char *const 
         cJSON_Delete(value);
         return;
     }
-    g_autoptr(GString) pointer = g_string_sized_new(96);
-    for (; *keys; keys++) {
-        g_string_append_c(pointer, '/');
-        for (const char *at = *keys; *at; at++) {
-            if (*at == '~' || *at == '/')
-                g_string_append(pointer, *at == '~' ? "~0" : "~1");
-            else
-                g_string_append_c(pointer, *at);
-        }
-    }
-    cJSON *operation = cJSON_CreateObject();
-    cJSON_AddStringToObject(operation, "op", name);
-    cJSON_AddStringToObject(operation, "path", pointer->str);
-    if (value)
-        cJSON_AddItemToObject(operation, "value", value);
-    append(&verdict->patch, operation);
+    append(&verdict->patch, json_new_operation(name, keys, value));
 }
 
 void verdict_add(Verdict *verdict, const char *const *keys, cJSON *value) {

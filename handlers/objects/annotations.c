@@ -5,11 +5,12 @@
 #include <string.h>
 
 /* A valid key needs no escape, and the API server refuses an invalid one after we have seen it. */
-static bool is_ours(Json key) {
-    size_t prefix = strlen(KEEPER_PREFIX);
-    return key.length >= prefix + 2 && memcmp(key.start + 1, KEEPER_PREFIX, prefix) == 0 &&
+static bool has_prefix(Json key, const char *prefix) {
+    return key.length >= strlen(prefix) + 2 && memcmp(key.start + 1, prefix, strlen(prefix)) == 0 &&
            !memchr(key.start, '\\', key.length);
 }
+
+static bool is_ours(Json key) { return has_prefix(key, KEEPER_PREFIX); }
 
 static bool is_reconcile_request(Json key, Json value) {
     return json_is(key, ANNOTATION_OPERATION) && json_is(value, OPERATION_RECONCILE);
@@ -17,6 +18,11 @@ static bool is_reconcile_request(Json key, Json value) {
 
 bool annotation_is_bookkeeping(Json key, G_GNUC_UNUSED Json value) {
     return is_ours(key) && !json_is(key, ANNOTATION_PAUSED) && !json_is(key, ANNOTATION_RELEASE);
+}
+
+bool annotation_is_bookkeeping_field(Json field) {
+    return has_prefix(field, "f:" KEEPER_PREFIX) && !json_is(field, "f:" ANNOTATION_PAUSED) &&
+           !json_is(field, "f:" ANNOTATION_RELEASE);
 }
 
 bool annotation_is_transient(Json key, Json value) {

@@ -6,6 +6,9 @@
 /* All of mcm-keeper/ but the annotations that users set. */
 bool annotation_is_bookkeeping(Json key, Json value);
 
+/* The same for a key in managedFields. */
+bool annotation_is_bookkeeping_field(Json field);
+
 /* Bookkeeping, or a request to reconcile: neither is stored as it was sent. */
 bool annotation_is_transient(Json key, Json value);
 

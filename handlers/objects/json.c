@@ -138,6 +138,10 @@ bool json_contains(Json array, const char *text) {
     return false;
 }
 
+bool json_mentions(Json value, const char *words) {
+    return value.start && memmem(value.start, value.length, words, strlen(words));
+}
+
 gint64 json_integer(Json number) {
     char digits[24] = "";
     gint64 value = 0;

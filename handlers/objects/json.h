@@ -72,7 +72,8 @@ void json_pick_fields(Json object, const JsonField *fields);
 bool json_is(Json string, const char *text);
 bool json_is_true(Json value);
 bool json_contains(Json array, const char *text);
-gint64 json_integer(Json number); /* 0 unless it is a whole number */
+bool json_mentions(Json value, const char *words); /* anywhere in its text, unescaped */
+gint64 json_integer(Json number);                  /* 0 unless it is a whole number */
 
 /* Decodes a string; NUL and lone surrogates become U+FFFD. `out` needs string.length + 1 bytes. */
 size_t json_decode(Json string, char *out);

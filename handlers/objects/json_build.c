@@ -20,3 +20,22 @@ void json_set_path(cJSON *object, cJSON *value, const char *const *keys) {
     cJSON_DeleteItemFromObjectCaseSensitive(object, *keys);
     cJSON_AddItemToObject(object, *keys, value);
 }
+
+cJSON *json_new_operation(const char *name, const char *const *keys, cJSON *value) {
+    g_autoptr(GString) pointer = g_string_sized_new(96);
+    for (; *keys; keys++) {
+        g_string_append_c(pointer, '/');
+        for (const char *at = *keys; *at; at++) {
+            if (*at == '~' || *at == '/')
+                g_string_append(pointer, *at == '~' ? "~0" : "~1");
+            else
+                g_string_append_c(pointer, *at);
+        }
+    }
+    cJSON *operation = cJSON_CreateObject();
+    cJSON_AddStringToObject(operation, "op", name);
+    cJSON_AddStringToObject(operation, "path", pointer->str);
+    if (value)
+        cJSON_AddItemToObject(operation, "value", value);
+    return operation;
+}

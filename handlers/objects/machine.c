@@ -3,8 +3,6 @@
 #include "handlers/objects/annotations.h"
 #include "handlers/objects/stamp.h"
 
-#include <string.h>
-
 /* MCM's. */
 #define DEFAULT_DRAIN_TIMEOUT (2 * HOUR)
 #define DEFAULT_CREATION_TIMEOUT (20 * MINUTE)
@@ -84,16 +82,12 @@ static void read_spec(ViewBuilder *builder, Machine *machine, Json spec) {
     machine->mcm_timeouts.in_place_update = read_timeout(in_place_update, DEFAULT_IN_PLACE_UPDATE_TIMEOUT);
 }
 
-static bool mentions(Json description, const char *words) {
-    return description.start && memmem(description.start, description.length, words, strlen(words));
-}
-
 static McmTask read_task(Json type, Json description) {
     if (!json_is(type, "Delete"))
         return json_is(type, "Create") ? TASK_CREATE : TASK_OTHER;
-    if (mentions(description, "Initiate node drain"))
+    if (json_mentions(description, "Initiate node drain"))
         return TASK_DRAIN;
-    return mentions(description, "Delete Volume Attachments") ? TASK_DETACH : TASK_DELETE;
+    return json_mentions(description, "Delete Volume Attachments") ? TASK_DETACH : TASK_DELETE;
 }
 
 static void read_status(ViewBuilder *builder, Machine *machine, Json current, Json operation) {
@@ -113,7 +107,8 @@ static void *parse(Kind kind, Json object, bool fully) {
     json_pick(status, {"currentStatus", &current}, {"lastOperation", &operation});
     Metadata metadata = metadata_read(metadata_json);
 
-    Machine machine = {.force_deletion = spells_true(json_get(metadata.labels, LABEL_FORCE_DELETION))};
+    Machine machine = {.force_deletion = spells_true(json_get(metadata.labels, LABEL_FORCE_DELETION)),
+                       .our_entry = metadata_our_entry(&metadata)};
     ViewBuilder builder;
     view_begin(&builder, &machine.meta, sizeof machine, kind, &metadata);
     view_text(&builder, &machine.node_name, json_get(metadata.labels, LABEL_NODE));

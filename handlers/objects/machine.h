@@ -30,6 +30,7 @@ typedef struct {
     const char *wake, *class_fingerprint, *class_uid, *original_class, *stand_in_version;
     const char *disowned_node, *missing_secret;
     gint64 stamp, class_stamp, orphan_since, drain_since, detach_since;
+    int our_entry; /* see metadata_our_entry() */
     bool drain_timeout_extended;
 
     /* What users ask for. */

@@ -90,6 +90,7 @@ void *machine_class_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
         .digest = machine_class_digest(object, &metadata),
         .reconcile_requested = json_is(json_get(metadata.annotations, ANNOTATION_OPERATION), OPERATION_RECONCILE),
         .stand_in = json_is(json_get(metadata.labels, LABEL_STAND_IN), "true"),
+        .our_entry = metadata_our_entry(&metadata),
         .written_at = last_write(metadata.managed_fields),
     };
     class.stamp_is_due = !class.stamp || class.reconcile_requested ||

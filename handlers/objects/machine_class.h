@@ -14,6 +14,7 @@ typedef struct {
     gint64 written_at;  /* the last write, by the API server's clock; 0 when unknown */
     gint64 edited_at;   /* the last write by an owner of its content, if that came after its creation; else 0 */
     const char *editor; /* that write's field manager */
+    int our_entry;      /* see metadata_our_entry() */
     bool is_invalid;    /* MCM refuses its nodeTemplate */
 } MachineClass;
 

@@ -20,6 +20,22 @@ gint64 metadata_annotated_at(const Metadata *metadata, const char *key) {
     return 0;
 }
 
+bool metadata_entry_is_ours(Json entry) {
+    return json_is(json_get(entry, "manager"), KEEPER_NAME) && !json_get(entry, "subresource").start;
+}
+
+int metadata_our_entry(const Metadata *metadata) {
+    if (!json_mentions(metadata->managed_fields, KEEPER_NAME))
+        return 0;
+    int place = 0;
+    JSON_EACH (entry, metadata->managed_fields) {
+        place++;
+        if (metadata_entry_is_ours(entry.value))
+            return place;
+    }
+    return 0;
+}
+
 static void add_string(ViewBuilder *builder, struct ViewString string) {
     g_assert(builder->count < G_N_ELEMENTS(builder->strings));
     builder->strings[builder->count++] = string;

@@ -62,6 +62,10 @@ Metadata metadata_read(Json metadata);
 /* When the writer of that annotation last changed the object; 0 when managedFields does not tell. */
 gint64 metadata_annotated_at(const Metadata *metadata, const char *key);
 
+/* Whether an entry of managedFields is the loop's, and not for a status. */
+bool metadata_entry_is_ours(Json entry);
+int metadata_our_entry(const Metadata *metadata); /* its place from 1, or 0 */
+
 /* Collects a draft struct's strings, then copies both into one block. */
 typedef struct {
     Object *draft;

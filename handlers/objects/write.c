@@ -32,6 +32,17 @@ Write *write_patch_status(const Object *target) {
     return write;
 }
 
+Write *write_operations(const Object *target) {
+    Write *write = write_new(WRITE_PATCH, target, cJSON_CreateArray());
+    write_add_operation(write, "replace", KEYS("metadata", "resourceVersion"),
+                        cJSON_CreateString(target->resource_version));
+    return write;
+}
+
+void write_add_operation(Write *write, const char *operation, const char *const *keys, cJSON *value) {
+    cJSON_AddItemToArray(write->body, json_new_operation(operation, keys, value));
+}
+
 Write *write_create(Kind kind, const char *namespace, cJSON *object) {
     const cJSON *name = cJSON_GetObjectItemCaseSensitive(cJSON_GetObjectItemCaseSensitive(object, "metadata"), "name");
     return write_new(WRITE_CREATE, &(Object){.kind = kind, .namespace = namespace, .name = name->valuestring}, object);

@@ -18,6 +18,11 @@ typedef struct {
 /* The caller adds the changes to a patch's body. */
 Write *write_patch(const Object *target);
 Write *write_patch_status(const Object *target);
+
+/* A JSON Patch, for what a merge cannot say. Each call of write_add_operation adds a step to it, and takes `value`. */
+Write *write_operations(const Object *target);
+void write_add_operation(Write *write, const char *operation, const char *const *keys, cJSON *value);
+
 Write *write_create(Kind kind, const char *namespace, cJSON *object); /* takes `object`, which has a name */
 Write *write_delete(const Object *target);
 Write *write_evict(const Object *pod, bool dry_run);

@@ -5,8 +5,13 @@
 #include <string.h>
 
 void class_decide_stamp(const MachineClass *class, gint64 highest_seen, Plan *plan) {
-    if (class->stand_in || (!class->stamp_is_due && highest_seen <= class->stamp))
+    if (class->stand_in)
         return;
+    if (!class->stamp_is_due && highest_seen <= class->stamp) {
+        if (class->our_entry && class->stamp > 1) /* no manifest has an earlier stamp than the first */
+            plan_disown_fields(plan, &class->meta, class->our_entry);
+        return;
+    }
     /* A PUT that missed the webhook can drop or rewind the stamp. The Machines remember how far it was. */
     gint64 known = MAX(class->stamp, highest_seen);
     bool first = !known && !class->reconcile_requested;

@@ -69,6 +69,13 @@ cJSON *plan_remove_finalizers(Plan *plan, const Object *target, const char *cons
     return patch;
 }
 
+void plan_disown_fields(Plan *plan, const Object *target, int place) {
+    plan_step(plan, write_operations(target));
+    write_add_operation(plan->write, "remove", KEYS("metadata", "managedFields", integer_format(place - 1).text), NULL);
+    plan_because(plan, REASON_FIELDS_DISOWNED,
+                 "Giving up our fields, so that they cause no server-side apply conflict");
+}
+
 void plan_wake(Plan *plan, const Machine *machine) {
     cJSON *patch = plan->write->body;
     json_set_text(patch, stamp_wake_value("loop", machine->meta.generation, machine->wake).text, WAKE_PATH);

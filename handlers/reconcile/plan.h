@@ -41,6 +41,9 @@ cJSON *plan_patch(Plan *plan, const Object *target);
 cJSON *plan_add_finalizer(Plan *plan, const Object *target, const char *finalizer);
 cJSON *plan_remove_finalizers(Plan *plan, const Object *target, const char *const *finalizers);
 
+/* Takes the loop's entry out of managedFields, where it stays when a write misses the webhook. `place` is from 1. */
+void plan_disown_fields(Plan *plan, const Object *target, int place);
+
 /* Makes the step, a patch of `machine`, wake MCM, and counts that in the Machine's stamp. */
 void plan_wake(Plan *plan, const Machine *machine);
 

@@ -15,6 +15,7 @@ typedef enum {
 #define REASONS(X)                                                                                                     \
     X(SETTLED, "Settled", TONE_QUIET)                                                                                  \
     X(STAMPED, "Stamped", TONE_QUIET)                                                                                  \
+    X(FIELDS_DISOWNED, "FieldsDisowned", TONE_QUIET)                                                                   \
     X(CLASS_CHANGED, "ClassChanged", TONE_QUIET)                                                                       \
     X(PRESERVED, "Preserved", TONE_QUIET)                                                                              \
     X(NODE_NOT_VISIBLE, "NodeNotVisible", TONE_QUIET)                                                                  \

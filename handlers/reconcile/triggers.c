@@ -20,7 +20,7 @@ const char *trigger_of_machine(const Machine *old, const Machine *now) {
     if (TEXT_DIFFERS(node_name))
         return "node-label";
     if (DIFFERS(class_stamp) || TEXT_DIFFERS(class_fingerprint) || TEXT_DIFFERS(class_uid) ||
-        DIFFERS(reconcile_requested) || DIFFERS(paused) || DIFFERS(release_now))
+        DIFFERS(reconcile_requested) || DIFFERS(paused) || DIFFERS(release_now) || (old->our_entry && !now->our_entry))
         return "annotation";
     if (machine_awaits_mcm(now) && (DIFFERS(force_deletion) || TEXT_DIFFERS(last_error)))
         return "deletion";

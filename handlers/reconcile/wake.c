@@ -31,8 +31,11 @@ void wake_decide(const Machine *machine, const MachineClass *class, Plan *plan) 
     bool behind = class_ready && is_behind(machine, class);
     bool unstamped = class ? class_ready && !machine->stamp : wants_stamp_without_class(machine);
     bool early_release = machine->release_now && !machine->meta.deleted_at;
-    if (!behind && !unstamped && !machine->reconcile_requested && !early_release)
+    if (!behind && !unstamped && !machine->reconcile_requested && !early_release) {
+        if (machine->our_entry && *machine->wake && !machine->meta.deleted_at)
+            plan_disown_fields(plan, &machine->meta, machine->our_entry);
         return;
+    }
 
     cJSON *patch = plan_patch(plan, &machine->meta);
     plan_because(plan, REASON_STAMPED, "Giving the Machine its first stamps");

@@ -207,6 +207,8 @@ static bool is_patch(const Write *write) { return write->verb == WRITE_PATCH || 
 static const char *content_type(const Write *write) {
     if (!is_patch(write))
         return "application/json";
+    if (cJSON_IsArray(write->body))
+        return "application/json-patch+json";
     bool by_key = write->kind == KIND_MUTATING_WEBHOOKS || write->kind == KIND_VALIDATING_WEBHOOKS ||
                   (write->kind == KIND_NODE && write->verb == WRITE_PATCH_STATUS);
     return by_key ? "application/strategic-merge-patch+json" : "application/merge-patch+json";

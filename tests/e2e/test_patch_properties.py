@@ -42,8 +42,11 @@ def managed_fields(rng):
         {"f:spec": {}},
         {"f:spec": {"f:unschedulable": {}}},
         {"f:spec": {"f:taints": {}, "f:unschedulable": {}}},
+        {"f:metadata": {"f:annotations": {"f:mcm-keeper/generation": {}, "f:mcm-keeper/odd~key/x": {}}}},
+        {"f:metadata": {"f:annotations": {".": {}, "f:mcm-keeper/digest": {}, "f:mcm-keeper/paused": {}}}},
+        {"f:spec": {"f:class": {}, "f:nodeTemplate": {"f:metadata": {"f:mcmKeeperWake": {}}}}},
     ]
-    managers = rng.sample(["kubectl", "machine-controller", "kubelet", "operator"], rng.randrange(4))
+    managers = rng.sample(["kubectl", "machine-controller", "kubelet", "mcm-keeper"], rng.randrange(4))
     return [{"manager": name, "operation": "Update", "fieldsV1": rng.choice(specs)} for name in managers]
 
 
