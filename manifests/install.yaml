@@ -128,7 +128,7 @@ rules:
   verbs: [get, list, watch, patch]
 - apiGroups: [""]
   resources: [configmaps]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [machine.sapcloud.io]
   resources: [machines]
   verbs: [get, list, watch, patch]

@@ -4,6 +4,10 @@ bool caches_are_ready(const Caches *caches) {
     return store_is_filled(caches->machines) && store_is_filled(caches->classes);
 }
 
+bool caches_know_history(const Caches *caches) {
+    return caches_are_ready(caches) && store_is_filled(caches->snapshots) && store_is_filled(caches->histories);
+}
+
 static MachineClass *find_class(void *caches, const char *namespace, const char *name) {
     return store_get(((Caches *)caches)->classes, namespace, name);
 }
@@ -16,6 +20,7 @@ bool caches_share_knowledge(Caches *caches, const Policy *policy, Knowledge *kno
     *knowledge = (Knowledge){.policy = policy,
                              .own_user = caches->own_user,
                              .classes_known = store_is_filled(caches->classes),
+                             .now = g_get_real_time(),
                              .cache = caches,
                              .find_class = find_class,
                              .count_machines = count_machines};

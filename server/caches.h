@@ -2,16 +2,21 @@
 #pragma once
 
 #include "handlers/admission/admission.h"
+#include "handlers/objects/history.h"
 #include "handlers/objects/machine.h"
+#include "handlers/objects/snapshot.h"
 #include "server/kube/store.h"
 
 #define BY_CLASS INDEX_BY(Machine, class_name)
 #define BY_NODE INDEX_BY(Machine, node_name)
 #define BY_FINGERPRINT INDEX_BY(Machine, class_fingerprint)
+#define CLASSES_BY_FINGERPRINT INDEX_BY(MachineClass, fingerprint_text)
+#define SNAPSHOTS_BY_KEY INDEX_BY(Snapshot, class_key)
+#define HISTORIES_BY_KEY INDEX_BY(History, class_key)
 
 /* A store is NULL when nobody fills it. The struct owns none of them. */
 typedef struct {
-    Store *machines, *classes, *snapshots;
+    Store *machines, *classes, *snapshots, *histories;
     Store *records;
     Store *old_records;     /* those in the state namespace, if that is not the record namespace */
     char *_Atomic own_user; /* NULL until it is known */
@@ -19,6 +24,7 @@ typedef struct {
 
 /* Nothing is decided before both lists are whole: a class that is not listed yet is not missing. */
 bool caches_are_ready(const Caches *caches);
+bool caches_know_history(const Caches *caches); /* and those of snapshots and histories */
 
 /* False when Machines are not our business, so that every review is allowed unchanged. */
 bool caches_share_knowledge(Caches *caches, const Policy *policy, Knowledge *knowledge);

@@ -76,6 +76,8 @@ const Flag flags[] = {
      "Most automatic releases per namespace per hour"},
     {"orphan-release-limit-total", 0, POLICY, FLAG_LIMIT, AT(policy.orphan_release_limit_total), "N|none", "none",
      "Most automatic releases per hour over all namespaces"},
+    {"history-retention", 0, SERVE, FLAG_DURATION, AT(policy.history_retention), "DURATION", "168h",
+     "Keep a class's history this long after the class and its Machines"},
     {"watch-filter", 0, SERVE, FLAG_TEXT, AT(policy.watch_filter), "VALUE", NULL, "Cluster API's watch-filter value"},
     {"kube-api-qps", 0, SERVE, FLAG_RATE, AT(qps), "N", "50", "Requests a second to each cluster; 0 is unlimited"},
     {"kube-api-burst", 0, SERVE, FLAG_COUNT, AT(burst), "N", "100", "Requests at once above that; 0 is unlimited"},

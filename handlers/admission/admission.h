@@ -9,6 +9,7 @@ typedef struct {
     const Policy *policy;
     const char *own_user; /* NULL until it is known */
     bool classes_known;   /* so that a class which is not found is missing */
+    gint64 now;
     void *cache;
     MachineClass *(*find_class)(void *cache, const char *namespace, const char *name); /* a reference, or NULL */
     size_t (*count_machines)(void *cache, const char *namespace, const char *class_name);

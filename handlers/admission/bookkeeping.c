@@ -31,8 +31,6 @@ static void add(Verdict *verdict, bool *lacking, const char *key, cJSON *value) 
     verdict_add(verdict, KEYS("metadata", "annotations", key), value);
 }
 
-static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *data) { return g_strcmp0(a, b); }
-
 /* What an annotation costs in carry_over: a node of the tree, and copies of its key and value. */
 static bool can_afford(Verdict *verdict, const JsonCursor *annotation) {
     return verdict_spend(verdict, 128 + annotation->key.length + annotation->value.length);
@@ -40,7 +38,7 @@ static bool can_afford(Verdict *verdict, const JsonCursor *annotation) {
 
 static void carry_over(const Bookkeeping *bookkeeping, Json sent, Json old, Verdict *verdict, bool *lacking) {
     /* A tree, because a sender who chooses the keys can make a hash table slow. */
-    g_autoptr(GTree) unclaimed = g_tree_new_full(compare_keys, NULL, g_free, g_free);
+    g_autoptr(GTree) unclaimed = g_tree_new_full(text_compare, NULL, g_free, g_free);
     JSON_EACH (annotation, sent) {
         if (!is_carried_over(bookkeeping, &annotation))
             continue;
@@ -83,21 +81,19 @@ static bool is_dropped_from_live_object(Json key, Json value) {
     return annotation_is_transient(key, value) || json_is(key, ANNOTATION_RELEASE);
 }
 
-bool bookkeeping_keep_version(const Review *review, Verdict *verdict) {
+Json bookkeeping_keep_version(const Review *review, Verdict *verdict) {
     const Metadata *sent = &review->object.metadata, *old = &review->old.metadata;
     bool deleting = json_type(old->deleted) == JSON_STRING;
-    if (!verdict->patch ||
+    if (!verdict->patch || json_same(sent->managed_fields, old->managed_fields) ||
         !json_same_members(sent->annotations, old->annotations,
                            deleting ? annotation_is_transient : is_dropped_from_live_object) ||
         !json_same_members(sent->labels, old->labels, NULL) ||
         !json_same_members(sent->finalizers, old->finalizers, NULL) ||
         !json_same_members(sent->owners, old->owners, NULL))
-        return false;
-    if (json_same(sent->managed_fields, old->managed_fields))
-        return true;
+        return sent->managed_fields;
     if (old->managed_fields.start)
         verdict_add(verdict, KEYS("metadata", "managedFields"), verdict_copy(verdict, old->managed_fields));
     else
         verdict_remove(verdict, KEYS("metadata", "managedFields"));
-    return true;
+    return old->managed_fields;
 }

@@ -7,7 +7,7 @@
 typedef struct {
     struct AnnotationChange {
         const char *key, *value; /* a NULL value removes the annotation */
-    } changes[12];
+    } changes[16];
     size_t count;
 } Bookkeeping;
 
@@ -15,5 +15,5 @@ void bookkeeping_set(Bookkeeping *bookkeeping, const char *key, const char *valu
 void bookkeeping_patch(const Bookkeeping *bookkeeping, const Review *review, Verdict *verdict);
 
 /* For a write whose content is unchanged. If our patch undoes all the rest too, this puts managedFields
- * back, so that the API server finds nothing to store, and returns true. */
-bool bookkeeping_keep_version(const Review *review, Verdict *verdict);
+ * back, so that the API server finds nothing to store. Returns the managedFields that stand. */
+Json bookkeeping_keep_version(const Review *review, Verdict *verdict);

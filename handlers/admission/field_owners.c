@@ -49,8 +49,7 @@ static void disown(Json entry, const char *index, Place place, Verdict *verdict)
     }
 }
 
-void disown_bookkeeping(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
-    Json entries = review->object.metadata.managed_fields;
+void disown_bookkeeping(const Review *review, const Knowledge *knowledge, Json entries, Verdict *verdict) {
     if (knowledge->policy->observe || json_type(entries) != JSON_ARRAY ||
         (!json_mentions(entries, KEEPER_NAME) && !json_mentions(entries, WAKE_KEY)))
         return;

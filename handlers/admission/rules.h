@@ -5,8 +5,11 @@
 
 typedef void Rule(const Review *review, const Knowledge *knowledge, Verdict *verdict);
 
-Rule stamp_machine, stamp_class, guard_cordon, disown_bookkeeping;
+Rule stamp_machine, stamp_class, guard_cordon;
 Rule check_preserve_value, check_our_values, warn_about_machine, warn_about_class, warn_about_slips;
 
 /* The class that the reviewed Machine names: a reference, or NULL. */
 MachineClass *admission_find_class(const Review *review, const Knowledge *knowledge);
+
+/* `entries` is the managedFields that the patch so far leads to. */
+void disown_bookkeeping(const Review *review, const Knowledge *knowledge, Json entries, Verdict *verdict);

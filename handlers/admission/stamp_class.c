@@ -2,12 +2,30 @@
 #include "handlers/admission/bookkeeping.h"
 #include "handlers/admission/rules.h"
 #include "handlers/objects/annotations.h"
+#include "handlers/objects/class_notes.h"
 
-static bool is_edited(const Review *review) {
+static bool changes_metadata(const Review *review) {
     const Metadata *sent = &review->object.metadata, *old = &review->old.metadata;
-    return !machine_class_same_content(review->object.root, review->old.root) ||
-           !json_same_members(sent->labels, old->labels, NULL) ||
+    return !json_same_members(sent->labels, old->labels, NULL) ||
            !json_same_members(sent->annotations, old->annotations, annotation_is_outside_digest);
+}
+
+/* A second invocation keeps the time that the first has noted. */
+static gint64 time_of_write(gint64 sent, gint64 old, gint64 now) {
+    return sent != old && sent <= now && sent > now - MINUTE ? sent : now;
+}
+
+static char *note_edit(const Review *review, gint64 now) {
+    Edit edit = {.generation = 1,
+                 .time = time_of_write(edit_read(review->object.metadata.annotations).time,
+                                       edit_read(review->old.metadata.annotations).time, now)};
+    author_set(edit.user, review->user);
+    author_set(edit.manager, review->field_manager);
+    if (review->operation == OPERATION_UPDATE) {
+        edit.generation = MIN(json_integer(review->old.metadata.generation), G_MAXINT32) + 1;
+        edit.from = machine_class_fingerprint(review->old.root);
+    }
+    return edit_spell(&edit);
 }
 
 /* Our patch removes a request to reconcile, so a second invocation would take the new stamp for a forgery.
@@ -29,11 +47,12 @@ void stamp_class(const Review *review, const Knowledge *knowledge, Verdict *verd
     if (requested)
         bookkeeping_set(&bookkeeping, ANNOTATION_RECONCILED_AT, version);
 
-    if (!created && !requested && !is_edited(review)) {
+    bool edited = created || !machine_class_same_content(review->object.root, review->old.root);
+    if (!edited && !requested && !changes_metadata(review)) {
         verdict->effect = "restore its annotations on this MachineClass";
         bookkeeping_patch(&bookkeeping, review, verdict);
-        if (!bookkeeping_keep_version(review, verdict))
-            disown_bookkeeping(review, knowledge, verdict);
+        Json entries = bookkeeping_keep_version(review, verdict);
+        disown_bookkeeping(review, knowledge, entries, verdict);
         return;
     }
     gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));
@@ -41,7 +60,10 @@ void stamp_class(const Review *review, const Knowledge *knowledge, Verdict *verd
     Hash digest = machine_class_digest(review->object.root, &review->object.metadata);
     bookkeeping_set(&bookkeeping, ANNOTATION_GENERATION, stamp.text);
     bookkeeping_set(&bookkeeping, ANNOTATION_DIGEST, digest.hex);
+    g_autofree char *edit = edited ? note_edit(review, knowledge->now) : NULL;
+    if (edit)
+        bookkeeping_set(&bookkeeping, ANNOTATION_LAST_EDIT, edit);
     verdict->effect = created ? "stamp this MachineClass" : "stamp this MachineClass and wake its Machines";
     bookkeeping_patch(&bookkeeping, review, verdict);
-    disown_bookkeeping(review, knowledge, verdict);
+    disown_bookkeeping(review, knowledge, review->object.metadata.managed_fields, verdict);
 }

@@ -119,7 +119,6 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
         set_class_stamps(&bookkeeping, class, class_stamp.text);
     }
     bookkeeping_patch(&bookkeeping, review, verdict);
-    bool stores_nothing = !changed && bookkeeping_keep_version(review, verdict);
-    if (!stores_nothing)
-        disown_bookkeeping(review, knowledge, verdict);
+    Json entries = changed ? review->object.metadata.managed_fields : bookkeeping_keep_version(review, verdict);
+    disown_bookkeeping(review, knowledge, entries, verdict);
 }

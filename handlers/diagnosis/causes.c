@@ -72,7 +72,7 @@ void cause_report_error(const Symptoms *symptoms, Reason reason, const char *tas
                    (!machine->task_at || class->edited_at <= machine->task_at);
     if (suspect)
         plan_next(&finding->plan, "MachineClass %s was edited by %.128s at %s, shortly before. Undoing that wakes MCM.",
-                  class->meta.name, class->editor, time_format(class->edited_at).text);
+                  class->meta.name, *class->user ? class->user : class->manager, time_format(class->edited_at).text);
     else
         plan_next(&finding->plan,
                   "Mend the cause, in MachineClass %s or at the provider. MCM tries again within 10m, "

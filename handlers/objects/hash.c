@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <string.h>
 
 static void require(int succeeded) {
     if (!succeeded)
@@ -30,4 +31,19 @@ Hash hash_of(const char *text, size_t length) {
     Hasher *hasher = hash_begin();
     hash_add(hasher, text, length);
     return hash_end(hasher);
+}
+
+Hash hash_from_json(Json string) {
+    Hash hash = {""};
+    size_t digits = sizeof hash.hex - 1;
+    if (json_type(string) == JSON_STRING && string.length == digits + 2 &&
+        strspn(string.start + 1, "0123456789abcdef") == digits)
+        memcpy(hash.hex, string.start + 1, digits);
+    return hash;
+}
+
+Mark hash_mark(const char *hex) {
+    char digits[2 * sizeof(Mark) + 1];
+    g_strlcpy(digits, hex, sizeof digits);
+    return g_ascii_strtoull(digits, NULL, 16);
 }

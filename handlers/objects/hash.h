@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glib.h>
+#include "handlers/objects/json.h"
 
 /* A SHA-256, in hex. */
 typedef struct {
@@ -8,6 +8,11 @@ typedef struct {
 } Hash;
 
 Hash hash_of(const char *text, size_t length);
+Hash hash_from_json(Json string); /* "" unless it spells one */
+
+/* The first 16 digits as a number. It stands for the hash where a collision would only keep something too long. */
+typedef guint64 Mark;
+Mark hash_mark(const char *hex);
 
 /* The same piece by piece, for text that is too large to copy. hash_end frees the hasher. */
 typedef struct evp_md_ctx_st Hasher;

@@ -211,6 +211,12 @@ char *json_excerpt(Json string) {
     return text;
 }
 
+Json json_unwrap(Json string, size_t max_length, char **text) {
+    *text = string.start && string.length <= max_length ? json_string(string) : NULL;
+    Json value;
+    return *text && json_parse(*text, strlen(*text), NULL, &value, NULL) ? value : JSON_NONE;
+}
+
 bool json_same(Json a, Json b) {
     return a.length == b.length && (!a.start || !b.start || memcmp(a.start, b.start, a.length) == 0);
 }

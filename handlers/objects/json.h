@@ -83,6 +83,9 @@ char *json_string(Json string); /* never NULL; the caller frees it */
 #define JSON_MAX_EXCERPT 1024
 char *json_excerpt(Json string);
 
+/* The JSON that a string holds, such as an annotation; absent if it holds none. The caller frees `*text`. */
+Json json_unwrap(Json string, size_t max_length, char **text);
+
 /* Compares bytes. The API server sorts keys and spells each value one way, so that compares values. */
 bool json_same(Json a, Json b);
 

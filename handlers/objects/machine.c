@@ -129,6 +129,10 @@ void *machine_parse_fully(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
     return parse(kind, object, true);
 }
 
+const char *machine_own_class(const Machine *machine) {
+    return *machine->original_class ? machine->original_class : machine->class_name;
+}
+
 bool machine_awaits_mcm(const Machine *machine) {
     return machine->meta.deleted_at && object_has_finalizer(&machine->meta, FINALIZER_MCM);
 }

@@ -42,5 +42,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, object_unref)
 
 ObjectParser machine_parse, machine_parse_fully;
 
+/* The name of its class, also while it has a stand-in. */
+const char *machine_own_class(const Machine *machine);
+
 /* Deleting, and held by MCM's finalizer. */
 bool machine_awaits_mcm(const Machine *machine);

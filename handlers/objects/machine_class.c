@@ -1,6 +1,9 @@
 #include "handlers/objects/machine_class.h"
 
 #include "handlers/objects/annotations.h"
+#include "handlers/objects/class_notes.h"
+
+#include <string.h>
 
 static bool is_metadata(Json key, G_GNUC_UNUSED Json value) { return json_is(key, "metadata"); }
 
@@ -23,6 +26,19 @@ static void spell_members(Json object, bool (*ignore)(Json, Json), Sink *sink, v
         sink(out, member.value.start, member.value.length);
     }
     sink(out, "}", 1);
+}
+
+Hash machine_class_fingerprint(Json object) {
+    Hasher *hasher = hash_begin();
+    spell_members(object, is_metadata, to_hash, hasher);
+    return hash_end(hasher);
+}
+
+ShortText machine_class_key(const char *namespace, const char *name) {
+    g_autofree char *path = g_strconcat(namespace, "/", name, NULL);
+    ShortText key;
+    g_snprintf(key.text, sizeof key.text, "%.16s", hash_of(path, strlen(path)).hex);
+    return key;
 }
 
 Hash machine_class_digest(Json object, const Metadata *metadata) {
@@ -51,16 +67,29 @@ static bool owns_content(Json managed_fields_entry) {
     return false;
 }
 
-static void read_last_edit(ViewBuilder *builder, MachineClass *class, Json managed_fields) {
-    Json editor = JSON_NONE;
+static Edit guess_last_edit(Json managed_fields) {
+    Edit edit = {0};
     JSON_EACH (entry, managed_fields) {
         gint64 time = time_from_json(json_get(entry.value, "time"));
-        if (time > MAX(class->edited_at, class->meta.created_at) && owns_content(entry.value)) {
-            class->edited_at = time;
-            editor = json_get(entry.value, "manager");
+        if (time > edit.time && owns_content(entry.value)) {
+            edit.time = time;
+            author_set(edit.manager, json_get(entry.value, "manager"));
         }
     }
-    view_text(builder, &class->editor, editor);
+    return edit;
+}
+
+/* Returns the edit, whose texts the view has yet to copy. */
+static Edit read_last_edit(MachineClass *class, const Metadata *metadata) {
+    Edit edit = edit_read(metadata->annotations);
+    gint64 generation = class->meta.generation - (class->meta.deleted_at != 0); /* a deletion counts as one */
+    class->was_reviewed = edit.time && edit.generation == generation;
+    if (!class->was_reviewed)
+        edit = guess_last_edit(metadata->managed_fields);
+    bool is_creation = generation == 1 || (!class->was_reviewed && edit.time <= class->meta.created_at);
+    class->edited_at = is_creation ? 0 : edit.time;
+    class->written_at = MAX(last_write(metadata->managed_fields), class->edited_at);
+    return edit;
 }
 
 char *machine_class_template_lacks(Json node_template) {
@@ -91,15 +120,19 @@ void *machine_class_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
         .reconcile_requested = json_is(json_get(metadata.annotations, ANNOTATION_OPERATION), OPERATION_RECONCILE),
         .stand_in = json_is(json_get(metadata.labels, LABEL_STAND_IN), "true"),
         .our_entry = metadata_our_entry(&metadata),
-        .written_at = last_write(metadata.managed_fields),
     };
     class.stamp_is_due = !class.stamp || class.reconcile_requested ||
                          !json_is(json_get(metadata.annotations, ANNOTATION_DIGEST), class.digest.hex);
     ViewBuilder builder;
     view_begin(&builder, &class.meta, sizeof class, kind, &metadata);
-    view_raw(&builder, &class.content, json_trusted(content->str));
-    read_last_edit(&builder, &class, metadata.managed_fields);
-    return view_finish(&builder);
+    view_copy(&builder, &class.content, content->str);
+    Edit edit = read_last_edit(&class, &metadata);
+    view_copy(&builder, &class.user, edit.user);
+    view_copy(&builder, &class.manager, edit.manager);
+    view_copy(&builder, &class.earlier_fingerprint, edit.from.hex);
+    MachineClass *view = view_finish(&builder);
+    view->fingerprint_text = view->fingerprint.hex;
+    return view;
 }
 
 bool machine_class_is_given_up(const MachineClass *class) {

@@ -5,25 +5,34 @@
 
 typedef struct {
     Object meta;
-    const char *content; /* a JSON object: all outside metadata, byte for byte */
-    Hash fingerprint;    /* of the content */
+    const char *content;          /* a JSON object: all outside metadata, byte for byte */
+    Hash fingerprint;             /* of the content */
+    const char *fingerprint_text; /* the same, for an index */
     gint64 stamp;
     Hash digest;       /* of all that moves the stamp: content, labels and other people's annotations */
     bool stamp_is_due; /* there is no stamp, or the class was edited or annotated without the webhook */
     bool reconcile_requested, stand_in;
-    gint64 written_at;  /* the last write, by the API server's clock; 0 when unknown */
-    gint64 edited_at;   /* the last write by an owner of its content, if that came after its creation; else 0 */
-    const char *editor; /* that write's field manager */
-    int our_entry;      /* see metadata_our_entry() */
-    bool is_invalid;    /* MCM refuses its nodeTemplate */
+    gint64 written_at; /* the last write; 0 when unknown */
+    int our_entry;     /* see metadata_our_entry() */
+    bool is_invalid;   /* MCM refuses its nodeTemplate */
+
+    /* The write that gave it this content: as the webhook saw it, or else as managedFields suggests. */
+    bool was_reviewed;
+    gint64 edited_at; /* 0 for its creation, or when unknown */
+    const char *user, *manager;
+    const char *earlier_fingerprint;
 } MachineClass;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachineClass, object_unref)
 
 ObjectParser machine_class_parse;
 
+Hash machine_class_fingerprint(Json object);
 Hash machine_class_digest(Json object, const Metadata *metadata);
 bool machine_class_same_content(Json a, Json b);
+
+/* Names a class in few characters, whatever its name's length. */
+ShortText machine_class_key(const char *namespace, const char *name);
 
 /* Deleting without MCM's finalizer: MCM neither uses such a class nor puts the finalizer back. */
 bool machine_class_is_given_up(const MachineClass *class);

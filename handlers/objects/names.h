@@ -8,6 +8,7 @@
 #define ANNOTATION_GENERATION KEEPER_PREFIX "generation"
 #define ANNOTATION_DIGEST KEEPER_PREFIX "digest"
 #define ANNOTATION_RECONCILED_AT KEEPER_PREFIX "reconciled-at-version"
+#define ANNOTATION_LAST_EDIT KEEPER_PREFIX "last-edit"
 #define ANNOTATION_CLASS_GENERATION KEEPER_PREFIX "class-generation"
 #define ANNOTATION_CLASS_FINGERPRINT KEEPER_PREFIX "class-fingerprint"
 #define ANNOTATION_CLASS_UID KEEPER_PREFIX "class-uid"
@@ -32,8 +33,10 @@
 
 #define LABEL_RECORD KEEPER_PREFIX "record"
 #define RECORD_SNAPSHOT "class-snapshot"
+#define RECORD_HISTORY "class-history"
 #define RECORD_RELEASE "released-machine"
 #define LABEL_NAMESPACE KEEPER_PREFIX "namespace"
+#define LABEL_CLASS_KEY KEEPER_PREFIX "class-key"
 #define LABEL_STAND_IN KEEPER_PREFIX "stand-in"
 
 /* A dry run by this field manager is answered with a warning, by which the sender knows that a webhook works. */

@@ -49,6 +49,10 @@ void view_raw(ViewBuilder *builder, const char **field, Json value) {
     add_string(builder, (struct ViewString){field, value, true});
 }
 
+void view_copy(ViewBuilder *builder, const char **field, const char *text) {
+    view_raw(builder, field, json_trusted(text));
+}
+
 void view_begin(ViewBuilder *builder, Object *draft, size_t size, Kind kind, const Metadata *metadata) {
     builder->draft = draft;
     builder->size = size;

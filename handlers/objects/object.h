@@ -19,7 +19,8 @@ typedef enum {
     KIND_BUDGET,
     KIND_NAMESPACE,
     KIND_SECRET,
-    KIND_SNAPSHOT, /* these two are ConfigMaps */
+    KIND_SNAPSHOT, /* these three are ConfigMaps */
+    KIND_HISTORY,
     KIND_RECORD,
     KIND_EVENT,
     KIND_LEASE,
@@ -79,7 +80,8 @@ typedef struct {
 
 void view_begin(ViewBuilder *builder, Object *draft, size_t size, Kind kind, const Metadata *metadata);
 void view_text(ViewBuilder *builder, const char **field, Json string);
-void view_raw(ViewBuilder *builder, const char **field, Json value); /* keeps the JSON text */
+void view_raw(ViewBuilder *builder, const char **field, Json value);        /* keeps the JSON text */
+void view_copy(ViewBuilder *builder, const char **field, const char *text); /* which must last until the finish */
 void *view_finish(ViewBuilder *builder);
 
 /* A view that keeps the whole text, for the few objects that are rare and read in many places. */

@@ -20,5 +20,6 @@ typedef struct {
     gint64 orphan_grace;
     gint64 orphan_release_limit;
     gint64 orphan_release_limit_total; /* NO_LIMIT for none */
-    const char *watch_filter;          /* NULL for none */
+    gint64 history_retention;
+    const char *watch_filter; /* NULL for none */
 } Policy;

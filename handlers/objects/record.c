@@ -20,7 +20,7 @@ cJSON *record_build(const Machine *machine, const char *node, const char *node_d
     json_set_text(data, node, "node");
     if (node_doubt)
         json_set_text(data, node_doubt, "nodeDoubt");
-    json_set_text(data, *machine->original_class ? machine->original_class : machine->class_name, "class");
+    json_set_text(data, machine_own_class(machine), "class");
     json_set_text(data, time_format(now).text, "time");
     json_set_text(data, reason, "reason");
     json_set_text(data, machine->release_now ? "operator" : "automatic", "trigger");

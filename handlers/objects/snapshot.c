@@ -15,52 +15,79 @@ ShortText snapshot_stand_in_name(const char *fingerprint) {
     return name;
 }
 
-cJSON *snapshot_build(const MachineClass *class) {
-    g_autofree char *name = snapshot_name(class->meta.namespace, class->fingerprint.hex);
+cJSON *snapshot_build(const char *class_namespace, const char *class_name, const char *content) {
+    g_autofree char *name = snapshot_name(class_namespace, hash_of(content, strlen(content)).hex);
     cJSON *map = cJSON_CreateObject();
     json_set_text(map, name, "metadata", "name");
     json_set_text(map, RECORD_SNAPSHOT, "metadata", "labels", LABEL_RECORD);
-    json_set_text(map, class->meta.namespace, "metadata", "labels", LABEL_NAMESPACE);
+    json_set_text(map, class_namespace, "metadata", "labels", LABEL_NAMESPACE);
     json_set(map, cJSON_CreateTrue(), "immutable");
     json_set_text(map, G_STRINGIFY(FORMAT), "data", "format");
-    json_set_text(map, class->meta.name, "data", "class");
-    json_set_text(map, class->content, "data", "content");
+    json_set_text(map, class_name, "data", "class");
+    json_set_text(map, content, "data", "content");
     return map;
 }
 
-static SnapshotState judge(const Snapshot *snapshot, gint64 format) {
+bool snapshot_content_is_sound(const char *content, const char *fingerprint) {
+    size_t length = strlen(content);
+    Json parsed;
+    return g_str_equal(hash_of(content, length).hex, fingerprint) && json_parse(content, length, NULL, &parsed, NULL) &&
+           *content == '{' && parsed.length == length && !json_get(parsed, "metadata").start;
+}
+
+static const char *namespace_in(const char *name) {
+    const char *dot = strchr(name, '.');
+    bool is_ours =
+        g_str_has_prefix(name, NAME_PREFIX) && dot && (size_t)(dot - name) == strlen(NAME_PREFIX) + sizeof(Hash) - 1;
+    return is_ours ? dot + 1 : "";
+}
+
+static Hash fingerprint_in(const char *name) {
+    Hash fingerprint = {""};
+    if (*namespace_in(name))
+        g_strlcpy(fingerprint.hex, name + strlen(NAME_PREFIX), sizeof fingerprint.hex);
+    return fingerprint;
+}
+
+Hash snapshot_fingerprint(const Snapshot *snapshot) { return fingerprint_in(snapshot->meta.name); }
+
+static SnapshotState judge(gint64 format, const char *content, const char *name) {
     if (format > FORMAT)
         return SNAPSHOT_NEWER_FORMAT;
-    size_t length = strlen(snapshot->content);
-    Json content;
-    bool sound = format == FORMAT && g_str_equal(hash_of(snapshot->content, length).hex, snapshot->fingerprint.hex) &&
-                 json_parse(snapshot->content, length, NULL, &content, NULL) && *snapshot->content == '{' &&
-                 content.length == length && !json_get(content, "metadata").start;
-    return sound ? SNAPSHOT_SOUND : SNAPSHOT_CORRUPT;
+    return format == FORMAT && snapshot_content_is_sound(content, fingerprint_in(name).hex) ? SNAPSHOT_SOUND
+                                                                                            : SNAPSHOT_CORRUPT;
 }
 
-static void read_name(Snapshot *snapshot) {
-    const char *name = snapshot->meta.name, *dot = strchr(name, '.');
-    size_t size = sizeof snapshot->fingerprint.hex;
-    snapshot->class_namespace = "";
-    if (!g_str_has_prefix(name, NAME_PREFIX) || !dot || (size_t)(dot - name) != strlen(NAME_PREFIX) + size - 1)
-        return;
-    g_strlcpy(snapshot->fingerprint.hex, name + strlen(NAME_PREFIX), size);
-    snapshot->class_namespace = dot + 1;
-}
-
-void *snapshot_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
+static void *parse(Kind kind, Json object, bool fully) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
-    Json format, content;
-    json_pick(json_get(object, "data"), {"format", &format}, {"content", &content});
-    Snapshot draft = {0};
+    Json format, content_json, class_json;
+    json_pick(json_get(object, "data"), {"format", &format}, {"content", &content_json}, {"class", &class_json});
+    g_autofree char *name = json_excerpt(metadata.name);
+    g_autofree char *class_name = json_excerpt(class_json);
+    g_autofree char *content = json_string(content_json);
+    ShortText key = machine_class_key(namespace_in(name), class_name);
+    Snapshot draft = {.state = judge(stamp_from_json(format), content, name)};
     ViewBuilder builder;
     view_begin(&builder, &draft.meta, sizeof draft, kind, &metadata);
-    view_text(&builder, &draft.content, content);
+    view_copy(&builder, &draft.class_key, key.text);
+    view_copy(&builder, &draft.content, fully ? content : "");
     Snapshot *snapshot = view_finish(&builder);
-    read_name(snapshot);
-    snapshot->state = judge(snapshot, stamp_from_json(format));
+    snapshot->class_namespace = namespace_in(snapshot->meta.name);
     return snapshot;
+}
+
+void *snapshot_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) { return parse(kind, object, false); }
+
+void *snapshot_parse_fully(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
+    return parse(kind, object, true);
+}
+
+Snapshot *snapshot_of_content(const char *content) {
+    Snapshot draft = {.state = SNAPSHOT_SOUND, .class_namespace = "", .class_key = ""};
+    ViewBuilder builder;
+    view_begin(&builder, &draft.meta, sizeof draft, KIND_SNAPSHOT, &(Metadata){0});
+    view_copy(&builder, &draft.content, content);
+    return view_finish(&builder);
 }
 
 const char *snapshot_fault(const Snapshot *snapshot) {

@@ -9,19 +9,28 @@
 
 typedef enum { SNAPSHOT_SOUND, SNAPSHOT_CORRUPT, SNAPSHOT_NEWER_FORMAT } SnapshotState;
 
+/* A seed has tens of thousands, so the view is kept small. */
 typedef struct {
     Object meta;
-    SnapshotState state; /* sound only if the content hashes to the fingerprint in the ConfigMap's name */
-    Hash fingerprint;    /* from the name, like class_namespace; both are "" when it is not one of ours */
-    const char *class_namespace, *content;
+    SnapshotState state;         /* sound only if the content hashes to the fingerprint in the ConfigMap's name */
+    const char *class_namespace; /* from the name; "" when that is not one of ours */
+    const char *class_key;       /* of the first class that had this content */
+    const char *content;         /* only snapshot_parse_fully keeps it */
 } Snapshot;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, object_unref)
 
-ObjectParser snapshot_parse;
+ObjectParser snapshot_parse, snapshot_parse_fully;
 
+/* One that is stored nowhere. */
+Snapshot *snapshot_of_content(const char *content);
+
+Hash snapshot_fingerprint(const Snapshot *snapshot);
 char *snapshot_name(const char *class_namespace, const char *fingerprint);
-cJSON *snapshot_build(const MachineClass *class);
+cJSON *snapshot_build(const char *class_namespace, const char *class_name, const char *content);
+
+/* Whether `content` is a class's, and the one that `fingerprint` names. */
+bool snapshot_content_is_sound(const char *content, const char *fingerprint);
 
 /* The name of the stand-in, and of its placeholder Secret, for a class with this fingerprint. */
 ShortText snapshot_stand_in_name(const char *fingerprint);

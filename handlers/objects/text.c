@@ -77,3 +77,5 @@ bool text_matches_any(const char *text, const char *const *globs) {
             return true;
     return false;
 }
+
+int text_compare(const void *a, const void *b, G_GNUC_UNUSED void *unused) { return g_strcmp0(a, b); }

@@ -21,3 +21,6 @@ const char *text_nearest(const char *text, const char *const *candidates);
 bool text_is_object_name(const char *text);
 
 bool text_matches_any(const char *text, const char *const *globs);
+
+/* For a GTree whose keys are texts. */
+int text_compare(const void *a, const void *b, void *unused);

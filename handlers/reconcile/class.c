@@ -35,7 +35,8 @@ void class_decide_snapshot(const MachineClass *class, const Snapshot *snapshot, 
         plan_because(plan, REASON_SNAPSHOT_UNUSABLE,
                      "The class has no snapshot: it is larger than a ConfigMap's 1 MiB");
     } else {
-        plan_step(plan, write_create(KIND_SNAPSHOT, policy->state_namespace, snapshot_build(class)));
+        plan_step(plan, write_create(KIND_SNAPSHOT, policy->state_namespace,
+                                     snapshot_build(class->meta.namespace, class->meta.name, class->content)));
         plan_because(plan, REASON_SNAPSHOT_SAVED, "Saving the snapshot with fingerprint %s", class->fingerprint.hex);
     }
 }

@@ -67,7 +67,7 @@ static void follow_secrets(const OrphanFacts *facts, Plan *plan) {
 static bool keep_books(const OrphanFacts *facts, Plan *plan) {
     if (facts->bookkeeping_aside)
         return false;
-    wake_decide(facts->machine, facts->class, plan);
+    wake_decide(facts->machine, facts->class != NULL, &facts->edition, plan);
     if (!plan->write && facts->class)
         follow_secrets(facts, plan);
     if (!plan->write)

@@ -3,6 +3,7 @@
 void orphan_facts_clear(OrphanFacts *facts) {
     object_unref(facts->machine);
     object_unref(facts->class);
+    edition_clear(&facts->edition);
     object_unref(facts->stand_in);
     object_unref(facts->snapshot);
     object_unref(facts->record);

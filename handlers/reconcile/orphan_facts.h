@@ -5,6 +5,7 @@
 #include "handlers/objects/node.h"
 #include "handlers/objects/record.h"
 #include "handlers/objects/snapshot.h"
+#include "handlers/reconcile/edition.h"
 #include "handlers/reconcile/evictions.h"
 #include "handlers/reconcile/plan.h"
 #include "handlers/reconcile/pulse.h"
@@ -53,8 +54,9 @@ typedef struct {
 
     Machine *machine;
     MachineClass *class; /* the one that the Machine names now */
+    Edition edition;
     MachineClass *stand_in;
-    Snapshot *snapshot;
+    Snapshot *snapshot;   /* with its content, from wherever that was found */
     ClassSecrets secrets; /* of orphan_facts_content() */
     bool credentials_gone, user_data_gone, placeholder_exists;
     Record *record;

@@ -22,6 +22,8 @@ typedef enum {
     X(DELETING, "Deleting", TONE_QUIET)                                                                                \
     X(SNAPSHOT_SAVED, "SnapshotSaved", TONE_QUIET)                                                                     \
     X(SNAPSHOT_REMOVED, "SnapshotRemoved", TONE_QUIET)                                                                 \
+    X(HISTORY_SAVED, "HistorySaved", TONE_QUIET)                                                                       \
+    X(HISTORY_REMOVED, "HistoryRemoved", TONE_QUIET)                                                                   \
     X(STAND_IN_REMOVED, "StandInRemoved", TONE_QUIET)                                                                  \
     X(FINALIZER_ADDED, "FinalizerAdded", TONE_QUIET)                                                                   \
     X(SECRET_NOTED, "SecretNoted", TONE_QUIET)                                                                         \

@@ -1,14 +1,25 @@
 /* Decides which snapshots, stand-ins and placeholders may go. */
 #pragma once
 
+#include "handlers/objects/history.h"
 #include "handlers/objects/snapshot.h"
 #include "handlers/reconcile/plan.h"
 
-/* Whether it is ours to remove once nothing has its fingerprint. Instances may share a state namespace. */
-bool sweep_may_remove_snapshot(const Snapshot *snapshot, const Policy *policy);
+/* So many of one class that nothing refers to are enough for any restore, and bound what a restless writer leaves. */
+#define MAX_LOOSE_SNAPSHOTS 20
 
-/* `user` is a Machine or a MachineClass. */
-bool sweep_snapshot_is_used_by(const Snapshot *snapshot, const Object *user);
+/* The snapshots that a shoot's objects refer to. */
+typedef GHashTable References;
+References *sweep_references_new(void);
+
+/* `user` is a Machine, a MachineClass or a History. */
+void sweep_note_user(References *references, const Object *user, const Policy *policy);
+bool sweep_is_referred_to(References *references, const Snapshot *snapshot);
+
+/* Those of `snapshots` that may go now, borrowed. `policy` is the shoot's, since shoots may share a state namespace.
+ * `recheck_at` gets the time when the next may, or 0. */
+GPtrArray *sweep_pick_snapshots(GPtrArray *snapshots, References *references, const Policy *policy, gint64 now,
+                                gint64 *recheck_at);
 
 /* Whether `machine` uses a stand-in or a placeholder, or may be about to. `class` is its own, or NULL. */
 bool sweep_stand_in_is_wanted_by(const Machine *machine, const MachineClass *class, const Object *lent);

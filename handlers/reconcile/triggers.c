@@ -32,9 +32,17 @@ const char *trigger_of_class(const MachineClass *old, const MachineClass *now) {
         return "class-lost";
     if (!old || TEXT_DIFFERS(meta.uid))
         return "class-arrived";
-    if (DIFFERS(stamp) || DIFFERS(stand_in) || (old->stamp_is_due && !now->stamp_is_due))
+    if (DIFFERS(stand_in) || (now->stand_in && trigger_of_edition(old, now)))
         return "class-stamp";
     return machine_class_is_given_up(old) != machine_class_is_given_up(now) ? "class-lost" : NULL;
+}
+
+const char *trigger_of_edition(const MachineClass *old, const MachineClass *now) {
+    if (!old || !now || TEXT_DIFFERS(meta.uid))
+        return trigger_of_class(old, now);
+    if (DIFFERS(stamp) || TEXT_DIFFERS(digest.hex) || DIFFERS(stand_in) || DIFFERS(stamp_is_due))
+        return "class-stamp";
+    return NULL;
 }
 
 static const char *trigger_of_draining_node(const Node *old, const Node *now) {

@@ -12,6 +12,9 @@ const char *trigger_of_machine(const Machine *old, const Machine *now);
 /* For every Machine of the class. */
 const char *trigger_of_class(const MachineClass *old, const MachineClass *now);
 
+/* For the class itself. Its Machines learn of an edit from the new edition. */
+const char *trigger_of_edition(const MachineClass *old, const MachineClass *now);
+
 /* For `machine`, which names the Node. */
 const char *trigger_of_node(const Node *old, const Node *now, const Machine *machine);
 

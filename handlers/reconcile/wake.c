@@ -23,13 +23,14 @@ static bool wants_stamp_without_class(const Machine *machine) {
     return !machine->stamp && !machine->meta.deleted_at && !g_str_equal(machine->phase, "Terminating");
 }
 
-void wake_decide(const Machine *machine, const MachineClass *class, Plan *plan) {
+void wake_decide(const Machine *machine, bool has_class, const Edition *edition, Plan *plan) {
+    const MachineClass *class = edition->class;
     if (machine->paused || *machine->unknown_class_kind)
         return;
     bool class_ready =
         class && !class->stand_in && !class->stamp_is_due && wake_last_seen(machine, class) <= class->stamp;
     bool behind = class_ready && is_behind(machine, class);
-    bool unstamped = class ? class_ready && !machine->stamp : wants_stamp_without_class(machine);
+    bool unstamped = has_class ? class_ready && !machine->stamp : wants_stamp_without_class(machine);
     bool early_release = machine->release_now && !machine->meta.deleted_at;
     if (!behind && !unstamped && !machine->reconcile_requested && !early_release) {
         if (machine->our_entry && *machine->wake && !machine->meta.deleted_at)

@@ -1,11 +1,10 @@
 /* Decides when a Machine is woken for its class, and mends the stamps that the webhook missed. */
 #pragma once
 
-#include "handlers/objects/machine_class.h"
+#include "handlers/reconcile/edition.h"
 #include "handlers/reconcile/plan.h"
 
 /* The stamp of `class` that `machine` was last woken for; 0 if it has seen only an earlier namesake. */
 gint64 wake_last_seen(const Machine *machine, const MachineClass *class);
 
-/* `class` is NULL when it is missing. */
-void wake_decide(const Machine *machine, const MachineClass *class, Plan *plan);
+void wake_decide(const Machine *machine, bool has_class, const Edition *edition, Plan *plan);

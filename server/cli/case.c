@@ -138,7 +138,7 @@ Case *case_make(const Surroundings *around, const Machine *machine, const Record
                          .mcm = mcm_state(around)};
     g_autofree char *missing_secret = NULL;
     if (classes && instance_state(around->instance) != KEEPER_OBSERVES)
-        wake_decide(machine, class, &one->stamps);
+        wake_decide(machine, class != NULL, &(Edition){.class = class}, &one->stamps);
     Plan *plan = &one->finding.plan;
     if (machine_awaits_mcm(machine)) {
         missing_secret = decide_deletion(around, one, class);

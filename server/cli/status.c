@@ -41,10 +41,8 @@ static void put_line(GTree *lines, const char *namespace, const char *name, cons
     g_tree_replace(lines, g_strconcat(namespace, "/", name, NULL), g_memdup2(&line, sizeof line));
 }
 
-static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *data) { return g_strcmp0(a, b); }
-
 static GTree *lines_of(const Scene *scene, const Survey *survey) {
-    GTree *lines = g_tree_new_full(compare_keys, NULL, g_free, line_free);
+    GTree *lines = g_tree_new_full(text_compare, NULL, g_free, line_free);
     for (guint i = 0; i < survey->released->len; i++) {
         const Record *record = survey->released->pdata[i];
         put_line(lines, record->machine_namespace, record->machine, "released", REASON_RELEASED, NULL);

@@ -1,62 +1,123 @@
-/* Reconciles a MachineClass: its stamp and its snapshot. */
+/* Reconciles a MachineClass: saves each content that it has had, mends its stamp, and then sends its Machines after it.
+ */
 #include "handlers/reconcile/class.h"
 
 #include "handlers/reconcile/wake.h"
 #include "server/controllers/keeper.h"
 
-static bool repair_stamp(Keeper *keeper, Shoot *shoot, const MachineClass *class, Work *work, GError **error) {
-    g_autoptr(GPtrArray) machines = store_find(keeper->caches->machines, BY_CLASS, shoot->namespace, class->meta.name);
+typedef struct {
+    Keeper *keeper;
+    Shoot *shoot;
+    Work *work;
+    GError *error; /* the first. No failure keeps the other steps from being taken */
+} Round;
+
+static void note_failure(Round *round, GError *failure) {
+    if (round->error)
+        g_clear_error(&failure);
+    else
+        round->error = failure;
+}
+
+typedef enum { SAVE_DONE, SAVE_IMPOSSIBLE, SAVE_FAILED } Save;
+
+static Save save(Round *round, const MachineClass *class) {
+    Shoot *shoot = round->shoot;
+    Actor *actor = round->keeper->actor;
+    g_autoptr(Snapshot) snapshot = NULL;
+    GError *failure = NULL;
+    if (!shoot_recall_snapshot(shoot, class->fingerprint.hex, &snapshot, &failure)) {
+        note_failure(round, failure);
+        return SAVE_FAILED;
+    }
+    if (snapshot && snapshot->state == SNAPSHOT_SOUND)
+        return SAVE_DONE;
+    g_auto(Plan) plan = {0};
+    class_decide_snapshot(class, snapshot, &shoot->policy, &plan);
+    if (actor_apply(actor, shoot, &class->meta, &plan, round->work, &failure))
+        return plan.write ? SAVE_DONE : SAVE_IMPOSSIBLE;
+    if (kube_error_is(failure, KUBE_ERROR_CONFLICT)) { /* for a class with the same content, or by a restore */
+        g_error_free(failure);
+        return SAVE_DONE;
+    }
+    bool terminating = kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING);
+    if (kube_error_is_refusal(failure))
+        reporter_tell_state(&actor->reporter, shoot, &class->meta,
+                            terminating ? REASON_NAMESPACE_TERMINATING : REASON_REQUEST_FAILED, failure->message);
+    if (terminating)
+        g_error_free(failure);
+    else
+        note_failure(round, failure);
+    return terminating ? SAVE_IMPOSSIBLE : SAVE_FAILED;
+}
+
+/* `tried` is the class's present state, whose `outcome` is known. It may be NULL. */
+static void save_sightings(Round *round, const MachineClass *tried, Save outcome) {
+    Ledger *ledger = &round->shoot->ledger;
+    guint settled;
+    g_autoptr(GPtrArray) sightings = ledger_sightings(ledger, round->work->name, &settled);
+    for (guint i = settled; i < sightings->len; i++) {
+        const MachineClass *sighting = sightings->pdata[i];
+        bool is_tried = tried && g_str_equal(tried->fingerprint.hex, sighting->fingerprint.hex);
+        if ((is_tried ? outcome : save(round, sighting)) != SAVE_FAILED)
+            ledger_settle(ledger, sighting);
+    }
+}
+
+static bool has_work(const Machine *machine, const Edition *edition) {
+    g_auto(Plan) plan = {0};
+    wake_decide(machine, true, edition, &plan);
+    return plan.write != NULL;
+}
+
+static GPtrArray *machines_of(const Round *round) {
+    return store_find(round->keeper->caches->machines, BY_CLASS, round->shoot->namespace, round->work->name);
+}
+
+static void publish(Round *round, Edition edition) {
+    ledger_publish(&round->shoot->ledger, round->work->name, edition);
+    g_autoptr(GPtrArray) machines = machines_of(round);
+    for (guint i = 0; i < machines->len; i++)
+        if (has_work(machines->pdata[i], &edition))
+            keeper_enqueue_machine(round->keeper, machines->pdata[i], "class-stamp");
+}
+
+static void decide_stamp(const Round *round, const MachineClass *class, Plan *plan) {
+    g_autoptr(GPtrArray) machines = machines_of(round);
     gint64 highest_seen = 0;
     for (guint i = 0; i < machines->len; i++)
         highest_seen = MAX(highest_seen, wake_last_seen(machines->pdata[i], class));
-    g_auto(Plan) plan = {0};
-    class_decide_stamp(class, highest_seen, &plan);
-    if (!plan.write)
-        return true;
-    return actor_apply(keeper->actor, shoot, &class->meta, &plan, work, error);
+    class_decide_stamp(class, highest_seen, plan);
 }
 
-static bool keep_snapshot(Keeper *keeper, Shoot *shoot, const MachineClass *class, Work *work, GError **error) {
-    const char *namespace = shoot->policy.state_namespace;
-    g_autofree char *name = snapshot_name(shoot->namespace, class->fingerprint.hex);
-    g_autoptr(Snapshot) snapshot = store_get(keeper->caches->snapshots, namespace, name);
-    if (!snapshot && !shoot_read(shoot, QUERY(KIND_SNAPSHOT, namespace, name), &snapshot, error))
-        return false;
-    if (snapshot && snapshot->state == SNAPSHOT_SOUND)
-        return true;
-    g_auto(Plan) plan = {0};
-    g_autoptr(GError) failure = NULL;
-    class_decide_snapshot(class, snapshot, &shoot->policy, &plan);
-    if (actor_apply(keeper->actor, shoot, &class->meta, &plan, work, &failure))
-        return true;
-    bool terminating = kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING);
-    if (kube_error_is_refusal(failure))
-        reporter_tell_state(&keeper->actor->reporter, shoot, &class->meta,
-                            terminating ? REASON_NAMESPACE_TERMINATING : REASON_REQUEST_FAILED, failure->message);
-    if (terminating)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return false;
+static void follow(Round *round, MachineClass *class) {
+    g_auto(Plan) repair = {0};
+    decide_stamp(round, class, &repair);
+    Save outcome = save(round, class);
+    publish(round, (Edition){class, outcome != SAVE_DONE});
+    GError *failure = NULL;
+    if (repair.write && !actor_apply(round->keeper->actor, round->shoot, &class->meta, &repair, round->work, &failure))
+        note_failure(round, failure);
+    save_sightings(round, class, outcome);
 }
 
 bool class_reconcile(void *data, Work *work, GError **error) {
     Keeper *keeper = data;
+    if (!caches_are_ready(keeper->caches))
+        return true;
     g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, work->namespace);
     g_autoptr(MachineClass) class = shoot_recall(shoot, KIND_MACHINE_CLASS, work->name);
-    g_autoptr(MachineClass) lost = store_get(keeper->unsaved, work->namespace, work->name);
-    if (lost) {
-        /* A namesake that has come since gives the Machines its own fingerprint, and must not be held up. */
-        bool saved = keep_snapshot(keeper, shoot, lost, work, class ? NULL : error);
-        if (!saved && !class)
-            return false;
-        store_remove(keeper->unsaved, lost);
+    Round round = {keeper, shoot, work, NULL};
+    if (class && !class->stand_in) {
+        follow(&round, class);
+    } else {
+        ledger_publish(&shoot->ledger, work->name, (Edition){0});
+        save_sightings(&round, NULL, SAVE_FAILED);
     }
-    if (!class)
+    if (!class && !round.error)
         reporter_forget(&keeper->actor->reporter, KIND_MACHINE_CLASS, work->namespace, work->name);
-    if (!class || class->stand_in || !caches_are_ready(keeper->caches))
-        return true;
-    /* Neither may keep the other from being done. */
-    bool kept = keep_snapshot(keeper, shoot, class, work, error);
-    bool repaired = repair_stamp(keeper, shoot, class, work, kept ? error : NULL);
-    return kept && repaired;
+    loop_enqueue(&keeper->history, work->namespace, work->name, "class");
+    if (round.error)
+        g_propagate_error(error, round.error);
+    return !round.error;
 }

@@ -111,7 +111,7 @@ static StepResult write_step(Run *run, const OrphanFacts *facts, const Plan *pla
     if (!applied)
         return hold_for_failure(run, REASON_REQUEST_FAILED, *error);
     if (plan->wakes_for_class)
-        machine_tell_wake(run->keeper, shoot, facts->class);
+        machine_tell_wake(run->keeper, shoot, facts->edition.class);
     return STEP_TAKEN;
 }
 

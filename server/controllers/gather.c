@@ -1,6 +1,7 @@
 #include "server/controllers/gather.h"
 
 #include "handlers/reconcile/stand_in.h"
+#include "server/shoots/content.h"
 
 #include <string.h>
 
@@ -54,8 +55,11 @@ static bool gather_machine(Gathering *gathering, Shoot *shoot, OrphanFacts *fact
 }
 
 static bool gather_class(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
-    return get(gathering, FACT_CLASS, QUERY(KIND_MACHINE_CLASS, shoot->namespace, facts->machine->class_name),
-               &facts->class, error);
+    if (!get(gathering, FACT_CLASS, QUERY(KIND_MACHINE_CLASS, shoot->namespace, facts->machine->class_name),
+             &facts->class, error))
+        return false;
+    facts->edition = ledger_edition(&shoot->ledger, facts->class);
+    return true;
 }
 
 static bool gather_stand_in(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
@@ -69,17 +73,12 @@ static bool gather_stand_in(Gathering *gathering, Shoot *shoot, OrphanFacts *fac
 }
 
 static bool gather_snapshot(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
-    const char *fingerprint = facts->machine->class_fingerprint, *state = shoot->policy.state_namespace;
-    if (orphan_facts_content(facts) || !*fingerprint)
+    if (orphan_facts_content(facts))
         return true;
-    g_autofree char *name = snapshot_name(shoot->namespace, fingerprint);
-    /* A sound one cannot be stale, since its name is the hash of its content. */
-    g_autoptr(Snapshot) cached = shoot->caches->snapshots ? store_get(shoot->caches->snapshots, state, name) : NULL;
-    if (cached && cached->state == SNAPSHOT_SOUND) {
-        facts->snapshot = g_steal_pointer(&cached);
-        return true;
-    }
-    return get(gathering, FACT_SNAPSHOT, QUERY(KIND_SNAPSHOT, state, name), &facts->snapshot, error);
+    Look look = look_for(gathering, FACT_SNAPSHOT);
+    bool found = content_find(shoot, facts->machine, &look, &facts->snapshot, error);
+    gathering->requested |= look.requested;
+    return found;
 }
 
 static bool check_gone(Gathering *gathering, const char *secret_name, bool *gone, GError **error) {

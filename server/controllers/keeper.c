@@ -49,17 +49,48 @@ static void on_pulse(void *keeper, const char *namespace, const char *machine) {
 }
 
 static void request_snapshot_sweeps(Keeper *keeper, const char *reason) {
-    const char *scope = keeper->clusters->policy.namespace;
-    if (*scope) {
-        keeper_request_sweep(&keeper->snapshot_sweep, scope, reason);
-        return;
-    }
     g_autoptr(GPtrArray) snapshots = store_all(keeper->caches->snapshots);
+    g_autoptr(GHashTable) requested = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < snapshots->len; i++) {
         const char *namespace = ((const Snapshot *)snapshots->pdata[i])->class_namespace;
-        if (*namespace)
+        if (keeper_serves(keeper, namespace) && g_hash_table_add(requested, (char *)namespace))
             keeper_request_sweep(&keeper->snapshot_sweep, namespace, reason);
     }
+}
+
+/* A class that exists has its history enqueued when it is reconciled. */
+static void enqueue_histories_of_lost_classes(Keeper *keeper, const char *reason) {
+    g_autoptr(GPtrArray) histories = store_all(keeper->caches->histories);
+    for (guint i = 0; i < histories->len; i++) {
+        const History *history = histories->pdata[i];
+        keeper_enqueue_lost_history(keeper, history->class_namespace, history->class_name, reason);
+    }
+    g_autoptr(GPtrArray) machines = store_all(keeper->caches->machines);
+    for (guint i = 0; i < machines->len; i++) {
+        const Machine *machine = machines->pdata[i];
+        keeper_enqueue_lost_history(keeper, machine->meta.namespace, machine_own_class(machine), reason);
+    }
+}
+
+bool keeper_serves(const Keeper *keeper, const char *namespace) {
+    const char *scope = keeper->clusters->policy.namespace;
+    return *namespace && (!*scope || g_str_equal(scope, namespace));
+}
+
+void keeper_enqueue_lost_history(const Keeper *keeper, const char *namespace, const char *class_name,
+                                 const char *reason) {
+    g_autoptr(MachineClass) class = store_get(keeper->caches->classes, namespace, class_name);
+    if (!class && keeper_serves(keeper, namespace))
+        loop_enqueue(&keeper->history, namespace, class_name, reason);
+}
+
+void keeper_enqueue_classes(Keeper *keeper, const char *reason) {
+    if (!caches_are_ready(keeper->caches))
+        return;
+    sightings_review(keeper, reason);
+    loop_enqueue_each(&keeper->class, store_all(keeper->caches->classes), reason);
+    enqueue_histories_of_lost_classes(keeper, reason);
+    request_snapshot_sweeps(keeper, reason);
 }
 
 static void enqueue_all(void *data, const char *reason) {
@@ -67,9 +98,8 @@ static void enqueue_all(void *data, const char *reason) {
     if (!caches_are_ready(keeper->caches))
         return;
     registry_prune(keeper->actor->registry);
-    loop_enqueue_each(&keeper->class, store_all(keeper->caches->classes), reason);
+    keeper_enqueue_classes(keeper, reason);
     keeper_enqueue_machines(keeper, store_all(keeper->caches->machines), reason);
-    request_snapshot_sweeps(keeper, reason);
     keeper_request_sweep(&keeper->stand_in_sweep, "", reason);
 }
 
@@ -93,6 +123,7 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrA
         .clusters = actor->registry->clusters,
         .caches = caches,
         .class = {.name = "class", .lane = LANE_URGENT, .reconcile = class_reconcile},
+        .history = {.name = "history", .lane = LANE_WAKES, .reconcile = history_reconcile},
         .machine = {.name = "machine",
                     .reconcile = machine_reconcile,
                     .enqueue_all = enqueue_all,
@@ -100,11 +131,10 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrA
         .snapshot_sweep = {.name = "snapshot-sweep", .lane = LANE_DELETIONS, .reconcile = snapshot_sweep_reconcile},
         .stand_in_sweep = {.name = "stand-in-sweep", .lane = LANE_DELETIONS, .reconcile = stand_in_sweep_reconcile},
         .prober = {.name = "webhook-probe", .reconcile = prober_reconcile},
-        .unsaved = store_new(NO_INDEXES, NULL, NULL),
         .pulse_reader = pulse_reader_new(lease_client, actor->registry, actor->loop, on_pulse, keeper),
     };
-    Controller *controllers[] = {&keeper->class, &keeper->machine, &keeper->snapshot_sweep, &keeper->stand_in_sweep,
-                                 &keeper->prober};
+    Controller *controllers[] = {&keeper->class,          &keeper->history,        &keeper->machine,
+                                 &keeper->snapshot_sweep, &keeper->stand_in_sweep, &keeper->prober};
     for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
         controllers[i]->data = keeper;
         loop_add(actor->loop, controllers[i]);
@@ -114,7 +144,6 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrA
 }
 
 void keeper_free(Keeper *keeper) {
-    store_free(keeper->unsaved);
     pulse_reader_free(keeper->pulse_reader);
     g_free(keeper->probe_fault);
     g_free(keeper);

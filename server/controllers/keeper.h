@@ -12,8 +12,7 @@ typedef struct {
     Actor *actor;
     const Clusters *clusters;
     Caches *caches;
-    Store *unsaved; /* classes that went before their snapshot was written */
-    Controller class, machine, snapshot_sweep, stand_in_sweep, prober;
+    Controller class, history, machine, snapshot_sweep, stand_in_sweep, prober;
     _Atomic Reach reach[WEBHOOK_COUNT]; /* as last probed in this term */
     char *probe_fault;                  /* the prober's alone */
     PulseReader *pulse_reader;
@@ -27,17 +26,27 @@ void keeper_free(Keeper *keeper);
 void keeper_enqueue_machine(const Keeper *keeper, const Machine *machine, const char *reason);
 void keeper_enqueue_machines(const Keeper *keeper, GPtrArray *machines, const char *reason); /* takes `machines` */
 void keeper_enqueue_deletions(const Keeper *keeper, Shoot *shoot, const char *reason);
+void keeper_enqueue_classes(Keeper *keeper, const char *reason); /* all, with their histories and snapshots */
+void keeper_enqueue_lost_history(const Keeper *keeper, const char *namespace, const char *class_name,
+                                 const char *reason); /* if that class is gone */
+
+/* A state namespace may hold what belongs to another instance. */
+bool keeper_serves(const Keeper *keeper, const char *namespace);
 
 /* A sweep has one key for each shoot, and waits a moment so that a burst of changes costs one run. */
 void keeper_request_sweep(const Controller *sweep, const char *namespace, const char *reason);
 
 /* The rest is one to a file. `data` is the Keeper. */
 void watches_add(Keeper *keeper, GPtrArray *informers);
+void sightings_note(Keeper *keeper, const MachineClass *old, const MachineClass *now);
+void sightings_trim(Shoot *shoot, const char *name, guint kept); /* to the latest, and those that a Machine needs */
+void sightings_review(Keeper *keeper, const char *reason);
 void gauges_update(Keeper *keeper);
 void stuck_gauge_update(Keeper *keeper);
 const char *prober_namespace(const Keeper *keeper); /* one probe speaks for all namespaces */
 
 bool class_reconcile(void *data, Work *work, GError **error);
+bool history_reconcile(void *data, Work *work, GError **error);
 bool machine_reconcile(void *data, Work *work, GError **error);
 bool deletion_reconcile(Keeper *keeper, Shoot *shoot, const Machine *machine, Work *work, GError **error);
 bool prober_reconcile(void *data, Work *work, GError **error);

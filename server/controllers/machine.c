@@ -14,15 +14,16 @@ void machine_tell_wake(Keeper *keeper, Shoot *shoot, const MachineClass *class) 
 /* Sets `done` after a write, whose own event brings the Machine back here. */
 static bool keep_stamps(Keeper *keeper, Shoot *shoot, const Machine *machine, const MachineClass *class, Work *work,
                         bool *done, GError **error) {
+    g_auto(Edition) edition = ledger_edition(&shoot->ledger, class);
     g_auto(Plan) plan = {0};
-    wake_decide(machine, class, &plan);
+    wake_decide(machine, class != NULL, &edition, &plan);
     if (!plan.write)
         return true;
     if (!actor_apply(keeper->actor, shoot, &machine->meta, &plan, work, error))
         return false;
     *done = actor_advances(shoot, &plan);
-    if (*done && class && plan.wakes_for_class)
-        machine_tell_wake(keeper, shoot, class);
+    if (*done && plan.wakes_for_class)
+        machine_tell_wake(keeper, shoot, edition.class);
     return true;
 }
 

@@ -1,48 +1,69 @@
-/* Deletes a shoot's snapshots whose fingerprint no class and no Machine has any more. */
+/* Deletes a shoot's old snapshots that no class, Machine or history refers to. */
 #include "handlers/reconcile/sweep.h"
 #include "server/controllers/keeper.h"
 
-static void spare_those_used_by(void *candidates, void *view) {
-    GPtrArray *snapshots = candidates;
-    for (guint i = snapshots->len; i-- > 0;)
-        if (sweep_snapshot_is_used_by(snapshots->pdata[i], view))
-            g_ptr_array_remove_index_fast(snapshots, i);
+typedef struct {
+    References *references;
+    const Policy *policy;
+} Census;
+
+static void note_user(void *data, void *view) {
+    Census *census = data;
+    sweep_note_user(census->references, view, census->policy);
     object_unref(view);
 }
 
-static GPtrArray *unused_in_cache(const Shoot *shoot) {
-    const Caches *caches = shoot->caches;
-    GPtrArray *snapshots = store_all(caches->snapshots);
-    for (guint i = snapshots->len; i-- > 0;) {
-        const Snapshot *snapshot = snapshots->pdata[i];
-        if (!sweep_may_remove_snapshot(snapshot, &shoot->policy) ||
-            store_count(caches->machines, BY_FINGERPRINT, shoot->namespace, snapshot->fingerprint.hex, 1))
-            g_ptr_array_remove_index_fast(snapshots, i);
+/* Takes `users`. */
+static void note_users(Census *census, GPtrArray *users) {
+    for (guint i = 0; i < users->len; i++)
+        sweep_note_user(census->references, users->pdata[i], census->policy);
+    g_ptr_array_unref(users);
+}
+
+/* In the order in which a fingerprint is passed on, so that none slips through between two of them. */
+static bool count_live(Census *census, const Shoot *shoot, GError **error) {
+    g_autofree char *selector = g_strconcat(HISTORY_SELECTOR "," LABEL_NAMESPACE "=", shoot->namespace, NULL);
+    const Query users[] = {*QUERY(KIND_MACHINE_CLASS, shoot->namespace), *QUERY(KIND_MACHINE, shoot->namespace),
+                           *QUERY(KIND_HISTORY, shoot->policy.state_namespace, .labels = selector)};
+    for (size_t i = 0; i < G_N_ELEMENTS(users); i++)
+        if (!kube_list_each(shoot->control, &users[i], note_user, census, NULL, error))
+            return false;
+    return true;
+}
+
+static bool remove_snapshots(Keeper *keeper, Shoot *shoot, GPtrArray *due, References *references, Work *work,
+                             GError **error) {
+    bool all_removed = true;
+    for (guint i = 0; i < due->len; i++) {
+        if (sweep_is_referred_to(references, due->pdata[i]))
+            continue;
+        g_auto(Plan) plan = {0};
+        plan_step(&plan, write_delete(due->pdata[i]));
+        plan_because(&plan, REASON_SNAPSHOT_REMOVED, "Deleting it: no class, Machine or history refers to it");
+        all_removed &= actor_apply(keeper->actor, shoot, due->pdata[i], &plan, work, all_removed ? error : NULL);
     }
-    g_autoptr(GPtrArray) classes = store_in(caches->classes, shoot->namespace);
-    for (guint i = 0; i < classes->len; i++)
-        spare_those_used_by(snapshots, object_ref(classes->pdata[i]));
-    return snapshots;
+    return all_removed;
 }
 
 bool snapshot_sweep_reconcile(void *data, Work *work, GError **error) {
     Keeper *keeper = data;
-    if (!caches_are_ready(keeper->caches))
+    const Caches *caches = keeper->caches;
+    if (!caches_know_history(caches))
         return true;
     g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, work->namespace);
-    g_autoptr(GPtrArray) unused = unused_in_cache(shoot);
-    /* Classes first: a fingerprint passes from a class to a Machine, never back. */
-    const Kind users[] = {KIND_MACHINE_CLASS, KIND_MACHINE};
-    for (size_t i = 0; i < G_N_ELEMENTS(users) && unused->len; i++)
-        if (!kube_list_each(shoot->control, QUERY(users[i], shoot->namespace), spare_those_used_by, unused, NULL,
-                            error))
-            return false;
-    bool all_removed = true;
-    for (guint i = 0; i < unused->len; i++) {
-        g_auto(Plan) plan = {0};
-        plan_step(&plan, write_delete(unused->pdata[i]));
-        plan_because(&plan, REASON_SNAPSHOT_REMOVED, "Deleting it: no class or Machine has its fingerprint");
-        all_removed &= actor_apply(keeper->actor, shoot, unused->pdata[i], &plan, work, all_removed ? error : NULL);
-    }
-    return all_removed;
+    g_autoptr(GHashTable) references = sweep_references_new();
+    Census census = {references, &shoot->policy};
+    note_users(&census, store_in(caches->classes, shoot->namespace));
+    note_users(&census, store_in(caches->machines, shoot->namespace));
+    note_users(&census, ledger_all_sightings(&shoot->ledger));
+    note_users(&census, store_in(caches->histories, shoot->policy.state_namespace));
+
+    g_autoptr(GPtrArray) snapshots = store_in(caches->snapshots, shoot->policy.state_namespace);
+    gint64 now = g_get_real_time(), recheck_at;
+    g_autoptr(GPtrArray) due = sweep_pick_snapshots(snapshots, references, &shoot->policy, now, &recheck_at);
+    if (recheck_at)
+        work_again_in(work, recheck_at - now);
+    if (due->len && !count_live(&census, shoot, error))
+        return false;
+    return remove_snapshots(keeper, shoot, due, references, work, error);
 }

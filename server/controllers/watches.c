@@ -4,6 +4,13 @@
 #include "server/controllers/keeper.h"
 #include "server/kube/informer.h"
 
+/* A lost class's history lasts while it has Machines, so the first and the last of them matter. */
+static void note_use_of_class(Keeper *keeper, const Machine *machine, size_t count, const char *reason) {
+    const char *namespace = machine->meta.namespace;
+    if (store_count(keeper->caches->machines, BY_CLASS, namespace, machine->class_name, 2) == count)
+        keeper_enqueue_lost_history(keeper, namespace, machine_own_class(machine), reason);
+}
+
 static void on_machine(void *data, const void *before, const void *after) {
     Keeper *keeper = data;
     const Machine *old = before, *now = after;
@@ -11,6 +18,10 @@ static void on_machine(void *data, const void *before, const void *after) {
     if (!reason)
         return;
     keeper_enqueue_machine(keeper, now ? now : old, reason);
+    if (old && (!now || !g_str_equal(old->class_name, now->class_name)))
+        note_use_of_class(keeper, old, 0, reason);
+    if (now && (!old || !g_str_equal(old->class_name, now->class_name)))
+        note_use_of_class(keeper, now, 1, reason);
     if (!old)
         return;
     const char *namespace = old->meta.namespace;
@@ -22,14 +33,6 @@ static void on_machine(void *data, const void *before, const void *after) {
     bool left_stand_in = class && class->stand_in && (!now || !g_str_equal(old->class_name, now->class_name));
     if (left_stand_in || (now && now->paused && machine_awaits_mcm(now)))
         keeper_request_sweep(&keeper->stand_in_sweep, namespace, reason);
-}
-
-/* This is the last copy of the class's content, and its Machines may need it. */
-static void keep_if_unsaved(Keeper *keeper, const MachineClass *lost) {
-    g_autofree char *name = snapshot_name(lost->meta.namespace, lost->fingerprint.hex);
-    g_autoptr(Snapshot) snapshot = store_get(keeper->caches->snapshots, keeper->clusters->policy.state_namespace, name);
-    if (!snapshot && !lost->stand_in && loop_leads(keeper->actor->loop))
-        store_put(keeper->unsaved, lost);
 }
 
 /* A sweep would leave it, and only cost a request. */
@@ -46,18 +49,19 @@ static void on_class(void *data, const void *before, const void *after) {
     const MachineClass *old = before, *now = after, *either = now ? now : old;
     const char *namespace = either->meta.namespace, *name = either->meta.name, *reason = trigger_of_class(old, now);
     bool edited = !old || !now || !g_str_equal(old->fingerprint.hex, now->fingerprint.hex);
-    if (!now)
-        keep_if_unsaved(keeper, old);
+    if (edited)
+        sightings_note(keeper, old, now);
     if (now && now->stand_in && edited) { /* MCM's cache gets it about when ours does */
         g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, namespace);
         shoot->stand_in_changed_at = g_get_real_time();
     }
-    if (reason || edited || either->stamp_is_due)
-        loop_enqueue(&keeper->class, namespace, name, reason ? reason : "class-unstamped");
+    const char *change = trigger_of_edition(old, now);
+    if (change || either->stamp_is_due) /* an edit takes turns with the backlog of a first start */
+        loop_enqueue_job(&keeper->class,
+                         &(Job){.name = name, .place = {LANE_URGENT, namespace, old ? "edited" : keeper->class.name}},
+                         change ? change : "class-unstamped");
     if (reason)
         keeper_enqueue_machines(keeper, store_find(keeper->caches->machines, BY_CLASS, namespace, name), reason);
-    if (old && edited)
-        keeper_request_sweep(&keeper->snapshot_sweep, namespace, "class-changed");
     if (either->stand_in && (!now || !is_wanted(keeper, now)))
         keeper_request_sweep(&keeper->stand_in_sweep, namespace, "stand-in");
 }
@@ -75,23 +79,44 @@ static void on_node(void *data, const void *old, const void *now) {
     }
 }
 
-static bool is_in_scope(const Keeper *keeper, const char *namespace) {
-    const char *scope = keeper->clusters->policy.namespace;
-    return *namespace && (!*scope || g_str_equal(scope, namespace));
-}
-
 static void on_snapshot(void *data, const void *old, const void *now) {
     Keeper *keeper = data;
     const Snapshot *snapshot = now ? now : old;
     const char *namespace = snapshot->class_namespace;
-    if (!is_in_scope(keeper, namespace))
+    if (!keeper_serves(keeper, namespace))
         return;
-    if (!now || snapshot->state != SNAPSHOT_SOUND)
-        loop_enqueue_each(&keeper->class, store_in(keeper->caches->classes, namespace), "snapshot");
+    Hash fingerprint = snapshot_fingerprint(snapshot);
+    if (old || snapshot->state != SNAPSHOT_SOUND)
+        loop_enqueue_each(&keeper->class,
+                          store_find(keeper->caches->classes, CLASSES_BY_FINGERPRINT, namespace, fingerprint.hex),
+                          "snapshot");
     if (now)
         keeper_request_sweep(&keeper->snapshot_sweep, namespace, "snapshot");
-    g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, namespace);
-    keeper_enqueue_deletions(keeper, shoot, "snapshot");
+    g_autoptr(GPtrArray) machines = store_find(keeper->caches->machines, BY_FINGERPRINT, namespace, fingerprint.hex);
+    for (guint i = 0; i < machines->len; i++) {
+        const Machine *machine = machines->pdata[i];
+        g_autoptr(MachineClass) class = store_get(keeper->caches->classes, namespace, machine->class_name);
+        if (class)
+            continue;
+        keeper_enqueue_machine(keeper, machine, "snapshot");
+        keeper_enqueue_lost_history(keeper, namespace, machine_own_class(machine), "snapshot");
+    }
+}
+
+static void on_history(void *data, const void *old, const void *now) {
+    Keeper *keeper = data;
+    const History *history = now ? now : old;
+    if (!keeper_serves(keeper, history->class_namespace))
+        return;
+    loop_enqueue(&keeper->history, history->class_namespace, history->class_name, "history");
+    if (old)
+        keeper_request_sweep(&keeper->snapshot_sweep, history->class_namespace, "history");
+}
+
+static void on_history_filled(void *data) {
+    Keeper *keeper = data;
+    if (caches_know_history(keeper->caches))
+        keeper_enqueue_classes(keeper, "start");
 }
 
 static void enqueue_all_deletions(Keeper *keeper, const char *reason) {
@@ -147,13 +172,23 @@ void watches_add(Keeper *keeper, GPtrArray *informers) {
     caches->classes = add(keeper, informers,
                           (InformerSpec){.name = "machineclasses",
                                          .query = *QUERY(KIND_MACHINE_CLASS, policy->namespace),
+                                         .indexes = {CLASSES_BY_FINGERPRINT},
                                          .on_change = on_class,
                                          .on_filled = on_filled});
     caches->snapshots =
         add(keeper, informers,
             (InformerSpec){.name = "snapshots",
                            .query = *QUERY(KIND_SNAPSHOT, policy->state_namespace, .labels = SNAPSHOT_SELECTOR),
-                           .on_change = on_snapshot});
+                           .indexes = {SNAPSHOTS_BY_KEY},
+                           .on_change = on_snapshot,
+                           .on_filled = on_history_filled});
+    caches->histories =
+        add(keeper, informers,
+            (InformerSpec){.name = "histories",
+                           .query = *QUERY(KIND_HISTORY, policy->state_namespace, .labels = HISTORY_SELECTOR),
+                           .indexes = {HISTORIES_BY_KEY},
+                           .on_change = on_history,
+                           .on_filled = on_history_filled});
     caches->records = add_records(keeper, informers, "records", policy->record_namespace);
     if (!g_str_equal(policy->record_namespace, policy->state_namespace))
         caches->old_records = add_records(keeper, informers, "old-records", policy->state_namespace);

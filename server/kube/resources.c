@@ -1,6 +1,7 @@
 #include "server/kube/resources.h"
 
 #include "handlers/objects/disruption_budget.h"
+#include "handlers/objects/history.h"
 #include "handlers/objects/lease.h"
 #include "handlers/objects/machine.h"
 #include "handlers/objects/machine_class.h"
@@ -21,6 +22,7 @@ static const Resource resources[] = {
     [KIND_NAMESPACE] = {"Namespace", "", "namespaces", "v1", object_parse},
     [KIND_SECRET] = {"Secret", "", "secrets", "v1", object_parse},
     [KIND_SNAPSHOT] = {"ConfigMap", "", "configmaps", "v1", snapshot_parse},
+    [KIND_HISTORY] = {"ConfigMap", "", "configmaps", "v1", history_parse},
     [KIND_RECORD] = {"ConfigMap", "", "configmaps", "v1", record_parse},
     [KIND_EVENT] = {"Event", "", "events", "v1", object_parse},
     [KIND_LEASE] = {"Lease", "coordination.k8s.io", "leases", "v1", lease_parse},

@@ -8,6 +8,7 @@ static Store *cache_for(const Shoot *shoot, const Query *query) {
     case KIND_MACHINE: return caches->machines;
     case KIND_MACHINE_CLASS: return caches->classes;
     case KIND_SNAPSHOT: return caches->snapshots;
+    case KIND_HISTORY: return caches->histories;
     case KIND_RECORD:
         return g_str_equal(query->namespace, shoot->policy.record_namespace) ? caches->records : caches->old_records;
     case KIND_NODE: return shoot->nodes;
@@ -67,13 +68,18 @@ bool shoot_read(Shoot *shoot, const Query *query, void *view, GError **error) {
     return end_request(shoot, query->kind, failure, error);
 }
 
+/* A cache's views have less than another parser gives, but they tell when its reading is out of date. */
+static bool resolve(const Query *query, const Reading *reading, const Object *cached, const Object **known) {
+    return (!query->parse || cached == reading->cached) && reading_resolve(reading, cached, known);
+}
+
 bool shoot_get(Shoot *shoot, const Query *query, Look *look, void *view, GError **error) {
-    bool cache_will_do = !look->live && store_is_filled(cache_for(shoot, query));
+    bool is_filled = store_is_filled(cache_for(shoot, query));
     g_autoptr(Object) cached = cached_view(shoot, query);
+    bool cache_will_do = !look->live && is_filled && (!query->parse || !cached);
     g_auto(Reading) reading = {0};
     const Object *known = NULL;
-    if (readings_get(&shoot->readings, query, look->not_before, &reading) &&
-        reading_resolve(&reading, cached, &known)) {
+    if (readings_get(&shoot->readings, query, look->not_before, &reading) && resolve(query, &reading, cached, &known)) {
         look->asked_at = reading.asked_at;
         *(void **)view = object_ref(known);
         return true;
@@ -92,6 +98,12 @@ void *shoot_recall(Shoot *shoot, Kind kind, const char *name) {
     shoot_get(shoot, QUERY(kind, shoot->namespace, name), &(Look){.not_before = g_get_monotonic_time() - READINGS_KEPT},
               &view, NULL);
     return view;
+}
+
+bool shoot_recall_snapshot(Shoot *shoot, const char *fingerprint, Snapshot **snapshot, GError **error) {
+    g_autofree char *name = snapshot_name(shoot->namespace, fingerprint);
+    return shoot_get(shoot, QUERY(KIND_SNAPSHOT, shoot->policy.state_namespace, name),
+                     &(Look){.not_before = g_get_monotonic_time() - READINGS_KEPT}, snapshot, error);
 }
 
 GPtrArray *shoot_list(Shoot *shoot, const Query *query, Look *look, GError **error) {

@@ -18,7 +18,7 @@ static const char *or_empty(const char *text) { return text ? text : ""; }
 
 static char *key_of(const Query *query) {
     return g_strjoin("\n", integer_format(query->kind).text, or_empty(query->namespace), or_empty(query->name),
-                     or_empty(query->labels), or_empty(query->fields), NULL);
+                     or_empty(query->labels), or_empty(query->fields), query->parse ? "in full" : "", NULL);
 }
 
 static gboolean is_older(G_GNUC_UNUSED void *key, void *reading, void *time) {

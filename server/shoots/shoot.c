@@ -22,6 +22,7 @@ void shoot_unref(Shoot *shoot) {
     if (--shoot->references > 0)
         return;
     shoot_forget(shoot);
+    ledger_clear(&shoot->ledger);
     breaker_clear(&shoot->breaker);
     g_free(shoot->namespace);
     g_free(shoot);
@@ -31,6 +32,7 @@ void shoot_forget(Shoot *shoot) {
     deletions_clear(&shoot->deletions);
     interlock_clear(&shoot->interlock);
     readings_clear(&shoot->readings);
+    ledger_end_term(&shoot->ledger);
 }
 
 Node *shoot_find_node(Store *nodes, const Machine *machine) {

@@ -6,6 +6,7 @@
 #include "server/shoots/breaker.h"
 #include "server/shoots/deletions.h"
 #include "server/shoots/interlock.h"
+#include "server/shoots/ledger.h"
 #include "server/shoots/readings.h"
 #include "server/shoots/tickets.h"
 
@@ -28,6 +29,7 @@ typedef struct {
     Readings readings;
     Interlock interlock;
     Deletions deletions;
+    Ledger ledger;
     _Atomic gint64 stand_in_changed_at; /* by the wall clock */
     atomic_bool may_have_placeholders;  /* so its sweep has to list Secrets */
 } Shoot;

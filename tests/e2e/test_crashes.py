@@ -34,7 +34,7 @@ class StandIn:
         machine = self.site.api.get(self.machine)
         if o.stamp(machine, "original-class"):
             self.play_mcm(machine)
-        return not machine and not self.site.stand_ins() and not self.site.snapshots()
+        return not machine and not self.site.stand_ins()
 
     def check(self):
         assert not self.site.records()
@@ -174,8 +174,8 @@ def kill_at_write(site, number):
 
     def after(request):
         is_step = request.is_write and request.code < 300 and "/events" not in request.path
-        is_snapshot = "mcm-keeper-class-" in request.path or b"mcm-keeper-class-" in request.body
-        if is_step and not is_snapshot and next(count) == number:
+        is_about_a_class = re.search("mcm-keeper-(class|history)-", request.path + request.body.decode())
+        if is_step and not is_about_a_class and next(count) == number:
             keeper.kill()
 
     return after

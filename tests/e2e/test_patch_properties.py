@@ -18,6 +18,7 @@ ANNOTATIONS = {
     "mcm-keeper/class-fingerprint": ["abc"],
     "mcm-keeper/cordoned-by": ["kubectl", "machine-controller"],
     "mcm-keeper/digest": ["abc"],
+    "mcm-keeper/last-edit": ["x", '{"generation":6,"time":"2020-01-01T00:00:00Z","user":"admin"}'],
     "mcm-keeper/reconciled-at-version": ["40", "41"],
     "mcm-keeper/orphan-since": ["2020-01-01T00:00:00Z"],
     "mcm-keeper/odd~key/x": ["a\0b", "é"],
@@ -47,7 +48,7 @@ def managed_fields(rng):
         {"f:spec": {"f:class": {}, "f:nodeTemplate": {"f:metadata": {"f:mcmKeeperWake": {}}}}},
     ]
     managers = rng.sample(["kubectl", "machine-controller", "kubelet", "mcm-keeper"], rng.randrange(4))
-    return [{"manager": name, "operation": "Update", "fieldsV1": rng.choice(specs)} for name in managers]
+    return [{"manager": name, "operation": "Update", "fieldsV1": copy.deepcopy(rng.choice(specs))} for name in managers]
 
 
 def generate(rng, kind):

@@ -167,7 +167,7 @@ class Soak:
         fingerprints = {o.fingerprint(cls) for cls in classes.values()}
         fingerprints |= {o.stamp(machine, "class-fingerprint") for machine in site.api.list("machines", site.ns)}
         kept = {o.name_of(snapshot).split(".")[0].rpartition("-")[2] for snapshot in site.snapshots()}
-        return not site.stand_ins() and set(map(o.fingerprint, classes.values())) <= kept <= fingerprints
+        return not site.stand_ins() and fingerprints - {None} <= kept
 
     def converge(self):
         wait_for(self.converged, 420, 0.5)

@@ -26,24 +26,13 @@ def replace_snapshot(site, **data):
     return site.api.create(snapshot | {"metadata": metadata, "data": snapshot["data"] | data})
 
 
-def test_snapshot_lives_as_long_as_its_fingerprint(running):
-    first = running.machine_class()
+def test_snapshot_is_the_content_and_comes_back_when_it_is_deleted(running):
+    cls = running.machine_class()
     (snapshot,) = running.snapshots()
     assert snapshot["immutable"] and snapshot["data"]["format"] == "1"
-    assert snapshot["data"]["content"] == o.content(first)
-    machine = running.machine(metadata={"annotations": {"mcm-keeper/paused": "true"}})
-    second = running.api.patch(first, {"providerSpec": {"size": "large"}})
-    running.settle()
-    assert len(running.snapshots()) == 2
-    running.api.annotate(machine, {"mcm-keeper/paused": None})
-    wait_for(lambda: [found["data"]["content"] for found in running.snapshots()] == [o.content(second)])
-    running.api.delete(running.snapshots()[0])
-    wait_for(running.snapshots)
-    running.api.delete(first)
-    running.settle()
-    assert running.snapshots()
-    running.api.purge(machine)
-    wait_for(lambda: not running.snapshots())
+    assert snapshot["data"]["content"] == o.content(cls)
+    running.api.delete(snapshot)
+    assert wait_for(running.snapshots)[0]["data"] == snapshot["data"]
 
 
 def test_class_too_large_for_a_snapshot_is_reported(running):
@@ -71,7 +60,7 @@ def test_orphan_gets_a_stand_in_which_goes_when_it_does(running):
     running.mcm.patch(placeholder, {"metadata": {"finalizers": [o.SECRET_FINALIZER]}})
     running.stop_mcm()
     running.finish_deletion(machine)
-    wait_for(lambda: not running.stand_ins() and not running.snapshots())
+    wait_for(lambda: not running.stand_ins())
     assert running.records() == []
 
 

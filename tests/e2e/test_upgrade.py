@@ -66,6 +66,6 @@ def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_
     site.nodes.delete(budget)
     site.finish_deletion(lent)
     site.wait_gone(draining, 45)
-    wait_for(lambda: not site.stand_ins() and len(site.snapshots()) == 1)
+    wait_for(lambda: not site.stand_ins())
     assert not site.nodes.get(draining_node) and len(site.records()) == 2 and record in site.records()
     assert site.api.get(healthy) == before["healthy"] and " error " not in site.keeper.log

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Review review;
     if (!review_parse(&review, (const char *)data, size, NULL))
         return 0;
-    Knowledge knowledge = {&fuzz_policy, "keeper", true, NULL, find_class, count_machines};
+    Knowledge knowledge = {&fuzz_policy, "keeper", true, 20000 * DAY, NULL, find_class, count_machines};
     for (int mutate = 0; mutate <= 1; mutate++) {
         g_auto(Verdict) verdict = {.allowance = size % 2 ? G_MAXSIZE : size};
         (mutate ? admission_mutate : admission_validate)(&review, &knowledge, &verdict);

@@ -25,12 +25,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!json_parse((const char *)data, size, NULL, &root, NULL))
         return 0;
     object_unref(record_parse(KIND_RECORD, root, &fuzz_policy));
-    make_stand_in(root, snapshot_parse(KIND_SNAPSHOT, root, &fuzz_policy));
+    make_stand_in(root, snapshot_parse_fully(KIND_SNAPSHOT, root, &fuzz_policy));
 
     g_autoptr(MachineClass) class = machine_class_parse(KIND_MACHINE_CLASS, root, &fuzz_policy);
-    g_autoptr(cJSON) built = snapshot_build(class);
+    g_autoptr(cJSON) built = snapshot_build("shoot", class->meta.name, class->content);
     g_autofree char *stored = cJSON_PrintUnformatted(built);
-    Snapshot *snapshot = snapshot_parse(KIND_SNAPSHOT, json_trusted(stored), &fuzz_policy);
+    Snapshot *snapshot = snapshot_parse_fully(KIND_SNAPSHOT, json_trusted(stored), &fuzz_policy);
     g_assert(snapshot->state == SNAPSHOT_SOUND && g_str_equal(snapshot->content, class->content));
     make_stand_in(root, snapshot);
     return 0;

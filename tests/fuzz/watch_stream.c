@@ -14,7 +14,7 @@ static void on_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED WatchEvent event, J
         views[kind] = resource_of(kind)->parse(kind, object, &fuzz_policy);
     g_auto(Plan) plan = {0};
     class_decide_stamp(views[KIND_MACHINE_CLASS], 0, &plan);
-    wake_decide(views[KIND_MACHINE], views[KIND_MACHINE_CLASS], &plan);
+    wake_decide(views[KIND_MACHINE], true, &(Edition){views[KIND_MACHINE_CLASS], true}, &plan);
     machine_decide(views[KIND_MACHINE], false, views[KIND_NODE], &fuzz_policy, 20000 * DAY, &plan);
     assert_step_is_json(&plan);
     g_autoptr(GPtrArray) pods = g_ptr_array_new();

@@ -1,6 +1,7 @@
 """One namespace with mcm-keeper installed from manifests/install.yaml, running under its RBAC."""
 
 import itertools
+import json
 import re
 import threading
 import time
@@ -256,6 +257,23 @@ class Site:
 
     def snapshots(self):
         return self.api.list("configmaps", self.ns, labelSelector="mcm-keeper/record=class-snapshot")
+
+    def histories(self):
+        return self.api.list("configmaps", self.ns, labelSelector="mcm-keeper/record=class-history")
+
+    def revisions(self, class_name="small"):
+        """As stored, while the class has just one history."""
+        found = [history["data"] for history in self.histories() if history["data"]["class"] == class_name]
+        return json.loads(found[0]["revisions"]) if len(found) == 1 else []
+
+    def wait_revisions(self, cls, count):
+        """Returns them once there are that many, the last of which is this state of the class."""
+
+        def complete():
+            found = self.revisions(o.name_of(cls))
+            return len(found) == count and found[-1]["fingerprint"] == o.fingerprint(cls) and found
+
+        return wait_for(complete)
 
     def records(self):
         return self.api.list("configmaps", self.ns, labelSelector="mcm-keeper/record=released-machine")

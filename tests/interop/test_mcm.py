@@ -106,7 +106,6 @@ def test_migration_keeps_vms_and_nodes_and_leaves_no_class(mcm):
     stays(lambda: not mcm.site.stand_ins(), 5)
     for machine in (mcm.first, mcm.second):
         mcm.api.purge(machine)
-    wait_for(lambda: not mcm.site.snapshots())
     assert mcm.api.list("machineclasses", mcm.site.ns) == mcm.site.records() == []
     assert mcm.vms() == mcm.nodes() == names
     assert all(schedulable(mcm.node_of(machine)) for machine in (mcm.first, mcm.second))

@@ -20,14 +20,14 @@ TEST(format_1_stamps_need_no_repair_and_wake_nobody) {
     g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "machine");
     g_auto(Plan) plan = {0};
     class_decide_stamp(class, wake_last_seen(machine, class), &plan);
-    wake_decide(machine, class, &plan);
+    wake_decide(machine, true, &(Edition){.class = class}, &plan);
     CU_ASSERT(class->stamp == 2 && machine->class_stamp == 2 && !plan.write);
 }
 
 TEST(format_1_snapshot_is_found_by_its_machine_and_is_sound) {
     g_autoptr(MachineClass) class = fixture(machine_class_parse, KIND_MACHINE_CLASS, "class");
     g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "machine");
-    g_autoptr(Snapshot) snapshot = fixture(snapshot_parse, KIND_SNAPSHOT, "snapshot");
+    g_autoptr(Snapshot) snapshot = fixture(snapshot_parse_fully, KIND_SNAPSHOT, "snapshot");
     g_autofree char *name = snapshot_name(machine->meta.namespace, machine->class_fingerprint);
     CU_ASSERT_STRING_EQUAL(snapshot->meta.name, name);
     CU_ASSERT_STRING_EQUAL(snapshot->content, class->content);

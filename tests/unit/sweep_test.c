@@ -2,26 +2,63 @@
 #include "handlers/reconcile/sweep.h"
 #include "tests/unit/world.h"
 
-static bool snapshot_holds(size_t *digits) {
-    static const char *const namespaces[] = {"shoot", "other", ""};
-    World world = world_new();
-    size_t whose = unit_digit(digits, 3), user_namespace = unit_digit(digits, 2), user = unit_digit(digits, 3);
-    bool same_fingerprint = unit_digit(digits, 2), serves_all = unit_digit(digits, 2);
-    world.snapshot.state = (SnapshotState)unit_digit(digits, 3);
-    world.snapshot.class_namespace = namespaces[whose];
-    world.snapshot.fingerprint = same_fingerprint ? world.class.fingerprint : (Hash){"other"};
-    world.policy.namespace = serves_all ? "" : "shoot";
-    world.stand_in.fingerprint = world.class.fingerprint;
-    Object *users[] = {&world.machine.meta, &world.class.meta, &world.stand_in.meta};
-    users[user]->namespace = namespaces[user_namespace];
+#define RETENTION DAY
 
-    bool ours = world.snapshot.state != SNAPSHOT_NEWER_FORMAT && (whose == 0 || (whose == 1 && serves_all));
-    bool used = same_fingerprint && whose == user_namespace && user != 2;
-    return sweep_may_remove_snapshot(&world.snapshot, &world.policy) == ours &&
-           sweep_snapshot_is_used_by(&world.snapshot, users[user]) == used;
+static Snapshot *snapshot_of(const char *namespace, const char *class_name, int number, gint64 created_at) {
+    return unit_view(
+        snapshot_parse, KIND_SNAPSHOT,
+        "{'metadata':{'name':'mcm-keeper-class-%016x%048d.%s','resourceVersion':'%d','creationTimestamp':'%s'},"
+        "'data':{'class':'%s'}}",
+        number, 0, namespace, number, time_format(created_at).text, class_name);
 }
 
-TEST(snapshot_goes_only_when_it_is_ours_and_nothing_has_its_fingerprint) { unit_table(snapshot_holds, 216); }
+static bool snapshot_holds(size_t *digits) {
+    enum { MACHINE, CLASS, STAND_IN, HISTORY, NEWER_HISTORY, USERS };
+    static const char *const namespaces[] = {"shoot", "other"};
+    World world = world_new();
+    world.policy.namespace = "shoot";
+    world.policy.history_retention = RETENTION;
+    size_t whose = unit_digit(digits, 2), user_namespace = unit_digit(digits, 2), user = unit_digit(digits, USERS);
+    bool refers = unit_digit(digits, 2), is_old = unit_digit(digits, 2);
+    g_autoptr(Snapshot) snapshot = snapshot_of(namespaces[whose], "small", 7, NOW - RETENTION + (is_old ? 0 : SECOND));
+    snapshot->state = (SnapshotState)unit_digit(digits, 3);
+    Hash named = refers ? snapshot_fingerprint(snapshot) : (Hash){"abc"};
+    world.machine.class_fingerprint = named.hex;
+    world.class.fingerprint = world.stand_in.fingerprint = named;
+    History history = {.meta.kind = KIND_HISTORY,
+                       .class_namespace = namespaces[user_namespace],
+                       .count = 2,
+                       .marks = {1, hash_mark(named.hex)}};
+    History newer = {.meta.kind = KIND_HISTORY,
+                     .class_namespace = namespaces[user_namespace],
+                     .has_newer_format = true,
+                     .class_key = refers ? snapshot->class_key : "abc"};
+    Object *users[] = {&world.machine.meta, &world.class.meta, &world.stand_in.meta, &history.meta, &newer.meta};
+    users[user]->namespace = user < HISTORY ? namespaces[user_namespace] : "state";
+
+    g_autoptr(GHashTable) references = sweep_references_new();
+    g_autoptr(GPtrArray) snapshots = g_ptr_array_new();
+    g_ptr_array_add(snapshots, snapshot);
+    sweep_note_user(references, users[user], &world.policy);
+    gint64 recheck_at;
+    g_autoptr(GPtrArray) due = sweep_pick_snapshots(snapshots, references, &world.policy, NOW, &recheck_at);
+    bool is_ours = snapshot->state != SNAPSHOT_NEWER_FORMAT && whose == 0;
+    bool is_loose = is_ours && !(refers && user_namespace == 0 && user != STAND_IN);
+    return due->len == (is_loose && is_old) && recheck_at == (is_loose && !is_old ? NOW + SECOND : 0);
+}
+
+TEST(snapshot_goes_only_when_it_is_ours_and_old_and_nothing_refers_to_it) { unit_table(snapshot_holds, 240); }
+
+TEST(oldest_loose_snapshots_of_a_class_go_early_when_it_has_too_many) {
+    Policy policy = {.namespace = "shoot", .history_retention = RETENTION};
+    g_autoptr(GHashTable) references = sweep_references_new();
+    g_autoptr(GPtrArray) snapshots = g_ptr_array_new_with_free_func(object_unref);
+    for (int i = 1; i <= 2 * MAX_LOOSE_SNAPSHOTS + 1; i++)
+        g_ptr_array_add(snapshots, snapshot_of("shoot", i % 2 ? "restless" : "calm", i, NOW));
+    gint64 recheck_at;
+    g_autoptr(GPtrArray) due = sweep_pick_snapshots(snapshots, references, &policy, NOW, &recheck_at);
+    CU_ASSERT(due->len == 1 && due->pdata[0] == snapshots->pdata[0]);
+}
 
 static bool stand_in_holds(size_t *digits) {
     World world = world_new();

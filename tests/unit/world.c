@@ -103,6 +103,7 @@ static void decide_knowing(World *world, FactSet known, const Evictions *evictio
                          .memory = {.paused_at = world->paused_at, .evictions = evictions},
                          .machine = &world->machine};
     facts.class = stand_in_is_named_by(&world->machine) ? stand_in : world->has_class ? &world->class : NULL;
+    facts.edition.class = facts.class;
     facts.stand_in = known & FACT_STAND_IN ? stand_in : NULL;
     facts.snapshot =
         (known & FACT_SNAPSHOT) && world->has_snapshot && !orphan_facts_content(&facts) ? &world->snapshot : NULL;

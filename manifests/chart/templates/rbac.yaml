@@ -68,7 +68,7 @@ rules:
 {{- if has "machine" .Values.controllers }}
 - apiGroups: [""]
   resources: [configmaps]
-  {{ include "keeper.verbs" (list . "get, list, watch" "create, delete") }}
+  {{ include "keeper.verbs" (list . "get, list, watch" "create, patch, delete") }}
 {{- end }}
 {{- if not .Values.allNamespaces }}
 {{- include "keeper.workRules" . }}

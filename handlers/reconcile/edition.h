@@ -1,0 +1,16 @@
+/* A class as its Machines are to know it. The loop first tries to save a content, and only then names it on a Machine.
+ */
+#pragma once
+
+#include "handlers/objects/machine_class.h"
+
+typedef struct {
+    MachineClass *class; /* NULL until there is one; a reference */
+    bool is_unsaved;     /* its snapshot could not be written */
+} Edition;
+
+static inline void edition_clear(Edition *edition) {
+    object_unref(edition->class);
+    *edition = (Edition){0};
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Edition, edition_clear)

@@ -1,0 +1,32 @@
+#include "server/shoots/content.h"
+
+static Snapshot *find_among_sightings(Shoot *shoot, const Machine *machine) {
+    guint settled;
+    g_autoptr(GPtrArray) sightings = ledger_sightings(&shoot->ledger, machine_own_class(machine), &settled);
+    for (guint i = 0; i < sightings->len; i++) {
+        const MachineClass *class = sightings->pdata[i];
+        if (g_str_equal(class->fingerprint.hex, machine->class_fingerprint))
+            return snapshot_of_content(class->content);
+    }
+    return NULL;
+}
+
+static bool read_snapshot(Shoot *shoot, const char *fingerprint, Look *look, Snapshot **found, GError **error) {
+    g_autofree char *name = snapshot_name(shoot->namespace, fingerprint);
+    const Query *query = QUERY(KIND_SNAPSHOT, shoot->policy.state_namespace, name, .parse = snapshot_parse_fully);
+    /* A sound one cannot be stale, since its name is the hash of its content. */
+    Look any = {.not_before = look->not_before - (look->live ? READINGS_KEPT : 0)};
+    bool got = shoot_get(shoot, query, &any, found, error);
+    look->requested |= any.requested;
+    if (!got || !look->live || (*found && (*found)->state == SNAPSHOT_SOUND))
+        return got;
+    g_clear_pointer(found, object_unref);
+    return shoot_get(shoot, query, look, found, error);
+}
+
+bool content_find(Shoot *shoot, const Machine *machine, Look *look, Snapshot **found, GError **error) {
+    *found = find_among_sightings(shoot, machine);
+    if (*found || !*machine->class_fingerprint)
+        return true;
+    return read_snapshot(shoot, machine->class_fingerprint, look, found, error);
+}

@@ -1,0 +1,7 @@
+/* Finds the content that a Machine's fingerprint names. No cache holds it once the class is gone. */
+#pragma once
+
+#include "server/shoots/access.h"
+
+/* `found` gets a snapshot with that content, or else one that is not sound, or NULL. */
+bool content_find(Shoot *shoot, const Machine *machine, Look *look, Snapshot **found, GError **error);
