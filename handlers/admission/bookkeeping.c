@@ -2,13 +2,21 @@
 
 #include "handlers/objects/annotations.h"
 
-void bookkeeping_set(Bookkeeping *bookkeeping, const char *key, const char *value) {
+static void put_change(Bookkeeping *bookkeeping, struct AnnotationChange change) {
     size_t i = 0;
-    while (i < bookkeeping->count && !g_str_equal(bookkeeping->changes[i].key, key))
+    while (i < bookkeeping->count && !g_str_equal(bookkeeping->changes[i].key, change.key))
         i++;
     g_assert(i < G_N_ELEMENTS(bookkeeping->changes));
-    bookkeeping->changes[i] = (struct AnnotationChange){key, value};
+    bookkeeping->changes[i] = change;
     bookkeeping->count = MAX(bookkeeping->count, i + 1);
+}
+
+void bookkeeping_set(Bookkeeping *bookkeeping, const char *key, const char *value) {
+    put_change(bookkeeping, (struct AnnotationChange){key, value, false});
+}
+
+void bookkeeping_accept(Bookkeeping *bookkeeping, const char *key) {
+    put_change(bookkeeping, (struct AnnotationChange){key, NULL, true});
 }
 
 /* Bookkeeping that this write leaves as it was. */
@@ -72,7 +80,7 @@ void bookkeeping_patch(const Bookkeeping *bookkeeping, const Review *review, Ver
         Json value = json_get(sent, change->key);
         if (change->value && !json_is(value, change->value))
             add(verdict, &lacking, change->key, cJSON_CreateString(change->value));
-        else if (!change->value && value.start)
+        else if (!change->value && !change->stays_as_sent && value.start)
             verdict_remove(verdict, KEYS("metadata", "annotations", change->key));
     }
 }

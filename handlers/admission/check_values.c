@@ -5,11 +5,9 @@
 
 #define MAX_SHOWN_VALUE 64
 
-/* A new Machine with a VM is being restored, and MCM destroys a VM that has no Machine. */
+/* MCM destroys a VM that has no Machine, so a restore must go through. */
 static bool is_never_denied(const Review *review, const Policy *policy) {
-    Json provider_id = json_get(review->object.spec, "providerID");
-    if (review->kind == REVIEW_MACHINE && review->operation == OPERATION_CREATE && provider_id.start &&
-        !json_is(provider_id, ""))
+    if (review_restores_machine(review))
         return true;
     return review_user_matches(review, KEYS(policy->mcm_user)) || review_user_matches(review, policy->trusted_users);
 }

@@ -96,3 +96,10 @@ bool review_user_matches(const Review *review, const char *const *globs) {
     g_autofree char *user = json_excerpt(review->user);
     return text_matches_any(user, globs);
 }
+
+bool review_restores_machine(const Review *review) {
+    if (review->kind != REVIEW_MACHINE || review->operation != OPERATION_CREATE)
+        return false;
+    Json provider_id = json_get(review->object.spec, "providerID");
+    return json_type(provider_id) == JSON_STRING && !json_is(provider_id, "");
+}

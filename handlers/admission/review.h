@@ -35,3 +35,6 @@ char *review_subject(const Review *review);
 Json review_annotation(const ReviewObject *object, const char *key);
 Json review_new_annotation(const Review *review, const char *key); /* absent unless this write sets or changes it */
 bool review_user_matches(const Review *review, const char *const *globs);
+
+/* A new Machine that already has a VM. */
+bool review_restores_machine(const Review *review);

@@ -47,11 +47,32 @@ static void set_class_stamps(Bookkeeping *bookkeeping, const MachineClass *class
     bookkeeping_set(bookkeeping, ANNOTATION_CLASS_GENERATION, class && class->stamp ? stamp : NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_CLASS_FINGERPRINT, class ? class->fingerprint.hex : NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_CLASS_UID, class ? class->meta.uid : NULL);
+    bookkeeping_set(bookkeeping, ANNOTATION_EARLIER_FINGERPRINT,
+                    class && *class->earlier_fingerprint ? class->earlier_fingerprint : NULL);
+    bookkeeping_set(bookkeeping, ANNOTATION_CLASS_CONTENT, NULL);
     /* What was noted about the loss of the former class no longer applies. */
     bookkeeping_set(bookkeeping, ANNOTATION_ORIGINAL_CLASS, NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_STAND_IN, NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_ORPHAN_SINCE, NULL);
     stop_drain_clock(bookkeeping);
+}
+
+/* What a restored Machine brings is the only trace of a class that has not come with it. A fingerprint needs a snapshot
+ * to be of use. The content would be a class by itself, so it has to come from a trusted user. */
+static void accept_restored_stamps(const Review *review, const Policy *policy, Bookkeeping *bookkeeping,
+                                   Verdict *verdict) {
+    for (const char *const *key = KEYS(ANNOTATION_CLASS_FINGERPRINT, ANNOTATION_EARLIER_FINGERPRINT); *key; key++)
+        if (*hash_from_json(review_annotation(&review->object, *key)).hex)
+            bookkeeping_accept(bookkeeping, *key);
+    Json content = review_annotation(&review->object, ANNOTATION_CLASS_CONTENT);
+    if (!content.start)
+        return;
+    if (!review_user_matches(review, policy->trusted_users))
+        verdict_warn(verdict, ANNOTATION_CLASS_CONTENT " is dropped, since it does not come from a --trusted-user");
+    else if (!snapshot_is_carried_in(content, review_annotation(&review->object, ANNOTATION_CLASS_FINGERPRINT)))
+        verdict_warn(verdict, ANNOTATION_CLASS_CONTENT " is dropped, since it does not match the fingerprint");
+    else
+        bookkeeping_accept(bookkeeping, ANNOTATION_CLASS_CONTENT);
 }
 
 static bool is_drain_timeout_or_template(Json key, G_GNUC_UNUSED Json value) {
@@ -118,6 +139,8 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
         class_stamp = integer_format(class ? class->stamp : 0);
         set_class_stamps(&bookkeeping, class, class_stamp.text);
     }
+    if (review_restores_machine(review) && (!class || class->stand_in))
+        accept_restored_stamps(review, knowledge->policy, &bookkeeping, verdict);
     bookkeeping_patch(&bookkeeping, review, verdict);
     Json entries = changed ? review->object.metadata.managed_fields : bookkeeping_keep_version(review, verdict);
     disown_bookkeeping(review, knowledge, entries, verdict);

@@ -12,7 +12,8 @@ void warn_about_machine(const Review *review, const Knowledge *knowledge, Verdic
         return;
     g_autofree char *name = json_excerpt(json_at(review->object.spec, "class", "name"));
     g_autofree char *shown = text_printable(name, MAX_SHOWN_NAME);
-    verdict_warn(verdict, "MachineClass \"%s\" is missing; MCM cannot create this Machine's VM", shown);
+    verdict_warn(verdict, "MachineClass \"%s\" is missing; MCM cannot %s this Machine's VM", shown,
+                 review_restores_machine(review) ? "manage" : "create");
 }
 
 static void warn_if_in_use(const Review *review, const Knowledge *knowledge, const char *risk, Verdict *verdict) {

@@ -1,7 +1,7 @@
 #include "handlers/objects/machine.h"
 
 #include "handlers/objects/annotations.h"
-#include "handlers/objects/stamp.h"
+#include "handlers/objects/snapshot.h"
 
 /* MCM's. */
 #define DEFAULT_DRAIN_TIMEOUT (2 * HOUR)
@@ -31,10 +31,11 @@ static bool spells_true(Json value) {
 
 static void read_annotations(ViewBuilder *builder, Machine *machine, Json annotations) {
     Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since;
-    Json detach_since, original_timeout, disowned_node, missing_secret;
+    Json detach_since, original_timeout, disowned_node, missing_secret, earlier, content;
     Json operation, paused, release, preserve, last_applied, creation_timeout;
     json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
               {ANNOTATION_CLASS_FINGERPRINT, &fingerprint}, {ANNOTATION_CLASS_UID, &class_uid},
+              {ANNOTATION_EARLIER_FINGERPRINT, &earlier}, {ANNOTATION_CLASS_CONTENT, &content},
               {ANNOTATION_ORIGINAL_CLASS, &original}, {ANNOTATION_STAND_IN, &stand_in},
               {ANNOTATION_ORPHAN_SINCE, &orphan_since}, {ANNOTATION_DRAIN_SINCE, &drain_since},
               {ANNOTATION_DETACH_SINCE, &detach_since}, {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout},
@@ -52,10 +53,13 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
     if (machine->drain_timeout_extended)
         machine->drain_timeout = MIN(machine->drain_timeout, read_timeout(original_timeout, DEFAULT_DRAIN_TIMEOUT));
     machine->reconcile_requested = json_is(operation, OPERATION_RECONCILE);
+    machine->has_content = content.start != NULL;
+    machine->carries_content = snapshot_is_carried_in(content, fingerprint);
     machine->has_preserve = preserve.start != NULL;
     machine->paused = paused.start && !annotation_spells_false(paused); /* a slip that missed the webhook pauses */
     machine->release_now = json_is(release, RELEASE_NOW);
     view_text(builder, &machine->class_fingerprint, fingerprint);
+    view_text(builder, &machine->earlier_fingerprint, earlier);
     view_text(builder, &machine->class_uid, class_uid);
     view_text(builder, &machine->original_class, original);
     view_text(builder, &machine->stand_in_version, stand_in);

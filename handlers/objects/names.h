@@ -11,6 +11,8 @@
 #define ANNOTATION_LAST_EDIT KEEPER_PREFIX "last-edit"
 #define ANNOTATION_CLASS_GENERATION KEEPER_PREFIX "class-generation"
 #define ANNOTATION_CLASS_FINGERPRINT KEEPER_PREFIX "class-fingerprint"
+#define ANNOTATION_EARLIER_FINGERPRINT KEEPER_PREFIX "earlier-fingerprint"
+#define ANNOTATION_CLASS_CONTENT KEEPER_PREFIX "class-content"
 #define ANNOTATION_CLASS_UID KEEPER_PREFIX "class-uid"
 #define ANNOTATION_ORIGINAL_CLASS KEEPER_PREFIX "original-class"
 #define ANNOTATION_STAND_IN KEEPER_PREFIX "stand-in-version"
@@ -68,6 +70,7 @@
 #define CONDITION_PRESERVED "Preserved"
 #define PRESERVATION_STOPPED "Preservation stopped."
 #define TAINT_PRESERVED "node.machine.sapcloud.io/preserved"
+#define TAINT_ROLLING_UPDATE "deployment.machine.sapcloud.io/prefer-no-schedule"
 #define TAINT_CRITICAL_COMPONENTS "node.gardener.cloud/critical-components-not-ready"
 
 /* The cluster autoscaler's and kubectl's names. */

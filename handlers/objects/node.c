@@ -90,6 +90,7 @@ void *node_parse(Kind kind, Json object, const Policy *policy) {
         .cordon = node_cordon(&metadata, spec, policy),
         .has_preserve = preserve.start != NULL,
         .in_place_update = node_in_place_update(&metadata),
+        .is_being_replaced = has_taint(taints, TAINT_ROLLING_UPDATE),
         .critical_components_taint = has_taint(taints, TAINT_CRITICAL_COMPONENTS),
         .scale_down_disabled_by_mcm =
             json_is(json_get(metadata.annotations, ANNOTATION_SCALE_DOWN_DISABLED_BY_MCM), "true"),

@@ -20,7 +20,8 @@ typedef struct {
     gint64 preserved_at;          /* when the condition Preserved last changed */
     Cordon cordon;
     PreservedCondition preserved;
-    bool has_preserve; /* even an empty one */
+    bool has_preserve;      /* even an empty one */
+    bool is_being_replaced; /* its Machine is in the old MachineSet of a rolling update */
     bool in_place_update, critical_components_taint, scale_down_disabled_by_mcm, volumes_attached;
 } Node;
 

@@ -90,6 +90,18 @@ Snapshot *snapshot_of_content(const char *content) {
     return view_finish(&builder);
 }
 
+void *snapshot_parse_carried(G_GNUC_UNUSED Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
+    g_autofree char *content = json_string(json_at(object, "metadata", "annotations", ANNOTATION_CLASS_CONTENT));
+    return snapshot_of_content(content);
+}
+
+bool snapshot_is_carried_in(Json content, Json fingerprint) {
+    if (!content.start || content.length > 2 * MAX_CARRIED_CONTENT + 2) /* no byte of it needs a longer escape */
+        return false;
+    g_autofree char *text = json_string(content);
+    return strlen(text) <= MAX_CARRIED_CONTENT && snapshot_content_is_sound(text, hash_from_json(fingerprint).hex);
+}
+
 const char *snapshot_fault(const Snapshot *snapshot) {
     return snapshot->state == SNAPSHOT_NEWER_FORMAT ? "has a newer format than this version reads"
                                                     : "is corrupt: its content does not match its fingerprint";

@@ -6,6 +6,7 @@
 
 #define SNAPSHOT_SELECTOR LABEL_RECORD "=" RECORD_SNAPSHOT
 #define SNAPSHOT_MAX_CONTENT (1024 * 1024 - 1024) /* a ConfigMap holds 1 MiB */
+#define MAX_CARRIED_CONTENT ((size_t)32 * 1024)   /* Gardener keeps all of a shoot's Machines in one object */
 
 typedef enum { SNAPSHOT_SOUND, SNAPSHOT_CORRUPT, SNAPSHOT_NEWER_FORMAT } SnapshotState;
 
@@ -21,6 +22,12 @@ typedef struct {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, object_unref)
 
 ObjectParser snapshot_parse, snapshot_parse_fully;
+
+/* Makes one from what a Machine carries. Its content has yet to be checked. */
+ObjectParser snapshot_parse_carried;
+
+/* Whether two annotations are a content that a Machine may carry, and its fingerprint. */
+bool snapshot_is_carried_in(Json content, Json fingerprint);
 
 /* One that is stored nowhere. */
 Snapshot *snapshot_of_content(const char *content);

@@ -56,8 +56,9 @@ typedef struct {
     MachineClass *class; /* the one that the Machine names now */
     Edition edition;
     MachineClass *stand_in;
-    Snapshot *snapshot;   /* with its content, from wherever that was found */
-    ClassSecrets secrets; /* of orphan_facts_content() */
+    Snapshot *snapshot;        /* with its content, from wherever that was found */
+    bool has_earlier_snapshot; /* a sound one, under the Machine's earlier fingerprint; asked for if it has no other */
+    ClassSecrets secrets;      /* of orphan_facts_content() */
     bool credentials_gone, user_data_gone, placeholder_exists;
     Record *record;
     bool namespace_terminating, record_namespace_terminating;

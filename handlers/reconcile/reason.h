@@ -22,6 +22,8 @@ typedef enum {
     X(DELETING, "Deleting", TONE_QUIET)                                                                                \
     X(SNAPSHOT_SAVED, "SnapshotSaved", TONE_QUIET)                                                                     \
     X(SNAPSHOT_REMOVED, "SnapshotRemoved", TONE_QUIET)                                                                 \
+    X(CONTENT_CARRIED, "ContentCarried", TONE_QUIET)                                                                   \
+    X(CONTENT_DROPPED, "ContentDropped", TONE_QUIET)                                                                   \
     X(HISTORY_SAVED, "HistorySaved", TONE_QUIET)                                                                       \
     X(HISTORY_REMOVED, "HistoryRemoved", TONE_QUIET)                                                                   \
     X(STAND_IN_REMOVED, "StandInRemoved", TONE_QUIET)                                                                  \
@@ -33,6 +35,7 @@ typedef enum {
     X(PRESERVATION_STOPPING, "PreservationStopping", TONE_ACTION)                                                      \
     X(UNCORDONED, "Uncordoned", TONE_ACTION)                                                                           \
     X(PRESERVATION_STOPPED, "PreservationStopped", TONE_ACTION)                                                        \
+    X(EARLIER_SNAPSHOT_USED, "EarlierSnapshotUsed", TONE_ACTION)                                                       \
     X(PLACEHOLDER_CREATED, "PlaceholderCreated", TONE_ACTION)                                                          \
     X(STAND_IN_CREATED, "StandInCreated", TONE_ACTION)                                                                 \
     X(STAND_IN_REPAIRED, "StandInRepaired", TONE_ACTION)                                                               \

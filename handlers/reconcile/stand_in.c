@@ -84,7 +84,10 @@ static void repoint(const OrphanFacts *facts, Plan *plan) {
     const char *name = facts->stand_in->meta.name;
     g_autofree char *version = version_of(facts->stand_in);
     cJSON *patch = plan_patch(plan, &machine->meta);
-    if (!stand_in_is_named_by(machine))
+    bool has_stand_in =
+        stand_in_is_named_by(machine) ||
+        (*machine->original_class && g_str_has_prefix(machine->class_name, snapshot_stand_in_name("").text));
+    if (!has_stand_in)
         patch_annotation(patch, ANNOTATION_ORIGINAL_CLASS, machine->class_name);
     json_set_text(patch, name, "spec", "class", "name");
     json_set_text(patch, MCM_CLASS_KIND, "spec", "class", "kind"); /* without it, MCM takes the class for unused */

@@ -28,6 +28,7 @@ void sweep_note_user(References *references, const Object *user, const Policy *p
         note_history(references, (const History *)user);
     } else if (user->kind == KIND_MACHINE) {
         note_hash(references, ((const Machine *)user)->class_fingerprint);
+        note_hash(references, ((const Machine *)user)->earlier_fingerprint);
     } else if (!((const MachineClass *)user)->stand_in) {
         note_hash(references, ((const MachineClass *)user)->fingerprint.hex);
     }

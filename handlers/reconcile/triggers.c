@@ -20,7 +20,8 @@ const char *trigger_of_machine(const Machine *old, const Machine *now) {
     if (TEXT_DIFFERS(node_name))
         return "node-label";
     if (DIFFERS(class_stamp) || TEXT_DIFFERS(class_fingerprint) || TEXT_DIFFERS(class_uid) ||
-        DIFFERS(reconcile_requested) || DIFFERS(paused) || DIFFERS(release_now) || (old->our_entry && !now->our_entry))
+        DIFFERS(reconcile_requested) || DIFFERS(paused) || DIFFERS(release_now) || DIFFERS(carries_content) ||
+        DIFFERS(has_content) || (old->our_entry && !now->our_entry))
         return "annotation";
     if (machine_awaits_mcm(now) && (DIFFERS(force_deletion) || TEXT_DIFFERS(last_error)))
         return "deletion";
@@ -34,13 +35,15 @@ const char *trigger_of_class(const MachineClass *old, const MachineClass *now) {
         return "class-arrived";
     if (DIFFERS(stand_in) || (now->stand_in && trigger_of_edition(old, now)))
         return "class-stamp";
-    return machine_class_is_given_up(old) != machine_class_is_given_up(now) ? "class-lost" : NULL;
+    return DIFFERS(meta.deleted_at) || machine_class_is_given_up(old) != machine_class_is_given_up(now) ? "class-lost"
+                                                                                                        : NULL;
 }
 
 const char *trigger_of_edition(const MachineClass *old, const MachineClass *now) {
     if (!old || !now || TEXT_DIFFERS(meta.uid))
         return trigger_of_class(old, now);
-    if (DIFFERS(stamp) || TEXT_DIFFERS(digest.hex) || DIFFERS(stand_in) || DIFFERS(stamp_is_due))
+    if (DIFFERS(stamp) || TEXT_DIFFERS(digest.hex) || DIFFERS(stand_in) || DIFFERS(stamp_is_due) ||
+        DIFFERS(meta.deleted_at))
         return "class-stamp";
     return NULL;
 }
@@ -56,14 +59,16 @@ const char *trigger_of_node(const Node *old, const Node *now, const Machine *mac
         return trigger_of_draining_node(old, now);
     if (!now || machine->meta.deleted_at)
         return NULL;
-    /* Until its Node can be seen, a Machine's preservation is left as it is. */
+    /* Until its Node can be seen, a Machine's preservation and the content that it carries are left as they are. */
+    bool matters = machine->preserve_expiry || machine->has_content || now->has_preserve ||
+                   now->cordon != CORDON_NONE || now->is_being_replaced;
     if (!old || TEXT_DIFFERS(meta.uid))
-        return machine->preserve_expiry || now->has_preserve || now->cordon != CORDON_NONE ? "node-arrived" : NULL;
+        return matters ? "node-arrived" : NULL;
     if (DIFFERS(has_preserve) || TEXT_DIFFERS(preserve))
         return "node-preserve";
     if (DIFFERS(cordon))
         return "node-cordon";
-    return DIFFERS(critical_components_taint) ? "node-taint" : NULL;
+    return DIFFERS(critical_components_taint) || DIFFERS(is_being_replaced) ? "node-taint" : NULL;
 }
 
 static bool is_active(const TopologyObject *cluster) {

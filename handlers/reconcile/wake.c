@@ -1,5 +1,7 @@
 #include "handlers/reconcile/wake.h"
 
+#include "handlers/reconcile/carry.h"
+
 gint64 wake_last_seen(const Machine *machine, const MachineClass *class) {
     return g_str_equal(machine->class_uid, class->meta.uid) ? machine->class_stamp : 0;
 }
@@ -21,6 +23,30 @@ static bool is_owed_a_wake(const Machine *machine, const MachineClass *class) {
 /* Without a class there is little to note, and a Machine on its way out is better left alone. */
 static bool wants_stamp_without_class(const Machine *machine) {
     return !machine->stamp && !machine->meta.deleted_at && !g_str_equal(machine->phase, "Terminating");
+}
+
+/* What the Machine falls back on. A content that it has had to carry has no snapshot, and so is of no use for that. */
+static const char *earlier_fingerprint(const Machine *machine, const MachineClass *class) {
+    if (!g_str_equal(machine->class_uid, class->meta.uid))
+        return class->earlier_fingerprint;
+    bool is_unchanged = g_str_equal(machine->class_fingerprint, class->fingerprint.hex);
+    return is_unchanged || (machine->carries_content && *machine->earlier_fingerprint) ? machine->earlier_fingerprint
+                                                                                       : machine->class_fingerprint;
+}
+
+static void patch_class_stamps(cJSON *patch, const Machine *machine, const Edition *edition) {
+    const MachineClass *class = edition->class;
+    const char *earlier = earlier_fingerprint(machine, class);
+    if (!g_str_equal(earlier, machine->earlier_fingerprint))
+        patch_annotation(patch, ANNOTATION_EARLIER_FINGERPRINT, *earlier ? earlier : NULL);
+    carry_patch_edition(patch, machine, edition);
+    patch_annotation(patch, ANNOTATION_CLASS_GENERATION, integer_format(class->stamp).text);
+    patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, class->fingerprint.hex);
+    patch_annotation(patch, ANNOTATION_CLASS_UID, class->meta.uid);
+    if (*machine->original_class) { /* it has a real class again */
+        patch_annotation(patch, ANNOTATION_ORIGINAL_CLASS, NULL);
+        patch_annotation(patch, ANNOTATION_STAND_IN, NULL);
+    }
 }
 
 void wake_decide(const Machine *machine, bool has_class, const Edition *edition, Plan *plan) {
@@ -54,13 +80,7 @@ void wake_decide(const Machine *machine, bool has_class, const Edition *edition,
     }
     if (!behind)
         return;
-    patch_annotation(patch, ANNOTATION_CLASS_GENERATION, integer_format(class->stamp).text);
-    patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, class->fingerprint.hex);
-    patch_annotation(patch, ANNOTATION_CLASS_UID, class->meta.uid);
-    if (*machine->original_class) { /* it has a real class again */
-        patch_annotation(patch, ANNOTATION_ORIGINAL_CLASS, NULL);
-        patch_annotation(patch, ANNOTATION_STAND_IN, NULL);
-    }
+    patch_class_stamps(patch, machine, edition);
     if (is_owed_a_wake(machine, class)) {
         plan_wake(plan, machine);
         plan->wakes_for_class = true;

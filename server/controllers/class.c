@@ -64,10 +64,10 @@ static void save_sightings(Round *round, const MachineClass *tried, Save outcome
     }
 }
 
-static bool has_work(const Machine *machine, const Edition *edition) {
+static bool has_work(Shoot *shoot, const Machine *machine, const Edition *edition) {
     g_auto(Plan) plan = {0};
     wake_decide(machine, true, edition, &plan);
-    return plan.write != NULL;
+    return plan.write || carry_of(shoot, machine, edition->class, edition) != CARRY_AS_IT_IS;
 }
 
 static GPtrArray *machines_of(const Round *round) {
@@ -78,7 +78,7 @@ static void publish(Round *round, Edition edition) {
     ledger_publish(&round->shoot->ledger, round->work->name, edition);
     g_autoptr(GPtrArray) machines = machines_of(round);
     for (guint i = 0; i < machines->len; i++)
-        if (has_work(machines->pdata[i], &edition))
+        if (has_work(round->shoot, machines->pdata[i], &edition))
             keeper_enqueue_machine(round->keeper, machines->pdata[i], "class-stamp");
 }
 

@@ -76,9 +76,16 @@ static bool gather_snapshot(Gathering *gathering, Shoot *shoot, OrphanFacts *fac
     if (orphan_facts_content(facts))
         return true;
     Look look = look_for(gathering, FACT_SNAPSHOT);
-    bool found = content_find(shoot, facts->machine, &look, &facts->snapshot, error);
+    const Machine *machine = facts->machine;
+    g_autoptr(Snapshot) earlier = NULL;
+    if (!content_find(shoot, machine, &look, &facts->snapshot, error))
+        return false;
+    if (!facts->snapshot && *machine->earlier_fingerprint &&
+        !content_read_snapshot(shoot, machine->earlier_fingerprint, &look, &earlier, error))
+        return false;
+    facts->has_earlier_snapshot = earlier && earlier->state == SNAPSHOT_SOUND;
     gathering->requested |= look.requested;
-    return found;
+    return true;
 }
 
 static bool check_gone(Gathering *gathering, const char *secret_name, bool *gone, GError **error) {

@@ -44,6 +44,16 @@ void keeper_enqueue_deletions(const Keeper *keeper, Shoot *shoot, const char *re
         enqueue_by_name(keeper, shoot->namespace, ((const Deletion *)deletions->pdata[i])->machine->meta.name, reason);
 }
 
+McmState keeper_ask_about_mcm(Keeper *keeper, Shoot *shoot, const char *dependant) {
+    if (!shoot->policy.mcm_lease)
+        return MCM_ALIVE;
+    McmReport report = interlock_ask(&shoot->interlock, dependant, g_get_monotonic_time());
+    g_free(report.fault);
+    if (report.state == MCM_UNPROVEN)
+        pulse_reader_poke(keeper->pulse_reader);
+    return report.state;
+}
+
 static void on_pulse(void *keeper, const char *namespace, const char *machine) {
     enqueue_by_name(keeper, namespace, machine, "mcm-lease");
 }

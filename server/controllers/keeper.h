@@ -1,6 +1,7 @@
 /* The controllers of `--controllers=machine`, and what they share. */
 #pragma once
 
+#include "handlers/reconcile/carry.h"
 #include "server/controllers/actor.h"
 #include "server/controllers/pulse_reader.h"
 #include "server/probe.h"
@@ -33,6 +34,9 @@ void keeper_enqueue_lost_history(const Keeper *keeper, const char *namespace, co
 /* A state namespace may hold what belongs to another instance. */
 bool keeper_serves(const Keeper *keeper, const char *namespace);
 
+/* `dependant`, a Machine's name, depends on MCM's pulse from then on, until it leaves the interlock. */
+McmState keeper_ask_about_mcm(Keeper *keeper, Shoot *shoot, const char *dependant);
+
 /* A sweep has one key for each shoot, and waits a moment so that a burst of changes costs one run. */
 void keeper_request_sweep(const Controller *sweep, const char *namespace, const char *reason);
 
@@ -41,6 +45,7 @@ void watches_add(Keeper *keeper, GPtrArray *informers);
 void sightings_note(Keeper *keeper, const MachineClass *old, const MachineClass *now);
 void sightings_trim(Shoot *shoot, const char *name, guint kept); /* to the latest, and those that a Machine needs */
 void sightings_review(Keeper *keeper, const char *reason);
+Carry carry_of(Shoot *shoot, const Machine *machine, const MachineClass *class, const Edition *edition);
 void gauges_update(Keeper *keeper);
 void stuck_gauge_update(Keeper *keeper);
 const char *prober_namespace(const Keeper *keeper); /* one probe speaks for all namespaces */
@@ -49,6 +54,8 @@ bool class_reconcile(void *data, Work *work, GError **error);
 bool history_reconcile(void *data, Work *work, GError **error);
 bool machine_reconcile(void *data, Work *work, GError **error);
 bool deletion_reconcile(Keeper *keeper, Shoot *shoot, const Machine *machine, Work *work, GError **error);
+bool carry_reconcile(Keeper *keeper, Shoot *shoot, const Machine *machine, const MachineClass *class, Work *work,
+                     GError **error);
 bool prober_reconcile(void *data, Work *work, GError **error);
 bool snapshot_sweep_reconcile(void *data, Work *work, GError **error);
 bool stand_in_sweep_reconcile(void *data, Work *work, GError **error); /* the namespace "" looks for leftovers */

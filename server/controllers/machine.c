@@ -90,6 +90,7 @@ bool machine_reconcile(void *data, Work *work, GError **error) {
     if (!awaits_mcm)
         deletion_end(keeper, shoot, work->name);
     if (!machine) {
+        interlock_leave(&shoot->interlock, work->name);
         reporter_forget(&keeper->actor->reporter, KIND_MACHINE, work->namespace, work->name);
         return true;
     }
@@ -105,5 +106,11 @@ bool machine_reconcile(void *data, Work *work, GError **error) {
         return true;
     if (awaits_mcm)
         return deletion_reconcile(keeper, shoot, machine, work, error);
-    return reconcile_cached(keeper, shoot, machine, class, work, error);
+    /* Neither may keep the other from being done, and the first may have changed the Machine. */
+    bool settled = reconcile_cached(keeper, shoot, machine, class, work, error);
+    g_autoptr(Machine) latest = shoot_recall(shoot, KIND_MACHINE, work->name);
+    if (!latest || !g_str_equal(latest->class_name, machine->class_name))
+        return settled;
+    bool carried = carry_reconcile(keeper, shoot, latest, class, work, settled ? error : NULL);
+    return settled && carried;
 }

@@ -138,7 +138,7 @@ void reporter_tell_step(Reporter *reporter, const Shoot *shoot, const Object *ab
          &(Event){.about = about,
                   .reason = reason,
                   .message = plan->message,
-                  .warning = plan->reason == REASON_RELEASED,
+                  .warning = plan->reason == REASON_RELEASED || plan->reason == REASON_EARLIER_SNAPSHOT_USED,
                   .occasion = about->resource_version});
 }
 

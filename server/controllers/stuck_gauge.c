@@ -60,11 +60,7 @@ static McmState follow_mcm(Keeper *keeper, Shoot *shoot, GPtrArray *machines) {
         interlock_leave(&shoot->interlock, GAUGE);
         return MCM_UNPROVEN;
     }
-    McmReport report = interlock_ask(&shoot->interlock, GAUGE, g_get_monotonic_time());
-    g_free(report.fault);
-    if (report.state == MCM_UNPROVEN)
-        pulse_reader_poke(keeper->pulse_reader);
-    return report.state;
+    return keeper_ask_about_mcm(keeper, shoot, GAUGE);
 }
 
 /* For a whole seed, series that are 0 would run into thousands. */

@@ -11,7 +11,18 @@ static Snapshot *find_among_sightings(Shoot *shoot, const Machine *machine) {
     return NULL;
 }
 
-static bool read_snapshot(Shoot *shoot, const char *fingerprint, Look *look, Snapshot **found, GError **error) {
+static bool read_carried(Shoot *shoot, const Machine *machine, Look *look, Snapshot **found, GError **error) {
+    Look any = {.not_before = look->not_before};
+    bool got =
+        shoot_get(shoot, QUERY(KIND_MACHINE, shoot->namespace, machine->meta.name, .parse = snapshot_parse_carried),
+                  &any, found, error);
+    look->requested |= any.requested;
+    if (*found && !snapshot_content_is_sound((*found)->content, machine->class_fingerprint))
+        g_clear_pointer(found, object_unref);
+    return got;
+}
+
+bool content_read_snapshot(Shoot *shoot, const char *fingerprint, Look *look, Snapshot **found, GError **error) {
     g_autofree char *name = snapshot_name(shoot->namespace, fingerprint);
     const Query *query = QUERY(KIND_SNAPSHOT, shoot->policy.state_namespace, name, .parse = snapshot_parse_fully);
     /* A sound one cannot be stale, since its name is the hash of its content. */
@@ -28,5 +39,10 @@ bool content_find(Shoot *shoot, const Machine *machine, Look *look, Snapshot **f
     *found = find_among_sightings(shoot, machine);
     if (*found || !*machine->class_fingerprint)
         return true;
-    return read_snapshot(shoot, machine->class_fingerprint, look, found, error);
+    if (!content_read_snapshot(shoot, machine->class_fingerprint, look, found, error))
+        return false;
+    if (!machine->carries_content || (*found && (*found)->state == SNAPSHOT_SOUND))
+        return true;
+    g_clear_pointer(found, object_unref);
+    return read_carried(shoot, machine, look, found, error);
 }

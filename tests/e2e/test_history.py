@@ -18,10 +18,6 @@ def sizes(site):
     return sorted(json.loads(found["data"]["content"])["providerSpec"]["size"] for found in site.snapshots())
 
 
-def refuse_config_maps(proxy, code=500):
-    proxy.rule = lambda request: code if request.is_write and "/configmaps" in request.path else None
-
-
 def test_each_content_is_a_revision_with_its_time_and_author(running):
     cls = running.machine_class()
     running.api.label(cls, {"team": "a"})
@@ -114,7 +110,7 @@ def test_history_of_a_newer_format_is_left_alone(running):
 def test_contents_that_pass_while_the_queue_is_stuck_are_all_saved(site):
     proxy = site.proxy()
     site.start()
-    refuse_config_maps(proxy)
+    proxy.rule = lambda request: 500 if request.is_write and "/configmaps" in request.path else None
     cls = site.api.create(o.machine_class(site.ns))
     for size in ("medium", "large"):
         cls = resize(site.api, cls, size)

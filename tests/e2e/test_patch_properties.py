@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import hashlib
 import json
 import random
 
@@ -15,7 +16,8 @@ OPERATION = "gardener.cloud/operation"
 ANNOTATIONS = {
     "mcm-keeper/generation": ["1", "7", "0", "-1", "x", "9" * 30],
     "mcm-keeper/class-generation": ["1", "3"],
-    "mcm-keeper/class-fingerprint": ["abc"],
+    "mcm-keeper/class-fingerprint": ["abc", hashlib.sha256(b"{}").hexdigest()],
+    "mcm-keeper/class-content": ["{}", "forged"],
     "mcm-keeper/cordoned-by": ["kubectl", "machine-controller"],
     "mcm-keeper/digest": ["abc"],
     "mcm-keeper/last-edit": ["x", '{"generation":6,"time":"2020-01-01T00:00:00Z","user":"admin"}'],
@@ -64,6 +66,7 @@ def generate(rng, kind):
     }
     machine = {
         "class": {"name": rng.choice(["small", "small", "lost"])},
+        "providerID": rng.choice([ABSENT, "files:///vm"]),
         "nodeTemplate": rng.choice([ABSENT, None, *TEMPLATES]),
     }
     node = {
@@ -119,7 +122,10 @@ def test_patch_applies_stays_in_bounds_and_is_idempotent(running, kind):
             new["metadata"].update({key: other["metadata"].get(key) for key in ("annotations", "managedFields")})
         if old and o.stamp(old, "reconciled-at-version") == "41":  # no stored object knows its own version
             del old["metadata"]["annotations"]["mcm-keeper/reconciled-at-version"]
-        request = {"namespace": running.ns, "user": rng.choice([MCM, MCM, "admin"])}
+        request = {
+            "namespace": running.ns,
+            "user": rng.choice([MCM, MCM, "admin", "system:serviceaccount:garden:gardenlet"]),
+        }
         request["options"] = {"fieldManager": rng.choice(["kubectl", "mcm-keeper"])}
         patch = mutate(new, old, request)
         result = jsonpatch.apply_patch(new, patch)

@@ -207,18 +207,16 @@ def test_reapplied_manifest_does_not_cost_a_repointed_machine_its_snapshot(site)
     assert len(site.snapshots()) == 1 and len(site.stand_ins()) == 2 and not site.records()
 
 
-def test_class_that_goes_before_its_snapshot_is_written_still_gets_one(site):
+def test_class_that_goes_before_its_snapshot_can_be_written_still_gives_a_stand_in(site):
     proxy = site.proxy()
     site.start("--mcm-lease=none")
     cls, machine = site.class_with_secrets()[0], site.machine()
     proxy.rule = lambda request: 403 if request.is_write and "/configmaps" in request.path else None
-    site.api.patch(cls, {"providerSpec": {"size": "large"}})
+    edited = site.api.patch(cls, {"providerSpec": {"blob": "too large to be carried" * 2000}})
     site.wait_event(cls, "RequestFailed"), site.wait_until(machine, o.wake)
     site.api.delete(cls), site.api.delete(machine)
-    site.wait_state(machine, "GracePeriod")
-    proxy.rule = lambda request: None
-    site.wait_event(machine, "Repointed", 60)
-    assert site.stand_ins("machineclasses")[0]["providerSpec"] == {"size": "large"}
+    repointed(site, machine)
+    assert o.content(site.stand_ins("machineclasses")[0]) == o.content(edited)
 
 
 def test_state_namespace_holds_snapshots_records_and_the_lease(new_site):

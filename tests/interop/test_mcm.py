@@ -94,7 +94,11 @@ def test_scaling_and_a_rolling_update_that_deletes_the_class_in_use(mcm):
     mcm.wait_running(2, "large")
     mcm.site.wait_gone(mcm.cls)
     mcm.wait_idle()
-    assert {resource for _, resource, _ in mcm.site.writes()} <= {"configmaps"}  # snapshots, and nothing else
+    assert {resource for _, resource, _ in mcm.site.writes()} <= {"configmaps", "machines"}
+    assert mcm.site.keeper.metric("actions_total") == sum(
+        mcm.site.keeper.metric("actions_total", reason=reason)
+        for reason in ("SnapshotSaved", "HistorySaved", "ContentCarried")
+    )
 
 
 def test_migration_keeps_vms_and_nodes_and_leaves_no_class(mcm):

@@ -13,7 +13,9 @@ static bool row_holds(size_t *digits) {
     world.class.meta.deleted_at = class == CLASS_DELETING || class == CLASS_GIVEN_UP ? NOW : 0;
     world.class.meta.finalizers = class == CLASS_GIVEN_UP ? "[\"other\"]" : world.class.meta.finalizers;
     machine->unknown_class_kind = class == CLASS_OF_OTHER_KIND ? "AWSMachineClass" : "";
-    size_t snapshot = unit_digit(digits, 4);
+    size_t snapshot = unit_digit(digits, 5);
+    bool has_earlier = snapshot == 4;
+    machine->earlier_fingerprint = has_earlier ? "earlier" : "";
     world.has_snapshot = snapshot < 3;
     world.snapshot.state = (SnapshotState)(snapshot % 3);
     world.has_credentials = unit_digit(digits, 2);
@@ -30,15 +32,15 @@ static bool row_holds(size_t *digits) {
     bool alone = machine->paused || class == CLASS_OF_OTHER_KIND, alive = world.mcm.state == MCM_ALIVE;
     bool orphan = class == CLASS_MISSING || class == CLASS_GIVEN_UP || (world.has_class && !world.has_user_data);
     bool by_operator = !alone && orphan && machine->release_now;
-    bool sound = world.has_snapshot && world.snapshot.state == SNAPSHOT_SOUND;
+    bool sound = has_earlier || (world.has_snapshot && world.snapshot.state == SNAPSHOT_SOUND);
     bool mcm_can = world.has_class || (sound && world.has_credentials);
     bool last_resort = !alone && !by_operator && !mcm_can && (sound || !world.has_snapshot);
     bool released = by_operator ||
                     (last_resort && alive && world.policy.orphan_release && (!world.terminating || past == RELEASING));
     bool repointed =
         !alone && !by_operator && orphan && mcm_can && world.has_credentials && alive && !world.terminating;
-    bool cancelled =
-        past == RELEASING && !alone && !by_operator && (mcm_can || (last_resort && !world.policy.orphan_release));
+    bool cancelled = past == RELEASING && !alone && !by_operator && (world.has_class || !has_earlier || alive) &&
+                     (mcm_can || (last_resort && !world.policy.orphan_release));
 
     world_play(&world, 11 * MINUTE);
     bool waited_out_grace = by_operator || !released || world.now >= machine->orphan_since + world.policy.orphan_grace;
@@ -48,7 +50,7 @@ static bool row_holds(size_t *digits) {
            !!(world.did & DID_CANCEL) == cancelled && world.recorded == (released || (past == RELEASING && !cancelled));
 }
 
-TEST(every_deleting_machine_ends_as_the_rules_say) { unit_table(row_holds, 11520); }
+TEST(every_deleting_machine_ends_as_the_rules_say) { unit_table(row_holds, 14400); }
 
 TEST(silence_of_mcms_cancels_a_release_and_the_grace_period_starts_again) {
     World world = world_new();

@@ -13,7 +13,7 @@ static Snapshot *snapshot_of(const char *namespace, const char *class_name, int 
 }
 
 static bool snapshot_holds(size_t *digits) {
-    enum { MACHINE, CLASS, STAND_IN, HISTORY, NEWER_HISTORY, USERS };
+    enum { MACHINE, MACHINE_EARLIER, CLASS, STAND_IN, HISTORY, NEWER_HISTORY, USERS };
     static const char *const namespaces[] = {"shoot", "other"};
     World world = world_new();
     world.policy.namespace = "shoot";
@@ -23,7 +23,7 @@ static bool snapshot_holds(size_t *digits) {
     g_autoptr(Snapshot) snapshot = snapshot_of(namespaces[whose], "small", 7, NOW - RETENTION + (is_old ? 0 : SECOND));
     snapshot->state = (SnapshotState)unit_digit(digits, 3);
     Hash named = refers ? snapshot_fingerprint(snapshot) : (Hash){"abc"};
-    world.machine.class_fingerprint = named.hex;
+    *(user == MACHINE ? &world.machine.class_fingerprint : &world.machine.earlier_fingerprint) = named.hex;
     world.class.fingerprint = world.stand_in.fingerprint = named;
     History history = {.meta.kind = KIND_HISTORY,
                        .class_namespace = namespaces[user_namespace],
@@ -33,7 +33,8 @@ static bool snapshot_holds(size_t *digits) {
                      .class_namespace = namespaces[user_namespace],
                      .has_newer_format = true,
                      .class_key = refers ? snapshot->class_key : "abc"};
-    Object *users[] = {&world.machine.meta, &world.class.meta, &world.stand_in.meta, &history.meta, &newer.meta};
+    Object *users[] = {&world.machine.meta,  &world.machine.meta, &world.class.meta,
+                       &world.stand_in.meta, &history.meta,       &newer.meta};
     users[user]->namespace = user < HISTORY ? namespaces[user_namespace] : "state";
 
     g_autoptr(GHashTable) references = sweep_references_new();
@@ -47,7 +48,7 @@ static bool snapshot_holds(size_t *digits) {
     return due->len == (is_loose && is_old) && recheck_at == (is_loose && !is_old ? NOW + SECOND : 0);
 }
 
-TEST(snapshot_goes_only_when_it_is_ours_and_old_and_nothing_refers_to_it) { unit_table(snapshot_holds, 240); }
+TEST(snapshot_goes_only_when_it_is_ours_and_old_and_nothing_refers_to_it) { unit_table(snapshot_holds, 288); }
 
 TEST(oldest_loose_snapshots_of_a_class_go_early_when_it_has_too_many) {
     Policy policy = {.namespace = "shoot", .history_retention = RETENTION};

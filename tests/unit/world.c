@@ -32,6 +32,7 @@ World world_new(void) {
                     .drain_timeout = DRAIN_TIMEOUT,
                     .wake = "",
                     .class_fingerprint = FINGERPRINT,
+                    .earlier_fingerprint = "",
                     .class_uid = "small",
                     .original_class = "",
                     .stand_in_version = "",
@@ -42,6 +43,7 @@ World world_new(void) {
         .class = {.meta = META(KIND_MACHINE_CLASS, "small", FINALIZER_MCM),
                   .content = world_content(false),
                   .fingerprint = {FINGERPRINT},
+                  .earlier_fingerprint = "",
                   .stamp = 1},
         .stand_in = {.meta = META(KIND_MACHINE_CLASS, STAND_IN, FINALIZER_MCM),
                      .content = world_content(false),
@@ -107,6 +109,7 @@ static void decide_knowing(World *world, FactSet known, const Evictions *evictio
     facts.stand_in = known & FACT_STAND_IN ? stand_in : NULL;
     facts.snapshot =
         (known & FACT_SNAPSHOT) && world->has_snapshot && !orphan_facts_content(&facts) ? &world->snapshot : NULL;
+    facts.has_earlier_snapshot = (known & FACT_SNAPSHOT) && !world->has_snapshot && *world->machine.earlier_fingerprint;
     if (known & FACT_SECRETS)
         tell_of_secrets(world, &facts);
     facts.record = (known & FACT_RECORD) && world->recorded ? &record : NULL;
@@ -189,6 +192,13 @@ static void patch_machine(World *world, const Plan *plan) {
         require(world, cJSON_IsNull(unit_writes(write, KEYS("metadata", "labels", LABEL_NODE))));
         machine->node_name = "";
         world->did |= DID_DISOWN;
+    }
+    if (plan->reason == REASON_EARLIER_SNAPSHOT_USED) {
+        set_text(write, ANNOTATION_EARLIER_FINGERPRINT, &machine->earlier_fingerprint);
+        require(world,
+                !world->has_snapshot && world->mcm.state == MCM_ALIVE && rests_on(plan, FACT_CLASS | FACT_SNAPSHOT));
+        world->has_snapshot = true;
+        world->snapshot.state = SNAPSHOT_SOUND;
     }
     machine->reconcile_requested &= !unit_writes(write, KEYS("metadata", "annotations", ANNOTATION_OPERATION));
     set_text(write, ANNOTATION_STAND_IN, &machine->stand_in_version);
