@@ -8,6 +8,10 @@ bool caches_know_history(const Caches *caches) {
     return caches_are_ready(caches) && store_is_filled(caches->snapshots) && store_is_filled(caches->histories);
 }
 
+bool caches_have_machine_with(const Caches *caches, const MachineClass *class) {
+    return store_count(caches->machines, BY_FINGERPRINT, class->meta.namespace, class->fingerprint.hex, 1) > 0;
+}
+
 static MachineClass *find_class(void *caches, const char *namespace, const char *name) {
     return store_get(((Caches *)caches)->classes, namespace, name);
 }

@@ -26,5 +26,8 @@ typedef struct {
 bool caches_are_ready(const Caches *caches);
 bool caches_know_history(const Caches *caches); /* and those of snapshots and histories */
 
+/* Whether a Machine has the fingerprint of this state of a class. */
+bool caches_have_machine_with(const Caches *caches, const MachineClass *class);
+
 /* False when Machines are not our business, so that every review is allowed unchanged. */
 bool caches_share_knowledge(Caches *caches, const Policy *policy, Knowledge *knowledge);

@@ -32,7 +32,7 @@ void admission_mutate(const Review *review, const Knowledge *knowledge, Verdict 
         return;
     if (from_our_loop(review, knowledge)) {
         if (review->kind != REVIEW_NODE) /* there, managedFields says whose cordon it is */
-            disown_bookkeeping(review, knowledge, review->object.metadata.managed_fields, verdict);
+            disown_bookkeeping(knowledge, review->object.metadata.managed_fields, verdict);
         return;
     }
     if (answer_probe(review, knowledge->policy, "/mutate", verdict))

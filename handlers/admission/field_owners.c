@@ -49,14 +49,17 @@ static void disown(Json entry, const char *index, Place place, Verdict *verdict)
     }
 }
 
-void disown_bookkeeping(const Review *review, const Knowledge *knowledge, Json entries, Verdict *verdict) {
+void disown_bookkeeping(const Knowledge *knowledge, Json entries, Verdict *verdict) {
     if (knowledge->policy->observe || json_type(entries) != JSON_ARRAY ||
         (!json_mentions(entries, KEEPER_NAME) && !json_mentions(entries, WAKE_KEY)))
         return;
+    bool has_others = false; /* without any entry, the API server would stop keeping track */
+    JSON_EACH (entry, entries)
+        has_others |= !metadata_entry_is_ours(entry.value);
     gint64 kept = 0;
     JSON_EACH (entry, entries) {
         ShortText index = integer_format(kept);
-        if (review->operation == OPERATION_UPDATE && metadata_entry_is_ours(entry.value)) {
+        if (has_others && metadata_entry_is_ours(entry.value)) {
             verdict_remove(verdict, KEYS("metadata", "managedFields", index.text));
             continue;
         }

@@ -12,4 +12,4 @@ Rule check_preserve_value, check_our_values, warn_about_machine, warn_about_clas
 MachineClass *admission_find_class(const Review *review, const Knowledge *knowledge);
 
 /* `entries` is the managedFields that the patch so far leads to. */
-void disown_bookkeeping(const Review *review, const Knowledge *knowledge, Json entries, Verdict *verdict);
+void disown_bookkeeping(const Knowledge *knowledge, Json entries, Verdict *verdict);

@@ -28,6 +28,10 @@ static char *note_edit(const Review *review, gint64 now) {
     return edit_spell(&edit);
 }
 
+static bool asks_to_reconcile(const Review *review) {
+    return json_is(review_annotation(&review->object, ANNOTATION_OPERATION), OPERATION_RECONCILE);
+}
+
 /* Our patch removes a request to reconcile, so a second invocation would take the new stamp for a forgery.
  * The first one therefore leaves the version that it saw, which matches during this write alone. */
 static bool is_reinvoked_request(const Review *review) {
@@ -36,34 +40,52 @@ static bool is_reinvoked_request(const Review *review) {
            json_same(review_annotation(&review->object, ANNOTATION_RECONCILED_AT), version);
 }
 
-void stamp_class(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
+static void keep_stamp(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
+    verdict->effect = "restore its annotations on this MachineClass";
+    bookkeeping_patch(&(Bookkeeping){0}, review, verdict);
+    Json entries = bookkeeping_keep_version(review, verdict);
+    disown_bookkeeping(knowledge, entries, verdict);
+}
+
+static void move_stamp(const Review *review, const Knowledge *knowledge, bool edited, Verdict *verdict) {
     Bookkeeping bookkeeping = {0};
     bool created = review->operation == OPERATION_CREATE;
-    bool requested = json_is(review_annotation(&review->object, ANNOTATION_OPERATION), OPERATION_RECONCILE);
     g_autofree char *version = json_excerpt(review->old.metadata.resource_version);
-    if (requested)
+    if (asks_to_reconcile(review))
         bookkeeping_set(&bookkeeping, ANNOTATION_OPERATION, NULL);
-    requested = !created && (requested || is_reinvoked_request(review));
-    if (requested)
+    if (!created && (asks_to_reconcile(review) || is_reinvoked_request(review)))
         bookkeeping_set(&bookkeeping, ANNOTATION_RECONCILED_AT, version);
 
-    bool edited = created || !machine_class_same_content(review->object.root, review->old.root);
-    if (!edited && !requested && !changes_metadata(review)) {
-        verdict->effect = "restore its annotations on this MachineClass";
-        bookkeeping_patch(&bookkeeping, review, verdict);
-        Json entries = bookkeeping_keep_version(review, verdict);
-        disown_bookkeeping(review, knowledge, entries, verdict);
-        return;
-    }
     gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));
     ShortText stamp = integer_format(created ? 1 : stamp_next(old_stamp));
     Hash digest = machine_class_digest(review->object.root, &review->object.metadata);
     bookkeeping_set(&bookkeeping, ANNOTATION_GENERATION, stamp.text);
     bookkeeping_set(&bookkeeping, ANNOTATION_DIGEST, digest.hex);
+
+    Streak old = streak_read(review->old.metadata.annotations), sent = streak_read(review->object.metadata.annotations);
+    ShortText streak = streak_spell(streak_extend(old, time_of_write(sent.time, old.time, knowledge->now)));
+    if (!streak_holds(old, knowledge->now))
+        bookkeeping_set(&bookkeeping, ANNOTATION_STREAK, edited ? NULL : streak.text);
     g_autofree char *edit = edited ? note_edit(review, knowledge->now) : NULL;
     if (edit)
         bookkeeping_set(&bookkeeping, ANNOTATION_LAST_EDIT, edit);
+
     verdict->effect = created ? "stamp this MachineClass" : "stamp this MachineClass and wake its Machines";
     bookkeeping_patch(&bookkeeping, review, verdict);
-    disown_bookkeeping(review, knowledge, review->object.metadata.managed_fields, verdict);
+    disown_bookkeeping(knowledge, review->object.metadata.managed_fields, verdict);
+}
+
+void stamp_class(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
+    bool edited =
+        review->operation == OPERATION_CREATE || !machine_class_same_content(review->object.root, review->old.root);
+    bool touched = asks_to_reconcile(review) || is_reinvoked_request(review) || changes_metadata(review);
+    bool held = streak_holds(streak_read(review->old.metadata.annotations), knowledge->now);
+    if (edited || (touched && !held)) {
+        move_stamp(review, knowledge, edited, verdict);
+        return;
+    }
+    keep_stamp(review, knowledge, verdict);
+    if (touched)
+        verdict_warn(verdict,
+                     "this class's metadata keeps changing, so its stamp holds still; its Machines are woken anyway");
 }

@@ -43,7 +43,9 @@ static void stop_drain_clock(Bookkeeping *bookkeeping) {
     bookkeeping_set(bookkeeping, ANNOTATION_DETACH_SINCE, NULL);
 }
 
-static void set_class_stamps(Bookkeeping *bookkeeping, const MachineClass *class, const char *stamp) {
+static void set_class_stamps(Bookkeeping *bookkeeping, const MachineClass *class, const char *stamp,
+                             const char *digest) {
+    bookkeeping_set(bookkeeping, ANNOTATION_CLASS_DIGEST, *digest ? digest : NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_CLASS_GENERATION, class && class->stamp ? stamp : NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_CLASS_FINGERPRINT, class ? class->fingerprint.hex : NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_CLASS_UID, class ? class->meta.uid : NULL);
@@ -126,7 +128,7 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
         changed = woken || !same_spec(review->object.spec, review->old.spec, kept) ||
                   changes_annotation(review, ANNOTATION_PRESERVE);
     }
-    ShortText stamp, class_stamp;
+    ShortText stamp, class_stamp, class_digest;
     if (changed) {
         gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));
         stamp = integer_format(created ? 1 : stamp_next(old_stamp));
@@ -137,11 +139,12 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
     g_autoptr(MachineClass) class = new_class ? admission_find_class(review, knowledge) : NULL;
     if (new_class && !(class && class->stand_in)) {
         class_stamp = integer_format(class ? class->stamp : 0);
-        set_class_stamps(&bookkeeping, class, class_stamp.text);
+        class_digest = class ? machine_class_held_digest(class) : (ShortText){""};
+        set_class_stamps(&bookkeeping, class, class_stamp.text, class_digest.text);
     }
     if (review_restores_machine(review) && (!class || class->stand_in))
         accept_restored_stamps(review, knowledge->policy, &bookkeeping, verdict);
     bookkeeping_patch(&bookkeeping, review, verdict);
     Json entries = changed ? review->object.metadata.managed_fields : bookkeeping_keep_version(review, verdict);
-    disown_bookkeeping(review, knowledge, entries, verdict);
+    disown_bookkeeping(knowledge, entries, verdict);
 }

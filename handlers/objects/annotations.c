@@ -29,8 +29,14 @@ bool annotation_is_transient(Json key, Json value) {
     return annotation_is_bookkeeping(key, value) || is_reconcile_request(key, value);
 }
 
-bool annotation_is_outside_digest(Json key, Json value) {
+bool annotation_was_outside_digest(Json key, Json value) {
     return is_ours(key) || is_reconcile_request(key, value) || json_is(key, ANNOTATION_KUBECTL_LAST_APPLIED);
+}
+
+/* A copy of our annotations changes whenever they do, so it would set itself off. */
+bool annotation_is_outside_digest(Json key, Json value) {
+    return annotation_was_outside_digest(key, value) || json_mentions(value, ANNOTATION_DIGEST) ||
+           json_mentions(value, ANNOTATION_GENERATION);
 }
 
 const char *const KNOWN_ANNOTATIONS[] = {ANNOTATION_PAUSED,
@@ -39,6 +45,8 @@ const char *const KNOWN_ANNOTATIONS[] = {ANNOTATION_PAUSED,
                                          ANNOTATION_DIGEST,
                                          ANNOTATION_RECONCILED_AT,
                                          ANNOTATION_LAST_EDIT,
+                                         ANNOTATION_STREAK,
+                                         ANNOTATION_CLASS_DIGEST,
                                          ANNOTATION_CLASS_GENERATION,
                                          ANNOTATION_CLASS_FINGERPRINT,
                                          ANNOTATION_EARLIER_FINGERPRINT,

@@ -32,3 +32,26 @@ char *edit_spell(const Edit *edit) {
         json_set_text(note, edit->from.hex, "from");
     return cJSON_PrintUnformatted(note);
 }
+
+Streak streak_read(Json annotations) {
+    g_autofree char *text = NULL;
+    Json count, time;
+    json_pick(json_unwrap(json_get(annotations, ANNOTATION_STREAK), MAX_NOTE, &text), {"n", &count}, {"at", &time});
+    gint64 moves = json_integer(count);
+    return (Streak){CLAMP(moves, 0, FULL_STREAK), time_from_json(time)};
+}
+
+ShortText streak_spell(Streak streak) {
+    ShortText note;
+    g_snprintf(note.text, sizeof note.text, "{\"n\":%d,\"at\":\"%.20s\"}", (int)streak.count,
+               time_format(streak.time).text);
+    return note;
+}
+
+static bool has_lapsed(Streak streak, gint64 now) { return ABS(now - streak.time) >= STREAK_GAP; }
+
+Streak streak_extend(Streak streak, gint64 now) {
+    return (Streak){has_lapsed(streak, now) ? 1 : MIN(streak.count + 1, FULL_STREAK), now};
+}
+
+bool streak_holds(Streak streak, gint64 now) { return streak.count == FULL_STREAK && !has_lapsed(streak, now); }

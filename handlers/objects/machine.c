@@ -31,17 +31,18 @@ static bool spells_true(Json value) {
 
 static void read_annotations(ViewBuilder *builder, Machine *machine, Json annotations) {
     Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since;
-    Json detach_since, original_timeout, disowned_node, missing_secret, earlier, content;
+    Json detach_since, original_timeout, disowned_node, missing_secret, earlier, content, class_digest;
     Json operation, paused, release, preserve, last_applied, creation_timeout;
     json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
               {ANNOTATION_CLASS_FINGERPRINT, &fingerprint}, {ANNOTATION_CLASS_UID, &class_uid},
-              {ANNOTATION_EARLIER_FINGERPRINT, &earlier}, {ANNOTATION_CLASS_CONTENT, &content},
-              {ANNOTATION_ORIGINAL_CLASS, &original}, {ANNOTATION_STAND_IN, &stand_in},
-              {ANNOTATION_ORPHAN_SINCE, &orphan_since}, {ANNOTATION_DRAIN_SINCE, &drain_since},
-              {ANNOTATION_DETACH_SINCE, &detach_since}, {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout},
-              {ANNOTATION_DISOWNED_NODE, &disowned_node}, {ANNOTATION_MISSING_SECRET, &missing_secret},
-              {ANNOTATION_OPERATION, &operation}, {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release},
-              {ANNOTATION_PRESERVE, &preserve}, {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
+              {ANNOTATION_CLASS_DIGEST, &class_digest}, {ANNOTATION_EARLIER_FINGERPRINT, &earlier},
+              {ANNOTATION_CLASS_CONTENT, &content}, {ANNOTATION_ORIGINAL_CLASS, &original},
+              {ANNOTATION_STAND_IN, &stand_in}, {ANNOTATION_ORPHAN_SINCE, &orphan_since},
+              {ANNOTATION_DRAIN_SINCE, &drain_since}, {ANNOTATION_DETACH_SINCE, &detach_since},
+              {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout}, {ANNOTATION_DISOWNED_NODE, &disowned_node},
+              {ANNOTATION_MISSING_SECRET, &missing_secret}, {ANNOTATION_OPERATION, &operation},
+              {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release}, {ANNOTATION_PRESERVE, &preserve},
+              {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
               {ANNOTATION_EFFECTIVE_CREATION_TIMEOUT, &creation_timeout});
     machine->mcm_timeouts.creation = read_timeout(creation_timeout, machine->mcm_timeouts.creation);
     machine->stamp = stamp_from_json(stamp);
@@ -60,6 +61,7 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
     machine->release_now = json_is(release, RELEASE_NOW);
     view_text(builder, &machine->class_fingerprint, fingerprint);
     view_text(builder, &machine->earlier_fingerprint, earlier);
+    view_text(builder, &machine->class_digest, class_digest);
     view_text(builder, &machine->class_uid, class_uid);
     view_text(builder, &machine->original_class, original);
     view_text(builder, &machine->stand_in_version, stand_in);

@@ -28,7 +28,7 @@ typedef struct {
 
     /* Our bookkeeping. */
     const char *wake, *class_fingerprint, *class_uid, *original_class, *stand_in_version;
-    const char *earlier_fingerprint, *disowned_node, *missing_secret;
+    const char *class_digest, *earlier_fingerprint, *disowned_node, *missing_secret;
     gint64 stamp, class_stamp, orphan_since, drain_since, detach_since;
     int our_entry;                     /* see metadata_our_entry() */
     bool has_content, carries_content; /* it has the annotation; and that is what its fingerprint names */

@@ -1,7 +1,6 @@
 #include "handlers/objects/machine_class.h"
 
 #include "handlers/objects/annotations.h"
-#include "handlers/objects/class_notes.h"
 
 #include <string.h>
 
@@ -41,23 +40,44 @@ ShortText machine_class_key(const char *namespace, const char *name) {
     return key;
 }
 
-Hash machine_class_digest(Json object, const Metadata *metadata) {
+ShortText machine_class_held_digest(const MachineClass *class) {
+    ShortText digest;
+    g_snprintf(digest.text, sizeof digest.text, "%.16s", class->is_held ? class->digest.hex : "");
+    return digest;
+}
+
+static Hash digest_without(Json object, const Metadata *metadata, bool (*is_outside)(Json, Json)) {
     Hasher *hasher = hash_begin();
     spell_members(object, is_metadata, to_hash, hasher);
     spell_members(metadata->labels, NULL, to_hash, hasher);
-    spell_members(metadata->annotations, annotation_is_outside_digest, to_hash, hasher);
+    spell_members(metadata->annotations, is_outside, to_hash, hasher);
     return hash_end(hasher);
+}
+
+Hash machine_class_digest(Json object, const Metadata *metadata) {
+    return digest_without(object, metadata, annotation_is_outside_digest);
+}
+
+static void judge_stamp(MachineClass *class, Json object, const Metadata *metadata) {
+    Json stored = json_get(metadata->annotations, ANNOTATION_DIGEST);
+    bool has_moved_on = !json_is(stored, class->digest.hex) &&
+                        !json_is(stored, digest_without(object, metadata, annotation_was_outside_digest).hex);
+    class->is_held = has_moved_on && class->streak.count == FULL_STREAK;
+    class->stamp_is_due = !class->stamp || class->reconcile_requested || (has_moved_on && !class->is_held);
 }
 
 bool machine_class_same_content(Json a, Json b) { return json_same_members(a, b, is_metadata); }
 
-static gint64 last_write(Json managed_fields) {
-    gint64 last = 0;
+static Json last_writer(Json managed_fields, gint64 *last) {
+    Json writer = JSON_NONE;
     JSON_EACH (entry, managed_fields) {
         gint64 time = time_from_json(json_get(entry.value, "time"));
-        last = MAX(last, time);
+        if (time >= *last && !metadata_entry_is_ours(entry.value)) {
+            *last = time;
+            writer = json_get(entry.value, "manager");
+        }
     }
-    return last;
+    return writer;
 }
 
 static bool owns_content(Json managed_fields_entry) {
@@ -88,7 +108,6 @@ static Edit read_last_edit(MachineClass *class, const Metadata *metadata) {
         edit = guess_last_edit(metadata->managed_fields);
     bool is_creation = generation == 1 || (!class->was_reviewed && edit.time <= class->meta.created_at);
     class->edited_at = is_creation ? 0 : edit.time;
-    class->written_at = MAX(last_write(metadata->managed_fields), class->edited_at);
     return edit;
 }
 
@@ -119,14 +138,16 @@ void *machine_class_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
         .digest = machine_class_digest(object, &metadata),
         .reconcile_requested = json_is(json_get(metadata.annotations, ANNOTATION_OPERATION), OPERATION_RECONCILE),
         .stand_in = json_is(json_get(metadata.labels, LABEL_STAND_IN), "true"),
+        .streak = streak_read(metadata.annotations),
         .our_entry = metadata_our_entry(&metadata),
     };
-    class.stamp_is_due = !class.stamp || class.reconcile_requested ||
-                         !json_is(json_get(metadata.annotations, ANNOTATION_DIGEST), class.digest.hex);
+    judge_stamp(&class, object, &metadata);
     ViewBuilder builder;
     view_begin(&builder, &class.meta, sizeof class, kind, &metadata);
     view_copy(&builder, &class.content, content->str);
     Edit edit = read_last_edit(&class, &metadata);
+    view_text(&builder, &class.writer, last_writer(metadata.managed_fields, &class.written_at));
+    class.written_at = MAX(class.written_at, MAX(class.edited_at, class.streak.time)); /* a removal leaves no entry */
     view_copy(&builder, &class.user, edit.user);
     view_copy(&builder, &class.manager, edit.manager);
     view_copy(&builder, &class.earlier_fingerprint, edit.from.hex);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "handlers/objects/hash.h"
+#include "handlers/objects/class_notes.h"
 #include "handlers/objects/stamp.h"
 
 typedef struct {
@@ -11,10 +11,13 @@ typedef struct {
     gint64 stamp;
     Hash digest;       /* of all that moves the stamp: content, labels and other people's annotations */
     bool stamp_is_due; /* there is no stamp, or the class was edited or annotated without the webhook */
+    bool is_held;      /* the digest has moved on, and a full streak keeps the stamp from following */
+    Streak streak;
     bool reconcile_requested, stand_in;
-    gint64 written_at; /* the last write; 0 when unknown */
-    int our_entry;     /* see metadata_our_entry() */
-    bool is_invalid;   /* MCM refuses its nodeTemplate */
+    gint64 written_at;  /* the last write; 0 when unknown */
+    const char *writer; /* the field manager that managedFields has last */
+    int our_entry;      /* see metadata_our_entry() */
+    bool is_invalid;    /* MCM refuses its nodeTemplate */
 
     /* The write that gave it this content: as the webhook saw it, or else as managedFields suggests. */
     bool was_reviewed;
@@ -30,6 +33,9 @@ ObjectParser machine_class_parse;
 Hash machine_class_fingerprint(Json object);
 Hash machine_class_digest(Json object, const Metadata *metadata);
 bool machine_class_same_content(Json a, Json b);
+
+/* What a Machine notes beside the stamp: "" unless the class is held. */
+ShortText machine_class_held_digest(const MachineClass *class);
 
 /* Names a class in few characters, whatever its name's length. */
 ShortText machine_class_key(const char *namespace, const char *name);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-void class_decide_stamp(const MachineClass *class, gint64 highest_seen, Plan *plan) {
+void class_decide_stamp(const MachineClass *class, gint64 highest_seen, gint64 now, Plan *plan) {
     if (class->stand_in)
         return;
     if (!class->stamp_is_due && highest_seen <= class->stamp) {
@@ -19,6 +19,8 @@ void class_decide_stamp(const MachineClass *class, gint64 highest_seen, Plan *pl
     cJSON *patch = plan_patch(plan, &class->meta);
     patch_annotation(patch, ANNOTATION_GENERATION, stamp.text);
     patch_annotation(patch, ANNOTATION_DIGEST, class->digest.hex);
+    if (!first)
+        patch_annotation(patch, ANNOTATION_STREAK, streak_spell(streak_extend(class->streak, now)).text);
     if (class->reconcile_requested)
         patch_annotation(patch, ANNOTATION_OPERATION, NULL);
     if (first)
@@ -39,4 +41,26 @@ void class_decide_snapshot(const MachineClass *class, const Snapshot *snapshot, 
                                      snapshot_build(class->meta.namespace, class->meta.name, class->content)));
         plan_because(plan, REASON_SNAPSHOT_SAVED, "Saving the snapshot with fingerprint %s", class->fingerprint.hex);
     }
+}
+
+gint64 class_pace(gint64 *paid_until, gint64 now) {
+    gint64 wait = *paid_until - (ROUNDS_AT_ONCE - 1) * ROUND_INTERVAL - now;
+    if (wait > 0)
+        return wait;
+    *paid_until = MAX(*paid_until, now) + ROUND_INTERVAL;
+    return 0;
+}
+
+void class_explain_unrest(const MachineClass *class, bool is_paced, Plan *plan) {
+    const char *writer = *class->writer ? class->writer : "an unknown writer";
+    if (is_paced)
+        plan_because(plan, REASON_CLASS_RESTLESS,
+                     "The class keeps changing, last by %.128s, so it is saved, stamped and its Machines are woken "
+                     "only every %s",
+                     writer, duration_format(ROUND_INTERVAL).text);
+    else
+        plan_because(plan, REASON_CLASS_RESTLESS,
+                     "The class has changed again after each of our last %d stamps, last by %.128s. The stamp now "
+                     "holds still, and its Machines are woken without it",
+                     FULL_STREAK, writer);
 }

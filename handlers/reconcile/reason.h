@@ -7,6 +7,7 @@ typedef enum {
     TONE_QUIET,   /* no Event */
     TONE_NEWS,    /* one Event */
     TONE_ACTION,  /* an Event for each write */
+    TONE_CAUTION, /* one warning Event, though nothing is held up */
     TONE_WAIT,    /* one Event once it has lasted 10 s; it ends by itself */
     TONE_HOLD,    /* one warning Event; it may need an operator */
     TONE_FINDING, /* no Event: only a diagnosis gives it. It needs an operator */
@@ -30,6 +31,7 @@ typedef enum {
     X(FINALIZER_ADDED, "FinalizerAdded", TONE_QUIET)                                                                   \
     X(SECRET_NOTED, "SecretNoted", TONE_QUIET)                                                                         \
     X(MACHINES_WOKEN, "MachinesWoken", TONE_NEWS)                                                                      \
+    X(CLASS_RESTLESS, "ClassRestless", TONE_CAUTION)                                                                   \
     X(RECONCILE_REQUESTED, "ReconcileRequested", TONE_ACTION)                                                          \
     X(RELEASE_REQUEST_DROPPED, "ReleaseRequestDropped", TONE_ACTION)                                                   \
     X(PRESERVATION_STOPPING, "PreservationStopping", TONE_ACTION)                                                      \

@@ -20,8 +20,8 @@ const char *trigger_of_machine(const Machine *old, const Machine *now) {
     if (TEXT_DIFFERS(node_name))
         return "node-label";
     if (DIFFERS(class_stamp) || TEXT_DIFFERS(class_fingerprint) || TEXT_DIFFERS(class_uid) ||
-        DIFFERS(reconcile_requested) || DIFFERS(paused) || DIFFERS(release_now) || DIFFERS(carries_content) ||
-        DIFFERS(has_content) || (old->our_entry && !now->our_entry))
+        TEXT_DIFFERS(class_digest) || DIFFERS(reconcile_requested) || DIFFERS(paused) || DIFFERS(release_now) ||
+        DIFFERS(carries_content) || DIFFERS(has_content) || (old->our_entry && !now->our_entry))
         return "annotation";
     if (machine_awaits_mcm(now) && (DIFFERS(force_deletion) || TEXT_DIFFERS(last_error)))
         return "deletion";
@@ -42,7 +42,7 @@ const char *trigger_of_class(const MachineClass *old, const MachineClass *now) {
 const char *trigger_of_edition(const MachineClass *old, const MachineClass *now) {
     if (!old || !now || TEXT_DIFFERS(meta.uid))
         return trigger_of_class(old, now);
-    if (DIFFERS(stamp) || TEXT_DIFFERS(digest.hex) || DIFFERS(stand_in) || DIFFERS(stamp_is_due) ||
+    if (DIFFERS(stamp) || TEXT_DIFFERS(digest.hex) || DIFFERS(stand_in) || DIFFERS(stamp_is_due) || DIFFERS(is_held) ||
         DIFFERS(meta.deleted_at))
         return "class-stamp";
     return NULL;

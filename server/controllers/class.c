@@ -2,6 +2,7 @@
  */
 #include "handlers/reconcile/class.h"
 
+#include "handlers/reconcile/triggers.h"
 #include "handlers/reconcile/wake.h"
 #include "server/controllers/keeper.h"
 
@@ -64,6 +65,16 @@ static void save_sightings(Round *round, const MachineClass *tried, Save outcome
     }
 }
 
+/* The webhook gives a new Machine the class's latest fingerprint, whatever our pace. */
+static void save_for_machines(Round *round) {
+    guint settled;
+    g_autoptr(GPtrArray) sightings = ledger_sightings(&round->shoot->ledger, round->work->name, &settled);
+    for (guint i = settled; i < sightings->len; i++)
+        if (caches_have_machine_with(round->keeper->caches, sightings->pdata[i]) &&
+            save(round, sightings->pdata[i]) != SAVE_FAILED)
+            ledger_settle(&round->shoot->ledger, sightings->pdata[i]);
+}
+
 static bool has_work(Shoot *shoot, const Machine *machine, const Edition *edition) {
     g_auto(Plan) plan = {0};
     wake_decide(machine, true, edition, &plan);
@@ -87,12 +98,43 @@ static void decide_stamp(const Round *round, const MachineClass *class, Plan *pl
     gint64 highest_seen = 0;
     for (guint i = 0; i < machines->len; i++)
         highest_seen = MAX(highest_seen, wake_last_seen(machines->pdata[i], class));
-    class_decide_stamp(class, highest_seen, plan);
+    class_decide_stamp(class, highest_seen, g_get_real_time(), plan);
+}
+
+static void tell_unrest(Round *round, const MachineClass *class, bool is_paced) {
+    g_auto(Plan) plan = {0};
+    class_explain_unrest(class, is_paced, &plan);
+    reporter_tell_state(&round->keeper->actor->reporter, round->shoot, &class->meta, plan.reason, plan.message);
+}
+
+/* How long the round has to wait. Of a restless class, only the latest content counts, and those that Machines have. */
+static gint64 keep_pace(Round *round, const MachineClass *class) {
+    Ledger *ledger = &round->shoot->ledger;
+    gint64 now = g_get_monotonic_time();
+    Pace pace = ledger_pace(ledger, class->meta.name);
+    pace.has_waited &= pace.paid_until > now;
+    gint64 wait = class_pace(&pace.paid_until, now);
+    if (wait && !pace.has_waited)
+        tell_unrest(round, class, true);
+    pace.has_waited |= wait > 0;
+    ledger_set_pace(ledger, class->meta.name, pace);
+    if (wait)
+        sightings_trim(round->shoot, class->meta.name, 1);
+    return wait;
 }
 
 static void follow(Round *round, MachineClass *class) {
+    g_auto(Edition) last = ledger_edition(&round->shoot->ledger, class);
     g_auto(Plan) repair = {0};
     decide_stamp(round, class, &repair);
+    gint64 wait = repair.write || trigger_of_edition(last.class, class) ? keep_pace(round, class) : 0;
+    if (wait) {
+        work_again_in(round->work, wait);
+        save_for_machines(round);
+        return;
+    }
+    if (class->is_held && last.class && !last.class->is_held)
+        tell_unrest(round, class, false);
     Save outcome = save(round, class);
     publish(round, (Edition){class, outcome != SAVE_DONE});
     GError *failure = NULL;

@@ -111,14 +111,15 @@ gint64 reporter_tell_state(Reporter *reporter, const Shoot *shoot, const Object 
     g_autofree char *subject = subject_of(about);
     g_autofree char *state = state_of(about, reason, message);
     Telling telling = note_state(reporter, subject, state, tone == TONE_WAIT ? SHORT_WAIT : 0);
+    bool warns = tone == TONE_HOLD || tone == TONE_CAUTION;
     if (telling.is_new)
-        log_line(tone == TONE_HOLD ? LOG_WARN : LOG_INFO, subject, reason_name(reason), "%s", message);
+        log_line(warns ? LOG_WARN : LOG_INFO, subject, reason_name(reason), "%s", message);
     if (shoot->policy.observe)
         return 0;
     Event event = {.about = about,
                    .reason = reason_name(reason),
                    .message = message,
-                   .warning = tone == TONE_HOLD,
+                   .warning = warns,
                    .may_exist = telling.may_exist};
     if (telling.send && !emit(reporter, shoot, subject, &event))
         note_event_lost(reporter, subject); /* the next reconcile tries again */

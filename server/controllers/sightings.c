@@ -1,10 +1,6 @@
 /* Puts each content that a class has had into its shoot's ledger, before the cache forgets it. */
 #include "server/controllers/keeper.h"
 
-static bool is_named_by_a_machine(const Shoot *shoot, const MachineClass *class) {
-    return store_count(shoot->caches->machines, BY_FINGERPRINT, shoot->namespace, class->fingerprint.hex, 1) > 0;
-}
-
 static bool has_snapshot(const Shoot *shoot, const MachineClass *class) {
     g_autofree char *name = snapshot_name(shoot->namespace, class->fingerprint.hex);
     g_autoptr(Snapshot) snapshot = store_get(shoot->caches->snapshots, shoot->policy.state_namespace, name);
@@ -15,7 +11,8 @@ void sightings_trim(Shoot *shoot, const char *name, guint kept) {
     guint settled;
     g_autoptr(GPtrArray) sightings = ledger_sightings(&shoot->ledger, name, &settled);
     for (guint i = 0; i + kept < sightings->len; i++)
-        if (i < settled || !is_named_by_a_machine(shoot, sightings->pdata[i]))
+        if (i < settled ? i + MAX_REVISIONS < sightings->len
+                        : !caches_have_machine_with(shoot->caches, sightings->pdata[i]))
             ledger_strike_off(&shoot->ledger, sightings->pdata[i]);
 }
 
@@ -45,7 +42,7 @@ void sightings_review(Keeper *keeper, const char *reason) {
             const MachineClass *class = sightings->pdata[j];
             if (loop_leads(keeper->actor->loop))
                 loop_enqueue(&keeper->class, shoot->namespace, class->meta.name, reason);
-            else if (has_snapshot(shoot, class) || !is_named_by_a_machine(shoot, class))
+            else if (has_snapshot(shoot, class) || !caches_have_machine_with(shoot->caches, class))
                 ledger_strike_off(&shoot->ledger, class);
         }
     }

@@ -8,6 +8,7 @@ typedef struct {
 typedef struct {
     GList *sightings;
     Edition edition;
+    Pace pace;
 } Entry;
 
 static void sighting_free(void *sighting) {
@@ -113,16 +114,26 @@ Edition ledger_edition(Ledger *ledger, const MachineClass *class) {
     return entry->edition;
 }
 
-static gboolean is_done(G_GNUC_UNUSED void *name, void *value, G_GNUC_UNUSED void *data) {
-    const Entry *entry = value;
-    return !entry->sightings && !entry->edition.class;
+Pace ledger_pace(Ledger *ledger, const char *name) {
+    HOLD(&ledger->lock);
+    return enter(ledger, name)->pace;
 }
 
-bool ledger_prune(Ledger *ledger) {
+void ledger_set_pace(Ledger *ledger, const char *name, Pace pace) {
+    HOLD(&ledger->lock);
+    enter(ledger, name)->pace = pace;
+}
+
+static gboolean is_done(G_GNUC_UNUSED void *name, void *value, void *now) {
+    const Entry *entry = value;
+    return !entry->sightings && !entry->edition.class && entry->pace.paid_until < *(const gint64 *)now;
+}
+
+bool ledger_prune(Ledger *ledger, gint64 now) {
     HOLD(&ledger->lock);
     if (!ledger->table)
         return true;
-    g_hash_table_foreach_remove(ledger->table, is_done, NULL);
+    g_hash_table_foreach_remove(ledger->table, is_done, &now);
     return g_hash_table_size(ledger->table) == 0;
 }
 

@@ -28,8 +28,17 @@ void ledger_publish(Ledger *ledger, const char *name, Edition edition);
 /* It has no class until one has been published for this very class. `class` may be NULL. */
 Edition ledger_edition(Ledger *ledger, const MachineClass *class);
 
+/* Only the worker that reconciles the class reads and sets this. Times are monotonic. */
+typedef struct {
+    gint64 paid_until; /* see class_pace() */
+    bool has_waited;   /* since its rounds were last all to be had */
+} Pace;
+
+Pace ledger_pace(Ledger *ledger, const char *name);
+void ledger_set_pace(Ledger *ledger, const char *name, Pace pace);
+
 /* Forgets the classes of which nothing is left to do. Returns whether that was all. */
-bool ledger_prune(Ledger *ledger);
+bool ledger_prune(Ledger *ledger, gint64 now);
 
 /* Sightings outlast a term, since they may be the last copy. */
 void ledger_end_term(Ledger *ledger);

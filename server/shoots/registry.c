@@ -38,7 +38,7 @@ GPtrArray *registry_list(Registry *registry) {
 
 static gboolean is_idle(G_GNUC_UNUSED void *namespace, void *value, G_GNUC_UNUSED void *data) {
     Shoot *shoot = value;
-    bool has_no_class = ledger_prune(&shoot->ledger);
+    bool has_no_class = ledger_prune(&shoot->ledger, g_get_monotonic_time());
     return has_no_class && shoot->references == 1 && !shoot->may_have_placeholders &&
            deletions_are_none(&shoot->deletions) && !interlock_interval(&shoot->interlock);
 }

@@ -1,10 +1,16 @@
 """Controllers, webhooks and appliers that also write to classes and Machines."""
 
+import hashlib
+import itertools
+import json
+
 import pytest
 
 from harness import objects as o
 from harness.api import locate
-from harness.process import wait_for
+from harness.incident import in_parallel
+from harness.process import stays, wait_for
+from harness.writers import Controller, Webhook
 
 
 def exported(obj):
@@ -46,3 +52,147 @@ def test_manifest_exported_with_our_bookkeeping_applies_without_a_conflict(new_s
         assert not any(map(owns_bookkeeping, applied))
         again = [apply_without_force(site, manifest, manager) for manifest in (class_manifest, machine_manifest)]
         assert list(map(o.version_of, again)) == list(map(o.version_of, applied))
+
+
+def annotating(annotations):
+    return {"metadata": {"annotations": annotations}}
+
+
+def ours(cls):
+    return json.dumps({key: value for key, value in o.annotations(cls).items() if key.startswith("mcm-keeper/")})
+
+
+def wakes(site):
+    return site.keeper.metric("actions_total", reason="ClassChanged")
+
+
+def assert_rests(site, *objects):
+    def state():
+        return [o.version_of(site.api.get(obj)) for obj in objects], len(site.writes())
+
+    site.settle()
+    before = state()
+    stays(lambda: state() == before, 3)
+
+
+def assert_wakes(site, machine, edit):
+    before = o.wake(site.api.get(machine))
+    edit()
+    site.wait_until(machine, lambda found: o.wake(found) != before, 45)
+
+
+def test_operator_that_copies_our_annotations_wakes_nobody(running):
+    """kopf 372"""
+    cls, machine = running.machine_class(), running.machine()
+    Controller(running, cls, lambda found: annotating({"kopf.zalando.org/last-handled-configuration": ours(found)}))
+    running.wait_until(cls, lambda found: "kopf.zalando.org/last-handled-configuration" in o.annotations(found))
+    assert_rests(running, cls, machine)
+    assert wakes(running) == 0
+    assert_wakes(running, machine, lambda: running.api.annotate(cls, {"note": "x"}))
+    assert_rests(running, cls, machine)
+    assert wakes(running) == 1
+
+
+ANSWERS = {
+    "hash in an annotation": lambda cls: annotating({"seen": hashlib.sha256(ours(cls).encode()).hexdigest()}),
+    "stamp in a label": lambda cls: {"metadata": {"labels": {"observed": o.stamp(cls)}}},
+    "stamp in a new key": lambda cls: annotating({f"seen-{o.stamp(cls)}": "true"}),
+}
+
+
+@pytest.mark.parametrize("answer", ANSWERS)
+def test_controller_that_answers_our_annotations_comes_to_rest_and_edits_still_wake(running, answer):
+    cls, machine = running.machine_class(), running.machine()
+    controller = Controller(running, cls, ANSWERS[answer])
+    event = running.wait_event(cls, "ClassRestless")
+    assert event["type"] == "Warning" and "holds still" in event["message"]
+    assert_rests(running, cls, machine)
+    assert wakes(running) <= 6 and controller.writes == 6
+
+    for edit in (annotating({"note": "x"}), annotating(o.RECONCILE), {"providerSpec": {"size": "large"}}):
+        assert_wakes(running, machine, lambda edit=edit: running.api.patch(cls, edit))
+        assert ("holds still" in "".join(running.api.warnings)) == ("metadata" in edit)
+        running.settle()
+    born = running.machine("born-meanwhile")
+    running.keeper.stop()
+    before = running.writes()
+    running.start()
+    assert_rests(running, cls, machine)
+    assert running.writes() == before and not o.wake(running.api.get(born))
+
+
+@pytest.mark.parametrize("place", ["annotation", "content"])
+def test_webhook_that_dates_every_write_comes_to_rest(running, place):
+    cls, machine = running.machine_class(), running.machine()
+    clock = itertools.count()
+
+    def date(_):
+        value = {"written-at": str(next(clock))}
+        return annotating(value) if place == "annotation" else {"providerSpec": value}
+
+    Webhook(running, date)
+    running.api.label(cls, {"team": "a"})
+    running.wait_event(cls, "ClassRestless")
+    assert_rests(running, cls, machine)
+    assert wakes(running) == 1
+    assert o.stamp(running.api.get(machine), "class-fingerprint") == o.fingerprint(running.api.get(cls))
+    assert_wakes(running, machine, lambda: running.api.annotate(cls, {"note": "x"}))
+    assert_rests(running, cls, machine)
+
+
+def restless_writers():
+    clock = itertools.count()
+    return {
+        "heartbeat": lambda cls: annotating({"alive-at": str(next(clock))}),
+        "self-healing request to reconcile": lambda cls: annotating(o.RECONCILE),
+        "fight over the content": lambda cls: {"providerSpec": {"size": f"size-{next(clock)}"}},
+        "stamp in the content": lambda cls: {"providerSpec": {"stamp": o.stamp(cls)}},
+    }
+
+
+def assert_backs_off(site, cls):
+    wait_for(lambda: any("only every 30s" in event["message"] for event in site.events(cls, "ClassRestless")), 60)
+    before = len(site.writes())
+    stays(lambda: len(site.writes()) - before <= 10, 5)
+
+
+@pytest.mark.parametrize("writer", restless_writers())
+def test_writer_that_never_rests_is_followed_at_a_pace_and_named(running, writer):
+    cls, _ = running.machine_class(), running.machine()
+    Controller(running, cls, restless_writers()[writer], "restless-operator")
+    assert_backs_off(running, cls)
+    assert wakes(running) <= 22
+    assert "restless-operator" in running.events(cls, "ClassRestless")[-1]["message"]
+    born = running.machine("born-meanwhile")
+    wait_for(lambda: any(o.stamp(born, "class-fingerprint") in o.name_of(found) for found in running.snapshots()))
+
+
+def test_webhook_that_strips_our_annotations_and_dates_each_write_is_backed_off_from(site):
+    clock = itertools.count()
+    cls = site.machine_class()
+    Webhook(site, lambda found: annotating(dict.fromkeys(o.annotations(found)) | {"written-at": str(next(clock))}))
+    site.start()
+    assert_backs_off(site, cls)
+
+
+def test_webhook_that_strips_our_annotations_is_reported(site):
+    site.machine_class()
+    Webhook(site, lambda found: {"metadata": {"annotations": None}})
+    site.start().wait_log("a webhook undid the write")
+    stays(lambda: len([write for write in site.writes() if write[1] == "machineclasses"]) <= 4, 3)
+
+
+@pytest.mark.slow
+def test_pool_of_300_has_the_last_edit_once_a_restless_writer_stops(running):
+    cls = running.machine_class()
+    in_parallel(lambda i: running.machine(f"worker-{i}", phase=None), range(300))
+    controller = Controller(running, cls, restless_writers()["fight over the content"])
+    wait_for(lambda: controller.writes > 200, 120)
+    controller.kill()
+    last = o.fingerprint(running.api.get(cls))
+    wait_for(
+        lambda: {o.stamp(found, "class-fingerprint") for found in running.api.list("machines", running.ns)} == {last},
+        90,
+        1,
+    )
+    assert wakes(running) < 4 * 300 and len(running.snapshots()) < 100

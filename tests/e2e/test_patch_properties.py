@@ -20,6 +20,7 @@ ANNOTATIONS = {
     "mcm-keeper/class-content": ["{}", "forged"],
     "mcm-keeper/cordoned-by": ["kubectl", "machine-controller"],
     "mcm-keeper/digest": ["abc"],
+    "mcm-keeper/streak": ["x", *(f'{{"n":{n},"at":"{o.timestamp(-120)}"}}' for n in (4, 5))],
     "mcm-keeper/last-edit": ["x", '{"generation":6,"time":"2020-01-01T00:00:00Z","user":"admin"}'],
     "mcm-keeper/reconciled-at-version": ["40", "41"],
     "mcm-keeper/orphan-since": ["2020-01-01T00:00:00Z"],

@@ -13,7 +13,7 @@ static void on_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED WatchEvent event, J
     for (Kind kind = 0; kind < G_N_ELEMENTS(views); kind++)
         views[kind] = resource_of(kind)->parse(kind, object, &fuzz_policy);
     g_auto(Plan) plan = {0};
-    class_decide_stamp(views[KIND_MACHINE_CLASS], 0, &plan);
+    class_decide_stamp(views[KIND_MACHINE_CLASS], 0, 20000 * DAY, &plan);
     wake_decide(views[KIND_MACHINE], true, &(Edition){views[KIND_MACHINE_CLASS], true}, &plan);
     machine_decide(views[KIND_MACHINE], false, views[KIND_NODE], &fuzz_policy, 20000 * DAY, &plan);
     assert_step_is_json(&plan);

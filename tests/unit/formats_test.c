@@ -19,7 +19,7 @@ TEST(format_1_stamps_need_no_repair_and_wake_nobody) {
     g_autoptr(MachineClass) class = fixture(machine_class_parse, KIND_MACHINE_CLASS, "class");
     g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "machine");
     g_auto(Plan) plan = {0};
-    class_decide_stamp(class, wake_last_seen(machine, class), &plan);
+    class_decide_stamp(class, wake_last_seen(machine, class), NOW, &plan);
     wake_decide(machine, true, &(Edition){.class = class}, &plan);
     CU_ASSERT(class->stamp == 2 && machine->class_stamp == 2 && !plan.write);
 }

@@ -33,6 +33,7 @@ World world_new(void) {
                     .wake = "",
                     .class_fingerprint = FINGERPRINT,
                     .earlier_fingerprint = "",
+                    .class_digest = "",
                     .class_uid = "small",
                     .original_class = "",
                     .stand_in_version = "",
