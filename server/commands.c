@@ -21,6 +21,12 @@ const CommandInfo commands[] = {
     {"preserve", " MACHINE", COMMAND_PRESERVE, preserve_run, "Start, extend or end a Machine's preservation",
      "  kubectl mcm-keeper preserve worker-1 --for 12h\n"
      "  kubectl mcm-keeper preserve worker-1 --stop\n"},
+    {"history", " CLASS", COMMAND_HISTORY, history_run, "Show who changed which fields of a MachineClass",
+     "  kubectl mcm-keeper history pool-a-z1 -n shoot--dev--app -o wide\n"
+     "  kubectl mcm-keeper history pool-a-z1 --revision 3 | kubectl apply -f -\n"},
+    {"rollback", " CLASS", COMMAND_ROLLBACK, rollback_run, "Give a MachineClass the content of an earlier revision",
+     "  kubectl mcm-keeper rollback pool-a-z1 --dry-run\n"
+     "  kubectl mcm-keeper rollback pool-a-z1 --to-revision 3\n"},
     {"serve", "", COMMAND_SERVE, serve_run, "Run the webhook and the reconcile loop",
      "  mcm-keeper serve -n shoot--dev--app --cert-secret mcm-keeper-certs --mode observe\n"},
     {"certs", "", COMMAND_CERTS, certs_run, "Issue a CA and a serving certificate into a directory",

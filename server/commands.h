@@ -10,9 +10,11 @@ typedef enum { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_USAGE, OUTCOME_NEEDS_ATTENT
 
 typedef Outcome CommandFunction(const Options *options, GError **error);
 
-CommandFunction serve_run, status_run, explain_run, check_run, preserve_run, certs_run, completion_run;
+CommandFunction serve_run, status_run, explain_run, check_run, preserve_run, history_run, rollback_run, certs_run,
+    completion_run;
 
 #define MACHINE_COMMANDS (COMMAND_EXPLAIN | COMMAND_PRESERVE) /* their argument is a Machine */
+#define CLASS_COMMANDS (COMMAND_HISTORY | COMMAND_ROLLBACK)
 #define SHELLS KEYS("bash", "zsh", "fish")
 
 typedef struct {

@@ -29,11 +29,11 @@ const Flag flags[] = {
     {"all-namespaces", 'A', SERVE | SURVEYS, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
      "Cover every namespace; implies no target cluster"},
     {"state-namespace", 0, SERVE, FLAG_NAME, AT(state_namespace), "NAME", NULL,
-     "Holds snapshots and our Lease (default: --namespace)"},
+     "Holds snapshots, histories and our Lease (default: --namespace)"},
     {"record-namespace", 0, POLICY, FLAG_NAME, AT(record_namespace), "NAME", NULL,
      "Holds release records, so that they can outlive the shoot (default: --state-namespace)"},
-    {"output", 'o', SURVEYS | COMMAND_CHECK, FLAG_CHOICE, AT(output), "text|wide|name|json|yaml", "text",
-     "Output format; wide and name change only status"},
+    {"output", 'o', SURVEYS | COMMAND_CHECK | COMMAND_HISTORY, FLAG_CHOICE, AT(output), "text|wide|name|json|yaml",
+     "text", "Output format; wide changes only status and history, and name only status"},
     {"selector", 'l', COMMAND_STATUS, FLAG_TEXT, AT(selector), "SELECTOR", NULL, "Only the Machines with these labels"},
     {"watch", 'w', COMMAND_STATUS, FLAG_BOOLEAN, AT(watch), "BOOL", "false", "Go on, and print what changes"},
     {"exit-code", 0, COMMAND_STATUS, FLAG_BOOLEAN, AT(exit_code), "BOOL", "false",
@@ -41,6 +41,11 @@ const Flag flags[] = {
     {"for", 0, COMMAND_PRESERVE, FLAG_DURATION, AT(preserve_for), "DURATION", NULL,
      "Preserve the Machine for at least this long from now"},
     {"stop", 0, COMMAND_PRESERVE, FLAG_BOOLEAN, AT(stop), "BOOL", "false", "End its preservation"},
+    {"revision", 0, COMMAND_HISTORY, FLAG_SERIAL, AT(revision), "N", NULL, "Print this revision as a manifest"},
+    {"to-revision", 0, COMMAND_ROLLBACK, FLAG_SERIAL, AT(revision), "N", NULL,
+     "The revision to go back to (default: the one before)"},
+    {"dry-run", 0, COMMAND_ROLLBACK, FLAG_BOOLEAN, AT(dry_run), "BOOL", "false",
+     "Show the change and have the server check it, but store nothing"},
     {"request-timeout", 0, PLUGIN, FLAG_TIMEOUT, AT(request_timeout), "DURATION", "30s",
      "Give up on a request after this long; 0 sets no limit"},
     {"controllers", 0, POLICY, FLAG_LIST, AT(controllers), "LIST", "machine", "Any of machine,topology"},
@@ -194,6 +199,7 @@ bool flag_store(const Flag *flag, const char *text, Options *options, GError **e
     case FLAG_BOOLEAN: return parse_boolean(text, field, error);
     case FLAG_PORT: return parse_integer(text, 1, G_MAXUINT16, field, error);
     case FLAG_COUNT: return parse_integer(text, 0, MAX_COUNT, field, error);
+    case FLAG_SERIAL: return parse_integer(text, 1, G_MAXINT32, field, error);
     case FLAG_LIMIT: return parse_limit(text, field, error);
     case FLAG_RATE: return parse_rate(text, field, error);
     case FLAG_DURATION: return duration_parse(text, field, error);

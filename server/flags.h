@@ -12,7 +12,8 @@ typedef enum {
     FLAG_BOOLEAN,
     FLAG_PORT,
     FLAG_COUNT,
-    FLAG_LIMIT, /* a count, or none */
+    FLAG_SERIAL, /* a number from 1 */
+    FLAG_LIMIT,  /* a count, or none */
     FLAG_RATE,
     FLAG_DURATION,
     FLAG_TIMEOUT, /* a duration, or whole seconds */

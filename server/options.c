@@ -115,21 +115,29 @@ static bool read_hosts(Options *options, char **operands, GError **error) {
 }
 
 /* Takes the name alone, or with its kind as kubectl takes and prints it. */
-static bool read_machine(Options *options, const char *operand, GError **error) {
+static bool read_name(const Options *options, const char *operand, const char *kind, const char *const *spellings,
+                      const char **name, GError **error) {
     if (!operand)
-        return fail(error, "the name of a Machine is required");
+        return fail(error, "the name of a %s is required", kind);
     const char *slash = strchr(operand, '/');
-    g_autofree char *kind = slash ? g_ascii_strdown(operand, slash - operand) : NULL;
-    if (kind && !g_strv_contains(KEYS("machine", "machines", "mc", "machine." MCM_GROUP, "machines." MCM_GROUP), kind))
-        return fail(error, "%s takes a Machine, not a \"%s\"", command_info(options->command)->name, kind);
-    options->machine = slash ? slash + 1 : operand;
-    return text_is_object_name(options->machine) || fail(error, "\"%s\" is not the name of a Machine", operand);
+    g_autofree char *given = slash ? g_ascii_strdown(operand, slash - operand) : NULL;
+    if (given && !g_strv_contains(spellings, given))
+        return fail(error, "%s takes a %s, not a \"%s\"", command_info(options->command)->name, kind, given);
+    *name = slash ? slash + 1 : operand;
+    return text_is_object_name(*name) || fail(error, "\"%s\" is not the name of a %s", operand, kind);
 }
+
+#define SPELLINGS(one, many, short) KEYS(one, many, short, one "." MCM_GROUP, many "." MCM_GROUP)
 
 static bool read_operands(Options *options, char **operands, GError **error) {
     if (options->command == COMMAND_CERTS)
         return read_hosts(options, operands, error);
-    if (options->command & MACHINE_COMMANDS && !read_machine(options, *operands++, error))
+    if (options->command & MACHINE_COMMANDS &&
+        !read_name(options, *operands++, "Machine", SPELLINGS("machine", "machines", "mc"), &options->machine, error))
+        return false;
+    if (options->command & CLASS_COMMANDS &&
+        !read_name(options, *operands++, MCM_CLASS_KIND, SPELLINGS("machineclass", "machineclasses", "mcc"),
+                   &options->class_name, error))
         return false;
     if (options->command == COMMAND_COMPLETION) {
         options->shell = *operands++;
@@ -155,7 +163,7 @@ static bool check_together(const Options *options, GError **error) {
     bool names_a_target = options->target_kubeconfig && !g_str_equal(options->target_kubeconfig, "none");
     if (options->all_namespaces && (names_a_target || options->target_context))
         return fail(error, "--all-namespaces cannot have a target cluster: Node names repeat across shoots");
-    if (options->all_namespaces && options->command & (COMMAND_CHECK | COMMAND_PRESERVE))
+    if (options->all_namespaces && options->command & (COMMAND_CHECK | COMMAND_PRESERVE | CLASS_COMMANDS))
         return fail(error, "%s works in one namespace; choose it with -n", command_info(options->command)->name);
     if (options->command == COMMAND_PRESERVE && !options->preserve_for == !options->stop)
         return fail(error, "exactly one of --for, with a duration above 0, and --stop is required");

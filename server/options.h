@@ -13,10 +13,13 @@ typedef enum {
     COMMAND_CERTS = 1 << 5,
     COMMAND_COMPLETION = 1 << 6,
     COMMAND_VERSION = 1 << 7,
+    COMMAND_HISTORY = 1 << 8,
+    COMMAND_ROLLBACK = 1 << 9,
 } Command;
 
 /* Those that an operator runs against a cluster. They follow the instance that they find there. */
-#define PLUGIN_COMMANDS (COMMAND_STATUS | COMMAND_EXPLAIN | COMMAND_CHECK | COMMAND_PRESERVE)
+#define PLUGIN_COMMANDS                                                                                                \
+    (COMMAND_STATUS | COMMAND_EXPLAIN | COMMAND_CHECK | COMMAND_PRESERVE | COMMAND_HISTORY | COMMAND_ROLLBACK)
 
 /* One use of a flag. */
 typedef struct {
@@ -42,11 +45,12 @@ typedef struct {
     double qps;
     const char *mode, *log_format, *log_level, *output;
     const char *selector;
-    bool watch, exit_code, stop;
+    bool watch, exit_code, stop, dry_run;
+    gint64 revision; /* 0 when none is given */
     gint64 request_timeout, preserve_for;
-    const char *machine, *shell; /* the command's argument */
-    GArray *settings;            /* of Setting, as given */
-    GPtrArray *storage;          /* of the string vectors above */
+    const char *machine, *class_name, *shell; /* the command's argument */
+    GArray *settings;                         /* of Setting, as given */
+    GPtrArray *storage;                       /* of the string vectors above */
 } Options;
 
 /* Borrows `arguments`, which are those after the program's name. A failure is a usage error. */

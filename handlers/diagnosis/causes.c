@@ -58,7 +58,7 @@ bool cause_class_invalid(const Symptoms *symptoms, Finding *finding) {
     plan_because(&finding->plan, REASON_CLASS_INVALID, "MCM refuses MachineClass %s, whose nodeTemplate lacks %s",
                  class->meta.name, lacking);
     plan_next(&finding->plan, "MCM does nothing for the class's Machines until that is added.");
-    finding_advise_class_edit(finding, machine);
+    finding_advise_on_class(finding, machine, "edit", NULL);
     return true;
 }
 
@@ -68,16 +68,21 @@ void cause_report_error(const Symptoms *symptoms, Reason reason, const char *tas
     finding->since = cause_waiting_since(machine);
     plan_because(&finding->plan, reason, "MCM cannot %s: %.800s", task,
                  *machine->last_error ? machine->last_error : "it gives no cause");
-    bool suspect = class && class->edited_at && class->edited_at >= finding->since - RECENT_EDIT &&
+    bool suspect = class && !class->stand_in && class->edited_at && class->edited_at >= finding->since - RECENT_EDIT &&
                    (!machine->task_at || class->edited_at <= machine->task_at);
-    if (suspect)
-        plan_next(&finding->plan, "MachineClass %s was edited by %.128s at %s, shortly before. Undoing that wakes MCM.",
-                  class->meta.name, *class->user ? class->user : class->manager, time_format(class->edited_at).text);
-    else
+    if (suspect) {
+        finding_advise_on_class(finding, machine, KEEPER_NAME " history", "-o wide");
+        finding_advise_on_class(finding, machine, KEEPER_NAME " rollback", NULL);
         plan_next(&finding->plan,
-                  "Mend the cause, in MachineClass %s or at the provider. MCM tries again within 10m, "
-                  "or when it is woken.",
-                  machine->class_name);
-    finding_advise_class_edit(finding, machine);
+                  "MachineClass %s was edited by %.128s at %s, shortly before. If that is the cause, roll it back, "
+                  "which wakes MCM.",
+                  class->meta.name, *class->user ? class->user : class->manager, time_format(class->edited_at).text);
+        return;
+    }
+    plan_next(&finding->plan,
+              "Mend the cause, in MachineClass %s or at the provider. MCM tries again within 10m, "
+              "or when it is woken.",
+              machine->class_name);
+    finding_advise_on_class(finding, machine, "edit", NULL);
     finding_advise_wake(finding, machine);
 }

@@ -2,7 +2,6 @@
 
 #include "handlers/diagnosis/causes.h"
 #include "handlers/objects/disruption_budget.h"
-#include "handlers/objects/snapshot.h"
 #include "handlers/reconcile/ownership.h"
 
 #define MCM_RESYNC (10 * MINUTE) /* MCM's longest interval between two attempts */
@@ -28,14 +27,6 @@ static void take_advice(Finding *finding, Cause *cause, const Symptoms *symptoms
             (Advice){other.advice[i].in_target, g_strdup(other.advice[i].command)};
 }
 
-static void advise_on_snapshot(const Symptoms *symptoms, Finding *finding) {
-    const Machine *machine = symptoms->machine;
-    g_autofree char *name = snapshot_name(machine->meta.namespace, machine->class_fingerprint);
-    if (*machine->class_fingerprint)
-        finding_advise(finding, (Kubectl){false, "get", "configmap/", name, symptoms->policy->state_namespace,
-                                          "-o 'jsonpath={.data.content}'"});
-}
-
 void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
     const Machine *machine = symptoms->machine;
     const Node *node = symptoms->node;
@@ -47,7 +38,10 @@ void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
         finding_advise_on_machine(finding, machine, "annotate", ANNOTATION_PAUSED "-");
         break;
     case REASON_MCM_DOWN: take_advice(finding, cause_mcm_down, symptoms); break;
-    case REASON_CLASS_MISSING: advise_on_snapshot(symptoms, finding); break;
+    case REASON_CLASS_MISSING:
+        if (*machine->class_fingerprint)
+            finding_advise_on_class(finding, machine, KEEPER_NAME " history", NULL);
+        break;
     case REASON_CLASS_KIND_UNKNOWN: finding->since = machine->meta.created_at; break;
     case REASON_INVALID_PRESERVE_VALUE: finding->since = machine->preserve_set_at; break;
     case REASON_CORDON_OWNER_UNKNOWN:

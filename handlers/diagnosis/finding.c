@@ -33,6 +33,11 @@ void finding_advise_on_machine(Finding *finding, const Machine *machine, const c
     finding_advise(finding, (Kubectl){false, verb, "machine/", machine->meta.name, machine->meta.namespace, rest});
 }
 
+void finding_advise_on_class(Finding *finding, const Machine *machine, const char *verb, const char *rest) {
+    finding_advise(finding,
+                   (Kubectl){false, verb, "machineclass/", machine->class_name, machine->meta.namespace, rest});
+}
+
 void finding_advise_on_node(Finding *finding, const char *node, const char *verb, const char *rest) {
     finding_advise(finding, (Kubectl){true, verb, "node/", node, NULL, rest});
 }
@@ -44,11 +49,6 @@ void finding_advise_wake(Finding *finding, const Machine *machine) {
 void finding_advise_logs(Finding *finding, const Machine *machine) {
     finding_advise(finding, (Kubectl){false, "logs", "deployment/", MCM_DEPLOYMENT, machine->meta.namespace,
                                       "--all-containers --tail=200"});
-}
-
-void finding_advise_class_edit(Finding *finding, const Machine *machine) {
-    finding_advise(finding,
-                   (Kubectl){false, "edit", "machineclass/", machine->class_name, machine->meta.namespace, NULL});
 }
 
 void finding_advise_unblock(Finding *finding, const Object *object) {

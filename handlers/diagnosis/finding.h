@@ -45,8 +45,8 @@ void finding_advise(Finding *finding, Kubectl command);
 
 /* Commands that several findings give. */
 void finding_advise_on_machine(Finding *finding, const Machine *machine, const char *verb, const char *rest);
+void finding_advise_on_class(Finding *finding, const Machine *machine, const char *verb, const char *rest);
 void finding_advise_on_node(Finding *finding, const char *node, const char *verb, const char *rest);
 void finding_advise_wake(Finding *finding, const Machine *machine);
 void finding_advise_logs(Finding *finding, const Machine *machine);
-void finding_advise_class_edit(Finding *finding, const Machine *machine);
 void finding_advise_unblock(Finding *finding, const Object *object); /* removes its first finalizer */

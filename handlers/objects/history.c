@@ -2,7 +2,6 @@
 
 #define FORMAT 1
 #define MAX_TEXT ((size_t)64 * 1024) /* several times what the longest revisions take */
-#define MAX_NUMBER (G_MAXINT64 / 2)
 
 static const char *const WITNESSES[] = {
     [WITNESS_WEBHOOK] = "webhook", [WITNESS_MANAGED_FIELDS] = "managedFields", [WITNESS_SNAPSHOT] = "snapshot"};
@@ -12,8 +11,6 @@ GArray *revisions_new(void) { return g_array_new(FALSE, FALSE, sizeof(Revision))
 const Revision *revisions_last(const GArray *revisions) {
     return revisions->len ? &g_array_index(revisions, Revision, revisions->len - 1) : NULL;
 }
-
-const char *witness_name(Witness witness) { return WITNESSES[witness]; }
 
 Revision revision_of_class(const MachineClass *class, gint64 now) {
     Revision revision = {.time = class->meta.generation <= 1 ? class->meta.created_at : class->edited_at,
@@ -45,7 +42,7 @@ static GArray *read_revisions(Json list) {
     JSON_EACH (entry, list) {
         Revision revision = read_revision(entry.value);
         gint64 last = revisions->len ? revisions_last(revisions)->number : 0;
-        if (*revision.fingerprint.hex && revision.number > last && revision.number < MAX_NUMBER &&
+        if (*revision.fingerprint.hex && revision.number > last && revision.number <= MAX_REVISION_NUMBER &&
             revisions->len < MAX_REVISIONS)
             g_array_append_val(revisions, revision);
     }
@@ -90,21 +87,23 @@ char *history_name(const char *class_key, const char *class_uid) {
     return g_strdup_printf("mcm-keeper-history-%s-%.8s", class_key, class_uid);
 }
 
+cJSON *revision_json(const Revision *revision) {
+    cJSON *entry = cJSON_CreateObject();
+    json_set(entry, json_new_integer(revision->number), "revision");
+    json_set_text(entry, time_format(revision->time).text, "time");
+    json_set_text(entry, revision->fingerprint.hex, "fingerprint");
+    json_set_text(entry, WITNESSES[revision->witness], "source");
+    if (*revision->user)
+        json_set_text(entry, revision->user, "user");
+    if (*revision->manager)
+        json_set_text(entry, revision->manager, "manager");
+    return entry;
+}
+
 static char *spell_revisions(const GArray *revisions) {
     g_autoptr(cJSON) list = cJSON_CreateArray();
-    for (guint i = 0; i < revisions->len; i++) {
-        const Revision *revision = &g_array_index(revisions, Revision, i);
-        cJSON *entry = cJSON_CreateObject();
-        json_set(entry, json_new_integer(revision->number), "revision");
-        json_set_text(entry, time_format(revision->time).text, "time");
-        json_set_text(entry, revision->fingerprint.hex, "fingerprint");
-        json_set_text(entry, WITNESSES[revision->witness], "source");
-        if (*revision->user)
-            json_set_text(entry, revision->user, "user");
-        if (*revision->manager)
-            json_set_text(entry, revision->manager, "manager");
-        cJSON_AddItemToArray(list, entry);
-    }
+    for (guint i = 0; i < revisions->len; i++)
+        cJSON_AddItemToArray(list, revision_json(&g_array_index(revisions, Revision, i)));
     return cJSON_PrintUnformatted(list);
 }
 

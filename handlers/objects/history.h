@@ -7,6 +7,7 @@
 
 #define HISTORY_SELECTOR LABEL_RECORD "=" RECORD_HISTORY
 #define MAX_REVISIONS 10
+#define MAX_REVISION_NUMBER G_MAXINT32
 
 /* Who has told of a revision. */
 typedef enum {
@@ -25,7 +26,7 @@ typedef struct {
 /* A list of revisions is a GArray of them, the oldest first. */
 GArray *revisions_new(void);
 const Revision *revisions_last(const GArray *revisions); /* NULL when there is none */
-const char *witness_name(Witness witness);
+cJSON *revision_json(const Revision *revision);
 
 /* `now` stands in for a time that the class does not tell. */
 Revision revision_of_class(const MachineClass *class, gint64 now);

@@ -17,6 +17,8 @@ static void append(GArray *revisions, const Revision *revision) {
     g_array_append_val(revisions, numbered);
     if (revisions->len > MAX_REVISIONS)
         g_array_remove_index(revisions, 0);
+    for (guint i = 0; numbered.number > MAX_REVISION_NUMBER && i < revisions->len; i++) /* only a forgery gets there */
+        g_array_index(revisions, Revision, i).number = i + 1;
 }
 
 static bool has_content(const GArray *revisions, const Revision *wanted) {

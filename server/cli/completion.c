@@ -78,7 +78,7 @@ static void offer_names(const char *typed, Options *options, Kind kind) {
     g_autoptr(Clusters) clusters = clusters_open(options, NULL);
     if (clusters)
         kube_list_each(clusters->control,
-                       QUERY(kind, kind == KIND_MACHINE ? clusters->policy.namespace : NULL, .parse = object_parse),
+                       QUERY(kind, kind == KIND_NAMESPACE ? NULL : clusters->policy.namespace, .parse = object_parse),
                        offer_name, (void *)typed, NULL, NULL);
 }
 
@@ -114,6 +114,8 @@ static const char *offer_word(const char *before, const char *typed, Options *op
         offer_flags(typed, options->command);
     else if (options->command & MACHINE_COMMANDS && !options->machine)
         offer_names(typed, options, KIND_MACHINE);
+    else if (options->command & CLASS_COMMANDS && !options->class_name)
+        offer_names(typed, options, KIND_MACHINE_CLASS);
     else if (options->command == COMMAND_COMPLETION && !options->shell)
         offer_each(typed, SHELLS);
     for (const CommandInfo *info = commands; info->name && !options->command; info++)

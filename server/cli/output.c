@@ -103,6 +103,22 @@ void output_print_data(const Options *options, const cJSON *value) {
         print_json(value);
 }
 
+cJSON *output_copy(Json value) {
+    JsonType type = json_type(value);
+    if (type == JSON_STRING) {
+        g_autofree char *text = json_string(value);
+        return cJSON_CreateString(text);
+    }
+    if (type != JSON_OBJECT && type != JSON_ARRAY)
+        return json_new_raw(value);
+    cJSON *copy = type == JSON_OBJECT ? cJSON_CreateObject() : cJSON_CreateArray();
+    JSON_EACH (member, value) {
+        g_autofree char *key = json_string(member.key);
+        cJSON_AddItemToObject(copy, key, output_copy(member.value)); /* an array's keys are never looked at */
+    }
+    return copy;
+}
+
 void output_set_text(cJSON *object, const char *key, const char *text) {
     g_autofree char *valid = text && *text ? g_utf8_make_valid(text, -1) : NULL;
     if (valid)

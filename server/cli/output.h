@@ -23,6 +23,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Table, table_clear)
 bool output_is_data(const Options *options);
 void output_print_data(const Options *options, const cJSON *value);
 
+/* A value that was read, as a tree that can be printed in either form. Numbers stay as they are spelled. */
+cJSON *output_copy(Json value);
+
 /* These leave out a text that is NULL or empty, and a time that is 0. */
 void output_set_text(cJSON *object, const char *key, const char *text);
 void output_set_time(cJSON *object, const char *key, gint64 instant);

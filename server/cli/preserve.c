@@ -5,7 +5,6 @@
 #include "server/commands.h"
 
 #define MAX_ATTEMPTS 20 /* MCM writes to the same objects as soon as it sees the value */
-#define AS_USER (&(WriteOptions){.field_manager = "kubectl-" KEEPER_NAME})
 
 typedef struct {
     Scene *scene;
@@ -68,7 +67,7 @@ static bool carry_out(Request *request, GError **error) {
             return true;
         g_autoptr(GError) failure = NULL;
         KubeClient *client = plan.write->kind == KIND_NODE ? request->target.client : request->scene->clusters->control;
-        if (kube_write(client, plan.write, AS_USER, &failure)) {
+        if (kube_write(client, plan.write, &(WriteOptions){.field_manager = PLUGIN_MANAGER}, &failure)) {
             table_add(&request->lines, KEYS(plan.message));
         } else if (!kube_error_is_conflict(failure)) {
             g_propagate_error(error, g_steal_pointer(&failure));

@@ -8,6 +8,7 @@
 #include "server/clusters.h"
 #include "server/description.h"
 
+#define PLUGIN_MANAGER "kubectl-" KEEPER_NAME /* the loop's own field manager would not be stamped */
 #define NAME_THE_TARGET "for one namespace, name their cluster with --target-kubeconfig or --target-context"
 
 /* The mcm-keeper that serves a namespace, with the settings to decide by. */

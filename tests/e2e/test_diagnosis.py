@@ -64,12 +64,15 @@ def test_deletion_that_failed_a_day_ago_gives_mcms_error_and_a_recent_class_edit
         "24h",
     ]
 
-    alive.control.client("admin", "terraform").patch(alive.cls, {"providerSpec": {"size": "odd"}})
-    alive.play(machine, "Terminating", "Delete", "Failed", "VM deletion failed due to - odd size")
-    found = assert_stuck(alive, machine, "DeletionFailing", "MachineClass small was edited by terraform")
+    alive.wait_revisions(
+        alive.api.patch(alive.cls, {"providerSpec": {"size": None}}), 2
+    )  # managedFields shows no removal
+    alive.play(machine, "Terminating", "Delete", "Failed", "VM deletion failed due to - no size")
+    found = assert_stuck(alive, machine, "DeletionFailing", "MachineClass small was edited by admin")
     before = o.wake(alive.api.get(machine))
-    follow(alive, found, edit={"providerSpec": {"size": "small"}})
-    assert alive.api.get(alive.cls)["providerSpec"] == {"size": "small"} and o.wake(alive.api.get(machine)) != before
+    assert re.search(r'admin +providerSpec.size +"small" +<none>', follow(alive, found))
+    assert alive.api.get(alive.cls)["providerSpec"] == {"size": "small"}
+    alive.wait_until(machine, lambda now: o.wake(now) != before)
 
 
 def test_vm_that_cannot_be_created_gives_mcms_error(alive):

@@ -109,9 +109,10 @@ def test_controller_that_answers_our_annotations_comes_to_rest_and_edits_still_w
     assert_rests(running, cls, machine)
     assert wakes(running) <= 6 and controller.writes == 6
 
+    editor = running.control.client("admin", "editor")
     for edit in (annotating({"note": "x"}), annotating(o.RECONCILE), {"providerSpec": {"size": "large"}}):
-        assert_wakes(running, machine, lambda edit=edit: running.api.patch(cls, edit))
-        assert ("holds still" in "".join(running.api.warnings)) == ("metadata" in edit)
+        assert_wakes(running, machine, lambda edit=edit: editor.patch(cls, edit))
+        assert ("holds still" in "".join(editor.warnings)) == ("metadata" in edit)
         running.settle()
     born = running.machine("born-meanwhile")
     running.keeper.stop()

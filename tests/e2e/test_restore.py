@@ -86,8 +86,8 @@ def test_machine_carries_its_class_while_that_is_leaving_and_mcm_is_alive(runnin
     running.api.create(o.machine_class(running.ns, providerSpec={"size": "large"}))
     carrying(running, machine, None)
     running.settle()
-    before = len(running.requests())
-    stays(lambda: len(running.requests()) == before, 6)  # nothing reads MCM's Lease any more
+    readings = running.keeper.metric("reconciles_total", controller="mcm-lease")
+    stays(lambda: running.keeper.metric("reconciles_total", controller="mcm-lease") == readings, 6)
 
 
 def test_machine_carries_its_class_during_a_rolling_update_and_a_restart_keeps_it(site):
@@ -229,6 +229,7 @@ def test_forged_history_makes_no_class_and_no_rollback(site):
     site.api.create(o.make("v1", "ConfigMap", site.ns, name, data=data, metadata={"labels": o.labels(genuine[0])}))
     revisions[0]["fingerprint"] = fingerprint
     site.api.patch(history, {"data": {"revisions": json.dumps(revisions)}})
+    assert "tampered with" in site.cli("rollback", "small", check=False).stderr and site.api.get(cls) == cls
 
     for obj in (*genuine, cls):
         site.api.delete(obj)

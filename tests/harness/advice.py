@@ -4,6 +4,7 @@ import json
 import os
 import sys
 
+from .keeper import BINARY
 from .process import ROOT, run
 
 EDITOR = """
@@ -21,8 +22,10 @@ def follow(site, finding, *words, edit=None, secret=None):
     (site.dir / "DIRECTORY").mkdir(exist_ok=True)
     for key, value in (secret or {}).items():
         (site.dir / "DIRECTORY" / key).write_text(value)
+    (site.dir / "kubectl-mcm_keeper").unlink(missing_ok=True)
+    (site.dir / "kubectl-mcm_keeper").symlink_to(BINARY)
     env = os.environ | {
-        "PATH": f"{ROOT / 'build/tools'}:{os.environ['PATH']}",
+        "PATH": f"{site.dir}:{ROOT / 'build/tools'}:{os.environ['PATH']}",
         "PYTHONPATH": str(ROOT / "tests"),
         "KUBE_EDITOR": f"{sys.executable} {site.dir / 'editor'}",
         "KUBECACHEDIR": str(site.dir / "cache"),

@@ -1,5 +1,6 @@
 """The real MCM gets stuck, and is then helped on by the commands that `explain` gives."""
 
+import re
 import time
 
 from harness import objects as o
@@ -45,14 +46,27 @@ def test_lost_credentials(mcm):
 
 
 @shipped
-def test_class_that_mcm_and_then_the_provider_refuses(mcm):
-    mcm.api.patch(mcm.cls, {"nodeTemplate": {"zone": ""}, "providerSpec": {"size": "no-such-size"}})
+def test_class_that_mcm_refuses(mcm):
+    mcm.api.patch(mcm.cls, {"nodeTemplate": {"zone": ""}})
     mcm.api.delete(mcm.first)
     found = stuck(mcm, mcm.first, "ClassInvalid", "lacks zone")
     assert phase(mcm.api.get(mcm.first)) == "Running"
     follow(mcm.site, found, edit={"nodeTemplate": NODE_TEMPLATE})
-    found = stuck(mcm, mcm.first, "DeletionFailing", "no-such-size is unknown", "was edited by kubectl")
-    follow(mcm.site, found, edit={"providerSpec": {"size": "small"}})
+    goes_with_its_vm(mcm, mcm.first)
+
+
+@shipped
+def test_bad_edit_that_the_provider_refuses_is_found_and_rolled_back(mcm):
+    mcm.site.control.client("gardenlet", "gardenlet").patch(
+        mcm.cls, {"providerSpec": {"size": "no-such-size", "disk": 9}}
+    )
+    mcm.api.delete(mcm.first)
+    found = stuck(
+        mcm, mcm.first, "DeletionFailing", "no-such-size is unknown", "edited by system:serviceaccount:garden:gardenlet"
+    )
+    assert re.search(r'gardenlet +providerSpec.size +"small" +"no-such-size"', follow(mcm.site, found, "history"))
+    follow(mcm.site, found, "rollback")
+    assert o.content(mcm.api.get(mcm.cls)) == o.content(mcm.cls)
     goes_with_its_vm(mcm, mcm.first)
 
 
@@ -72,7 +86,7 @@ def test_vm_that_cannot_be_created(mcm):
     mcm.api.patch(mcm.cls, {"providerSpec": {"size": "sold-out"}})
     mcm.wait_idle()
     machine = new_machine(mcm)
-    follow(mcm.site, stuck(mcm, machine, "CreationFailing", "sold out"), edit={"providerSpec": {"size": "small"}})
+    follow(mcm.site, stuck(mcm, machine, "CreationFailing", "sold out"))
     mcm.wait_running(3)
 
 
