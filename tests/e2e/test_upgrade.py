@@ -26,6 +26,11 @@ def last_release():
     return tree
 
 
+def unowned(obj):
+    """The loop gives up the fields that the last release owned."""
+    return o.merged(obj, {"metadata": {"managedFields": None, "resourceVersion": None}})
+
+
 @pytest.mark.slow
 def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_each(last_release, new_site):
     flags = ("--leader-elect", f"--orphan-grace={GRACE}s")
@@ -36,6 +41,9 @@ def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_
     site.start_mcm(lease_duration=15, period=2)
     kept, (lost, user_data, _) = site.class_with_secrets("kept")[0], site.class_with_secrets()
     healthy, _ = site.machine_with_node("healthy", "kept")
+    paused = site.machine("paused", "kept", metadata={"annotations": {"mcm-keeper/paused": "true"}})
+    first_content, kept = o.fingerprint(kept), site.api.patch(kept, {"providerSpec": {"size": "large"}})
+    site.wait_until(healthy, o.wake)
     lent, _ = site.machine_with_node("lent")
     draining, draining_node = site.machine_with_node("draining", "lost")
     _, budget = guarded_pod(site, draining_node)
@@ -46,7 +54,7 @@ def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_
     waiting, waiting_node = orphan(site, "waiting")
     site.wait_state(waiting, "GracePeriod")
     site.keeper.stop()
-    before = {o.name_of(obj): site.api.get(obj) for obj in (kept, healthy, lent, draining, waiting)}
+    before = {o.name_of(obj): site.api.get(obj) for obj in (kept, healthy, paused, lent, draining, waiting)}
     (record,), stand_ins = site.records(), site.stand_ins()
 
     site.upgrade()
@@ -59,8 +67,10 @@ def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_
     (second,) = [found for found in site.records() if found != record]
     assert o.seconds_of(second["data"]["time"]) >= int(o.seconds_of(o.stamp(before["waiting"], "orphan-since"))) + GRACE
     assert len(site.events(waiting, "GraceStarted")) == 1
-    for obj in (kept, healthy, lent, draining):
-        assert site.api.get(obj) == before[o.name_of(obj)]
+    for obj in (kept, healthy, paused, lent, draining):
+        assert unowned(site.api.get(obj)) == unowned(before[o.name_of(obj)])
+    assert [found["fingerprint"] for found in site.revisions("kept")] == [first_content, o.fingerprint(kept)]
+    assert [found["fingerprint"] for found in site.revisions()] == [o.fingerprint(lost)]
     assert site.stand_ins() == stand_ins
 
     site.nodes.delete(budget)
@@ -68,4 +78,4 @@ def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_
     site.wait_gone(draining, 45)
     wait_for(lambda: not site.stand_ins())
     assert not site.nodes.get(draining_node) and len(site.records()) == 2 and record in site.records()
-    assert site.api.get(healthy) == before["healthy"] and " error " not in site.keeper.log
+    assert unowned(site.api.get(healthy)) == unowned(before["healthy"]) and " error " not in site.keeper.log

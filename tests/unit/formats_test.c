@@ -1,5 +1,6 @@
 /* What a release stored has to open whole in every later one. The fixtures are never edited. */
 #include "certs/secret.h"
+#include "handlers/objects/history.h"
 #include "handlers/objects/lease.h"
 #include "handlers/objects/record.h"
 #include "handlers/reconcile/class.h"
@@ -32,6 +33,42 @@ TEST(format_1_snapshot_is_found_by_its_machine_and_is_sound) {
     CU_ASSERT_STRING_EQUAL(snapshot->meta.name, name);
     CU_ASSERT_STRING_EQUAL(snapshot->content, class->content);
     CU_ASSERT_EQUAL(snapshot->state, SNAPSHOT_SOUND);
+}
+
+TEST(format_1_history_has_its_revisions_and_their_authors) {
+    g_autoptr(History) history = fixture(history_parse_fully, KIND_HISTORY, "history");
+    g_autoptr(MachineClass) class = fixture(machine_class_parse, KIND_MACHINE_CLASS, "held-class");
+    g_autoptr(GArray) revisions = history_revisions(history);
+    g_autofree char *name =
+        history_name(machine_class_key(class->meta.namespace, class->meta.name).text, class->meta.uid);
+    CU_ASSERT_STRING_EQUAL(history->meta.name, name);
+    CU_ASSERT_FATAL(revisions->len == 3);
+    const Revision *missed = &g_array_index(revisions, Revision, 1), *last = missed + 1;
+    CU_ASSERT(missed->witness == WITNESS_MANAGED_FIELDS && g_str_equal(missed->manager, "terraform") && missed->time);
+    CU_ASSERT(last->number == 3 && last->witness == WITNESS_WEBHOOK && g_str_equal(last->user, class->user));
+    CU_ASSERT(last->time == class->edited_at && g_str_equal(last->fingerprint.hex, class->fingerprint.hex));
+    CU_ASSERT_STRING_EQUAL(class->earlier_fingerprint, missed->fingerprint.hex);
+}
+
+TEST(format_1_held_class_needs_no_repair_and_its_machine_carries_it) {
+    g_autoptr(MachineClass) class = fixture(machine_class_parse, KIND_MACHINE_CLASS, "held-class");
+    g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "carrying-machine");
+    g_autoptr(Snapshot) carried = fixture(snapshot_parse_carried, KIND_MACHINE, "carrying-machine");
+    g_auto(Plan) plan = {0};
+    class_decide_stamp(class, wake_last_seen(machine, class), NOW, &plan);
+    wake_decide(machine, true, &(Edition){.class = class}, &plan);
+    CU_ASSERT(class->is_held && machine->carries_content && !plan.write);
+    CU_ASSERT_STRING_EQUAL(carried->content, class->content);
+    CU_ASSERT_STRING_EQUAL(machine->earlier_fingerprint, class->earlier_fingerprint);
+}
+
+TEST(digest_that_includes_a_copy_of_our_annotations_needs_no_repair) {
+    const char *stamped = "{}{}{\"copy\":\"" ANNOTATION_DIGEST "\"}";
+    g_autoptr(MachineClass) class = unit_view(machine_class_parse, KIND_MACHINE_CLASS,
+                                              "{'metadata':{'annotations':{'copy':'" ANNOTATION_DIGEST
+                                              "','" ANNOTATION_DIGEST "':'%s','" ANNOTATION_GENERATION "':'2'}}}",
+                                              hash_of(stamped, strlen(stamped)).hex);
+    CU_ASSERT_FALSE(class->stamp_is_due);
 }
 
 TEST(format_1_repointed_machine_is_recognised) {
