@@ -29,10 +29,10 @@ def new_site(control, tmp_path, pytestconfig):
     """Makes sites that end with the test, and shows their logs if it fails."""
     with contextlib.ExitStack() as stack:
 
-        def make(plane=control, target=None):
-            namespace = "t-" + secrets.token_hex(4)
-            (tmp_path / namespace).mkdir()
-            site = Site(plane, namespace, tmp_path / namespace, target)
+        def make(plane=control, target=None, namespace=None):
+            name = "t-" + secrets.token_hex(4)
+            (tmp_path / name).mkdir()
+            site = Site(plane, namespace or name, tmp_path / name, target)
             if pytestconfig.getoption("capture") != "no":
                 stack.callback(lambda: [print(keeper.log[-6000:]) for keeper in site.keepers[-2:]])
             return stack.enter_context(site)

@@ -107,7 +107,7 @@ class Site:
             api.create(document) if "namespace" in document["metadata"] else self.add(api, document)
         self.kubeconfig = self.kubeconfig_for(self.control)
         if self.target is not self.control:
-            self.nodes.create(o.make("v1", "ServiceAccount", self.ns, "mcm-keeper"))
+            self.nodes.apply(o.make("v1", "ServiceAccount", self.ns, "mcm-keeper"))
             self.target_kubeconfig = self.kubeconfig_for(self.target)
         self.wait_for_rights()
         return self

@@ -33,11 +33,12 @@ def phase(machine):
 
 
 class Shoot:
-    def __init__(self, site, version, with_keeper):
+    def __init__(self, site, version, with_keeper, vm_dir=None):
         self.site, self.api, self.version, self.with_keeper = site, site.api, version, with_keeper
-        self.vm_dir, self.processes, self.booted = site.dir / "vms", [], set()
-        self.vm_dir.mkdir()
+        self.vm_dir, self.processes, self.booted = vm_dir or site.dir / "vms", [], set()
+        self.vm_dir.mkdir(exist_ok=True)
         self.mute = set()  # VMs whose kubelet never comes up
+        self.boots = True  # else that goes for all new ones
         self.stopped = threading.Event()
         self.kubelets = threading.Thread(target=self.play_kubelets, daemon=True)
 
@@ -50,12 +51,13 @@ class Shoot:
 
     def start_mcm(self):
         self.processes.clear()
-        kubeconfig = self.site.control.write_kubeconfig(
-            self.site.dir / "mcm", {"token": self.site.control.tokens["mcm"]}
+        control, target = (
+            plane.write_kubeconfig(self.site.dir / f"mcm-{plane.port}", {"token": plane.tokens["mcm"]})
+            for plane in (self.site.control, self.site.target)
         )
         common = [
-            f"--control-kubeconfig={kubeconfig}",
-            f"--target-kubeconfig={kubeconfig}",
+            f"--control-kubeconfig={control}",
+            f"--target-kubeconfig={target}",
             f"--namespace={self.site.ns}",
             "--kube-api-qps=100",
         ]
@@ -84,12 +86,12 @@ class Shoot:
 
     def play_kubelets(self):
         while not self.stopped.wait(0.2):
-            for name in self.vms() - self.booted - self.mute:
+            for name in self.vms() - self.booted - self.mute if self.boots else ():
                 ready = {"type": "Ready", "status": "True", "lastTransitionTime": o.timestamp()}
                 node = o.make(
                     "v1", "Node", None, name, spec={"providerID": f"files:///{name}"}, status={"conditions": [ready]}
                 )
-                if succeeds(lambda node=node: self.site.add(self.api, node)):
+                if succeeds(lambda node=node: self.site.add(self.site.nodes, node)):
                     self.booted.add(name)
 
     def set_ready(self, machine, status):
@@ -97,7 +99,7 @@ class Shoot:
             node = self.node_of(machine)
             others = [found for found in node["status"]["conditions"] if found["type"] != "Ready"]
             conditions = [{"type": "Ready", "status": status, "lastTransitionTime": o.timestamp()}, *others]
-            self.api.patch(
+            self.site.nodes.patch(
                 node,
                 {"metadata": {"resourceVersion": o.version_of(node)}, "status": {"conditions": conditions}},
                 "/status",
@@ -109,10 +111,10 @@ class Shoot:
         return {path.name for path in self.vm_dir.iterdir()}
 
     def node_of(self, machine):
-        return self.api.get(o.make("v1", "Node", None, o.name_of(machine)))
+        return self.site.nodes.get(o.make("v1", "Node", None, o.name_of(machine)))
 
     def nodes(self):
-        return {o.name_of(node) for node in self.api.list("nodes")} & self.booted
+        return {o.name_of(node) for node in self.site.nodes.list("nodes")} & self.booted
 
     def machines(self):
         return self.api.list("machines", self.site.ns)
