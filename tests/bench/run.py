@@ -1,4 +1,4 @@
-"""`make bench`. Arguments choose among the parts: idle, reviews, fan-out, scale, incident, status."""
+"""`make bench`. Arguments choose among the parts: idle, reviews, fan-out, scale, incident, status, history."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import reviews, scale, status
+from bench import history, reviews, scale, status
 from bench.incident import Incidents
 from bench.stage import ROWS, Stage
 from harness.control_plane import ControlPlane, load_crds
@@ -35,20 +35,22 @@ def measure(stage, parts):
 
 
 def main():
-    everything = {"idle", "reviews", "fan-out", "scale", "incident", "status"}
+    everything = {"idle", "reviews", "fan-out", "scale", "incident", "status", "history"}
     parts = set(sys.argv[1:]) or everything
     if not parts <= everything:
         sys.exit(__doc__)
     ratios = {}
     with tempfile.TemporaryDirectory(prefix="mcm-keeper-bench-") as name:
         directory = Path(name)
-        if parts - {"incident", "status"}:
+        if parts & {"idle", "reviews", "fan-out", "scale"}:
             with ControlPlane(directory, load_crds("sapcloud")) as plane, Site(plane, "bench", directory) as site:
                 ratios = measure(Stage(site), parts)
         if "incident" in parts:
             Incidents(directory).measure()
         if "status" in parts:
             status.measure(directory / "status")
+        if "history" in parts:
+            history.measure(directory / "history")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(
         f"\n{os.cpu_count()} CPUs, {model[1] if model else os.uname().machine}. Medians, with the range in brackets.\n"

@@ -45,6 +45,37 @@ def provider_id(index):
     return f"aws:///eu-west-1a/i-{_hex(index, 17)}"
 
 
+def machine_class(namespace, name, revision=0):
+    """As Gardener's AWS extension makes them."""
+    tags = POOL_LABELS | {f"kubernetes.io/cluster/{namespace}": "1", "kubernetes.io/role/node": "1"}
+    spec = {
+        "ami": f"ami-{_hex((name, revision), 17)}",
+        "blockDevices": [
+            {"ebs": {"deleteOnTermination": True, "encrypted": True, "volumeSize": 50, "volumeType": "gp3"}}
+        ],
+        "iam": {"name": f"{namespace}-nodes"},
+        "keyName": f"{namespace}-ssh-publickey",
+        "machineType": "m6i.xlarge",
+        "networkInterfaces": [
+            {"securityGroupIDs": [f"sg-{_hex(namespace, 17)}"], "subnetID": f"subnet-{_hex(name, 17)}"}
+        ],
+        "region": "eu-west-1",
+        "tags": tags,
+    }
+    capacity = {"cpu": "4", "gpu": "0", "memory": "16Gi"}
+    return o.make(
+        o.MCM_API,
+        "MachineClass",
+        namespace,
+        name,
+        provider="AWS",
+        providerSpec=spec,
+        nodeTemplate={"capacity": capacity, "instanceType": "m6i.xlarge", "region": "eu-west-1", "zone": "eu-west-1a"},
+        secretRef={"name": name, "namespace": namespace},
+        credentialsSecretRef={"name": "cloudprovider", "namespace": namespace},
+    )
+
+
 def machine(namespace, index, cls=None):
     """With `cls`, it already has the stamps that the webhook would give it."""
     owner = {
