@@ -62,8 +62,9 @@ GPtrArray *sweep_pick_snapshots(GPtrArray *snapshots, References *references, co
         bool is_surplus =
             i >= MAX_LOOSE_SNAPSHOTS &&
             g_str_equal(snapshot->class_key, ((const Snapshot *)loose->pdata[i - MAX_LOOSE_SNAPSHOTS])->class_key);
-        gint64 expiry = snapshot->meta.created_at + policy->history_retention;
-        if (is_surplus || now >= expiry)
+        gint64 expiry =
+            snapshot->meta.created_at + MIN(policy->history_retention, is_surplus ? SURPLUS_RETENTION : G_MAXINT64);
+        if (now >= expiry)
             g_ptr_array_add(due, snapshot);
         else if (!*recheck_at || expiry < *recheck_at)
             *recheck_at = expiry;

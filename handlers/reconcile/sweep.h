@@ -5,8 +5,10 @@
 #include "handlers/objects/snapshot.h"
 #include "handlers/reconcile/plan.h"
 
-/* So many of one class that nothing refers to are enough for any restore, and bound what a restless writer leaves. */
+/* This bounds what a restless writer leaves. Of more that nothing refers to, the oldest last only as long as a restore
+ * can take, in which any of them may turn out to be a Machine's. */
 #define MAX_LOOSE_SNAPSHOTS 20
+#define SURPLUS_RETENTION (6 * HOUR)
 
 /* The snapshots that a shoot's objects refer to. */
 typedef GHashTable References;

@@ -57,7 +57,9 @@ TEST(oldest_loose_snapshots_of_a_class_go_early_when_it_has_too_many) {
     for (int i = 1; i <= 2 * MAX_LOOSE_SNAPSHOTS + 1; i++)
         g_ptr_array_add(snapshots, snapshot_of("shoot", i % 2 ? "restless" : "calm", i, NOW));
     gint64 recheck_at;
-    g_autoptr(GPtrArray) due = sweep_pick_snapshots(snapshots, references, &policy, NOW, &recheck_at);
+    g_autoptr(GPtrArray) just_restored = sweep_pick_snapshots(snapshots, references, &policy, NOW, &recheck_at);
+    CU_ASSERT(just_restored->len == 0 && recheck_at == NOW + SURPLUS_RETENTION);
+    g_autoptr(GPtrArray) due = sweep_pick_snapshots(snapshots, references, &policy, recheck_at, &recheck_at);
     CU_ASSERT(due->len == 1 && due->pdata[0] == snapshots->pdata[0]);
 }
 
