@@ -49,8 +49,10 @@ GArray *revisions_merge(GPtrArray *histories) {
         const GArray *list = lists->pdata[i];
         while (list->len && merged->len && revisions_last(merged)->time >= g_array_index(list, Revision, 0).time)
             g_array_set_size(merged, merged->len - 1);
+        bool has_a_past = merged->len > 0; /* then what was pieced together from snapshots is known better */
         for (guint j = 0; j < list->len; j++)
-            append(merged, &g_array_index(list, Revision, j));
+            if (!has_a_past || g_array_index(list, Revision, j).witness != WITNESS_SNAPSHOT)
+                append(merged, &g_array_index(list, Revision, j));
     }
     return merged;
 }
@@ -70,23 +72,31 @@ static void add_found(GArray *revisions, const HistoryFacts *facts) {
     }
 }
 
-/* News may have been written already: by us, with a reply that got lost, or by another leader. */
+/* News may have been written already, with a reply that got lost. */
 static guint count_noted(const GArray *revisions, const GArray *news) {
     const Revision *last = revisions_last(revisions);
-    for (guint i = news->len; last && i > 0; i--) {
-        const Revision *revision = &g_array_index(news, Revision, i - 1);
+    for (guint i = 0; last && i < news->len; i++) {
+        const Revision *revision = &g_array_index(news, Revision, i);
         if (has_content_of(revision, last) && revision->time <= last->time)
-            return i;
+            return i + 1;
     }
     return 0;
 }
 
+/* What a replica has kept while another was leading. */
+static bool is_stale(const HistoryFacts *facts, const GArray *stored, const Revision *revision) {
+    bool is_present = revision == revisions_last(facts->news) && facts->news_is_present;
+    return !is_present && has_content(stored, revision) && revision->time < revisions_last(stored)->time;
+}
+
 static GArray *gather_revisions(const HistoryFacts *facts) {
-    GArray *revisions = revisions_merge(facts->stored);
+    g_autoptr(GArray) stored = revisions_merge(facts->stored);
+    GArray *revisions = g_array_copy(stored);
     if (!revisions->len && facts->in_use)
         add_found(revisions, facts);
-    for (guint i = count_noted(revisions, facts->news); i < facts->news->len; i++)
-        append(revisions, &g_array_index(facts->news, Revision, i));
+    for (guint i = count_noted(stored, facts->news); i < facts->news->len; i++)
+        if (!is_stale(facts, stored, &g_array_index(facts->news, Revision, i)))
+            append(revisions, &g_array_index(facts->news, Revision, i));
     return revisions;
 }
 

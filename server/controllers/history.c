@@ -21,12 +21,12 @@ static void chronicle_clear(Chronicle *chronicle) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Chronicle, chronicle_clear)
 
-/* Without sightings, as when a term begins, the news is the edition. That is read first, since it is the older. */
+/* Without sightings, as when a term begins, the news is the edition, unless the class has moved on from it. */
 static GPtrArray *settled_sightings(Shoot *shoot, const char *name, const MachineClass *class) {
     g_auto(Edition) edition = ledger_edition(&shoot->ledger, class);
     guint settled;
     GPtrArray *sightings = ledger_sightings(&shoot->ledger, name, &settled);
-    if (!sightings->len && edition.class)
+    if (!sightings->len && edition.class && g_str_equal(edition.class->fingerprint.hex, class->fingerprint.hex))
         g_ptr_array_add(sightings, object_ref(edition.class));
     else
         g_ptr_array_set_size(sightings, (int)settled);
@@ -116,6 +116,8 @@ static void gather(Chronicle *chronicle, const MachineClass *class) {
         Revision revision = revision_of_class(chronicle->sightings->pdata[i], facts->now);
         g_array_append_val(facts->news, revision);
     }
+    const Revision *latest = revisions_last(facts->news);
+    facts->news_is_present = class && latest && g_str_equal(latest->fingerprint.hex, class->fingerprint.hex);
     facts->in_use = class || has_machines(chronicle);
     if (!facts->stored->len || !((const History *)facts->stored->pdata[0])->count)
         find_snapshots(chronicle);

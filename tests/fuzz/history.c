@@ -12,8 +12,8 @@ static void add_class_to_history(Json root, const MachineClass *class) {
     revisions_attribute(&revision, "{}", root, 20000 * DAY);
     g_array_append_val(news, revision);
     g_auto(Plan) plan = {0};
-    revisions_decide(&(HistoryFacts){"shoot", "small", "new", stored, news, news, true, 20000 * DAY}, &fuzz_policy,
-                     &plan);
+    revisions_decide(&(HistoryFacts){"shoot", "small", "new", stored, news, news, true, 20000 * DAY, true},
+                     &fuzz_policy, &plan);
     if (!plan.write || plan.write->verb == WRITE_DELETE)
         return;
     g_autofree char *text = cJSON_PrintUnformatted(plan.write->body);

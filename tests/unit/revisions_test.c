@@ -6,12 +6,14 @@
 
 #include <string.h>
 
-/* A content is a letter, and "a1b2" is a at second 1, then b at second 2. They are numbered from `first`. */
+/* A content is a letter, and "a1b2" is a at second 1, then b at second 2. A capital is known only from its snapshot,
+ * or among the news is not what the class has now. They are numbered from `first`. */
 static GArray *list_of(const char *spelling, gint64 first) {
     GArray *revisions = revisions_new();
     for (const char *at = spelling; *at; at += 2) {
         Revision revision = {.number = first ? first + revisions->len : 0, .time = NOW + (at[1] - '0') * SECOND};
-        memset(revision.fingerprint.hex, *at, sizeof revision.fingerprint.hex - 1);
+        revision.witness = g_ascii_isupper(*at) ? WITNESS_SNAPSHOT : WITNESS_WEBHOOK;
+        memset(revision.fingerprint.hex, g_ascii_tolower(*at), sizeof revision.fingerprint.hex - 1);
         g_array_append_val(revisions, revision);
     }
     return revisions;
@@ -66,9 +68,12 @@ TEST(history_takes_in_news_snapshots_and_other_histories_once) {
         {"a1b2", NULL, "c0", "b2", "1a 2b "},
         {"a1b2c3", NULL, "", "b2c3d4", "1a 2b 3c 4d "}, /* the reply to a write was lost */
         {"a1b2", NULL, "", "b2a3b4", "1a 2b 3a 4b "},
-        {"a1b5", NULL, "", "a1", "1a 2b 3a "}, /* a class that was restored with its old times */
-        {NULL, "a1b2", "", "c2", "7a 8b 9c "}, /* a namesake */
-        {"b5", "a1b2", "", "b5", "7a 8b "},    /* a restore, with the class first */
+        {"a1b5", NULL, "", "a1", "1a 2b 3a "},        /* a class that was restored with its old times */
+        {NULL, "a1b2", "", "c2", "7a 8b 9c "},        /* a namesake */
+        {"b5", "a1b2", "", "b5", "7a 8b "},           /* a restore, with the class first */
+        {"B5A5c6", "a1b2c3", "", "c6", "7a 8b 9c "},  /* a restore, with the history last */
+        {"a1b2c3d4", NULL, "", "B2", "1a 2b 3c 4d "}, /* from a replica's time as a follower */
+        {"a1", NULL, "", "a1b1a1", "1a 2b 3a "},
         {"c5d6", "a1b2", "", "d6", "7a 8b 9c 10d "},
         {"a0b1c2d3e4f5a6b7c8d9", NULL, "", "e9", "2b 3c 4d 5e 6f 7a 8b 9c 10d 11e "},
     };
@@ -81,8 +86,9 @@ TEST(history_takes_in_news_snapshots_and_other_histories_once) {
         if (rows[i].other)
             g_ptr_array_add(stored, history_of("other", rows[i].other, 7));
         g_auto(Plan) plan = {0};
-        g_autofree char *result =
-            play(&(HistoryFacts){"shoot", "small", "ours", stored, found, news, true, NOW}, &plan);
+        g_autofree char *result = play(
+            &(HistoryFacts){"shoot", "small", "ours", stored, found, news, true, NOW, g_ascii_islower(*rows[i].news)},
+            &plan);
         if (!g_str_equal(result, rows[i].expected))
             g_printerr("row %zu gives %s\n", i, result);
         CU_ASSERT_STRING_EQUAL(result, rows[i].expected);
@@ -94,7 +100,7 @@ TEST(unused_history_goes_after_the_retention_and_does_not_come_back_from_its_sna
     g_autoptr(GArray) found = list_of("a1", 0);
     g_autoptr(GArray) news = revisions_new();
     g_ptr_array_add(stored, history_of("ours", "a1", 1));
-    HistoryFacts facts = {"shoot", "small", "ours", stored, found, news, false, NOW + 9 * DAY};
+    HistoryFacts facts = {"shoot", "small", "ours", stored, found, news, false, NOW + 9 * DAY, false};
     g_auto(Plan) plan = {0};
     g_free(play(&facts, &plan));
     CU_ASSERT(stored->len == 1 && plan.recheck_at == NOW + 10 * DAY);
