@@ -1,18 +1,32 @@
 #include "handlers/reconcile/rollback.h"
 
-bool rollback_choose(const MachineClass *class, const GArray *revisions, gint64 *number, GError **error) {
+static bool is_vouched_for(const Revision *revision, const MachineClass *class, GPtrArray *machines) {
+    const char *wanted = revision->fingerprint.hex;
+    if (*class->earlier_fingerprint)
+        return g_str_equal(class->earlier_fingerprint, wanted);
+    for (guint i = 0; machines && i < machines->len; i++) {
+        const Machine *machine = machines->pdata[i];
+        if (g_str_equal(machine->class_uid, class->meta.uid) &&
+            (g_str_equal(machine->class_fingerprint, wanted) || g_str_equal(machine->earlier_fingerprint, wanted)))
+            return true;
+    }
+    return false;
+}
+
+bool rollback_choose(const MachineClass *class, const GArray *revisions, GPtrArray *machines, gint64 *number,
+                     GError **error) {
     const Revision *before = revisions_last(revisions);
     if (before && g_str_equal(before->fingerprint.hex, class->fingerprint.hex))
         before = revisions->len > 1 ? before - 1 : NULL;
     if (!before)
         return fail(error, "MachineClass %s has no earlier revision", class->meta.name);
     *number = before->number;
-    if (*class->earlier_fingerprint && !g_str_equal(class->earlier_fingerprint, before->fingerprint.hex))
+    if (!is_vouched_for(before, class, machines))
         return fail(
             error,
-            "revision %s is not what MachineClass %s had before its last edit: the history has a gap, or has been "
-            "tampered with. Look at it with `history -o wide`, and choose with --to-revision",
-            integer_format(*number).text, class->meta.name);
+            "neither MachineClass %s nor its Machines confirm that revision %s came before, and a history can be "
+            "tampered with. Read `history -o wide`, then pass --to-revision",
+            class->meta.name, integer_format(*number).text);
     return true;
 }
 

@@ -50,7 +50,11 @@ static bool choose(const Past *past, guint *index, GError **error) {
         return fail(error,
                     "MachineClass %s is gone; to make it again, give `history %s --revision N` to `kubectl apply -f -`",
                     past->name, past->name);
-    if (!number && !rollback_choose(past->class, past->revisions, &number, error))
+    bool asks_machines = !number && !*past->class->earlier_fingerprint;
+    g_autoptr(GPtrArray) machines =
+        asks_machines ? kube_list(past->scene.clusters->control, QUERY(KIND_MACHINE, past->scene.namespace), NULL)
+                      : NULL;
+    if (!number && !rollback_choose(past->class, past->revisions, machines, &number, error))
         return false;
     return past_find(past, number, index, error);
 }

@@ -107,10 +107,14 @@ def test_rollback_restores_the_content_exactly_and_wakes_the_machines(running):
 
 def test_rollback_works_while_mcm_keeper_is_down_and_has_missed_the_edit(running):
     (good,) = edited(running)
+    running.machine()
     running.keeper.stop()
     running.api.patch(good, {"provider": "typo"})
     running.cli("rollback", "small")
     assert o.content(running.api.get(good)) == o.content(good)
+    running.api.purge(o.machine(running.ns))  # it alone knew what came before
+    running.api.patch(good, {"provider": "typo"})
+    assert "pass --to-revision" in failure(running, "rollback", "small")
 
 
 def test_what_cannot_be_done_is_refused_with_its_cause(running):

@@ -109,17 +109,17 @@ TEST(unused_history_goes_after_the_retention_and_does_not_come_back_from_its_sna
     CU_ASSERT(stored->len == 0);
 }
 
-TEST(rollback_takes_the_revision_before_unless_the_class_names_another) {
+TEST(rollback_takes_the_revision_before_only_if_the_class_names_it) {
     g_autoptr(GArray) revisions = list_of("a1b2", 4);
     const Revision *first = &g_array_index(revisions, Revision, 0);
     MachineClass class = {
         .meta.name = "small", .fingerprint = first[1].fingerprint, .earlier_fingerprint = first->fingerprint.hex};
     gint64 number = 0;
-    CU_ASSERT(rollback_choose(&class, revisions, &number, NULL) && number == 4);
+    CU_ASSERT(rollback_choose(&class, revisions, NULL, &number, NULL) && number == 4);
     class.fingerprint = (Hash){"not noted yet"};
-    CU_ASSERT_FALSE(rollback_choose(&class, revisions, &number, NULL));
+    CU_ASSERT_FALSE(rollback_choose(&class, revisions, NULL, &number, NULL));
     class.earlier_fingerprint = "";
-    CU_ASSERT(rollback_choose(&class, revisions, &number, NULL) && number == 5);
+    CU_ASSERT_FALSE(rollback_choose(&class, revisions, NULL, &number, NULL));
 }
 
 TEST(changes_stop_at_their_limit) {
