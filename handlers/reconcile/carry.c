@@ -38,11 +38,9 @@ void carry_decide(const Machine *machine, const char *content, Plan *plan) {
 
 void carry_patch_edition(cJSON *patch, const Machine *machine, const Edition *edition) {
     const MachineClass *class = edition->class;
-    bool is_needed = edition->is_unsaved || (machine->has_content && class->meta.deleted_at);
-    if (is_needed && carry_can_hold(class->content))
-        patch_annotation(patch, ANNOTATION_CLASS_CONTENT, class->content);
-    else if (machine->has_content && !g_str_equal(machine->class_fingerprint, class->fingerprint.hex))
-        patch_annotation(patch, ANNOTATION_CLASS_CONTENT, NULL);
+    bool is_outdated = machine->has_content && !g_str_equal(machine->class_fingerprint, class->fingerprint.hex);
+    if (is_outdated || (edition->is_unsaved && carry_can_hold(class->content)))
+        patch_annotation(patch, ANNOTATION_CLASS_CONTENT, carry_can_hold(class->content) ? class->content : NULL);
 }
 
 void carry_decide_snapshot(const Machine *machine, const char *content, const Policy *policy, Plan *plan) {

@@ -100,8 +100,11 @@ def test_machine_carries_its_class_during_a_rolling_update_and_a_restart_keeps_i
     site.start(*EAGER)
     site.settle()
     assert site.api.get(machine) == carrier
+    edited = site.api.patch(cls, {"providerSpec": {"size": "large"}})
+    woken = site.wait_until(machine, o.wake)
+    assert o.stamp(woken, "class-content") == o.content(edited)
     site.mcm_nodes.patch(node, {"spec": {"taints": None}})
-    assert not o.wake(carrying(site, machine, None))
+    assert o.wake(carrying(site, machine, None)) == o.wake(woken)
 
 
 def test_content_over_32_kib_is_not_carried(site):
