@@ -38,7 +38,8 @@ static int by_end(const void *a, const void *b) {
     return (left->number > right->number) - (left->number < right->number);
 }
 
-/* Each list counts up to where the next begins, so merging the result with its parts again changes nothing. */
+/* Each list counts up to where the next begins, so merging the result with its parts again changes nothing.
+ * What a later list has pieced together from snapshots, an earlier one knows better. */
 GArray *revisions_merge(GPtrArray *histories) {
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (guint i = 0; i < histories->len; i++)
@@ -47,12 +48,14 @@ GArray *revisions_merge(GPtrArray *histories) {
     GArray *merged = revisions_new();
     for (guint i = 0; i < lists->len; i++) {
         const GArray *list = lists->pdata[i];
-        while (list->len && merged->len && revisions_last(merged)->time >= g_array_index(list, Revision, 0).time)
+        guint first = 0;
+        while (merged->len && first < list->len && g_array_index(list, Revision, first).witness == WITNESS_SNAPSHOT)
+            first++;
+        while (first < list->len && merged->len &&
+               revisions_last(merged)->time >= g_array_index(list, Revision, first).time)
             g_array_set_size(merged, merged->len - 1);
-        bool has_a_past = merged->len > 0; /* then what was pieced together from snapshots is known better */
-        for (guint j = 0; j < list->len; j++)
-            if (!has_a_past || g_array_index(list, Revision, j).witness != WITNESS_SNAPSHOT)
-                append(merged, &g_array_index(list, Revision, j));
+        for (guint j = first; j < list->len; j++)
+            append(merged, &g_array_index(list, Revision, j));
     }
     return merged;
 }
@@ -72,15 +75,22 @@ static void add_found(GArray *revisions, const HistoryFacts *facts) {
     }
 }
 
+static bool ends_with(const GArray *revisions, const GArray *news, guint count) {
+    for (guint i = 0; i < count; i++) {
+        const Revision *noted = &g_array_index(revisions, Revision, revisions->len - count + i);
+        const Revision *revision = &g_array_index(news, Revision, i);
+        if (!has_content_of(revision, noted) || revision->time > noted->time)
+            return false;
+    }
+    return true;
+}
+
 /* News may have been written already, with a reply that got lost. */
 static guint count_noted(const GArray *revisions, const GArray *news) {
-    const Revision *last = revisions_last(revisions);
-    for (guint i = 0; last && i < news->len; i++) {
-        const Revision *revision = &g_array_index(news, Revision, i);
-        if (has_content_of(revision, last) && revision->time <= last->time)
-            return i + 1;
-    }
-    return 0;
+    guint count = MIN(revisions->len, news->len);
+    while (!ends_with(revisions, news, count))
+        count--;
+    return count;
 }
 
 /* What a replica has kept while another was leading. */

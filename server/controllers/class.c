@@ -20,6 +20,11 @@ static void note_failure(Round *round, GError *failure) {
         round->error = failure;
 }
 
+static bool is_uncached(const Shoot *shoot, const Snapshot *snapshot) {
+    g_autoptr(Snapshot) cached = store_get(shoot->caches->snapshots, snapshot->meta.namespace, snapshot->meta.name);
+    return !cached && store_is_filled(shoot->caches->snapshots);
+}
+
 typedef enum { SAVE_DONE, SAVE_IMPOSSIBLE, SAVE_FAILED } Save;
 
 static Save save(Round *round, const MachineClass *class) {
@@ -31,6 +36,8 @@ static Save save(Round *round, const MachineClass *class) {
         note_failure(round, failure);
         return SAVE_FAILED;
     }
+    if (snapshot && is_uncached(shoot, snapshot)) /* the cache lags, or it has come and gone there */
+        work_again_in(round->work, READINGS_KEPT);
     if (snapshot && snapshot->state == SNAPSHOT_SOUND)
         return SAVE_DONE;
     g_auto(Plan) plan = {0};

@@ -33,20 +33,23 @@ static GPtrArray *settled_sightings(Shoot *shoot, const char *name, const Machin
     return sightings;
 }
 
+static bool has_stand_in_in_use(const Chronicle *chronicle, Mark mark) {
+    g_autofree char *digits = g_strdup_printf("%016" G_GINT64_MODIFIER "x", mark);
+    return store_count(chronicle->keeper->caches->machines, BY_CLASS, chronicle->shoot->namespace,
+                       snapshot_stand_in_name(digits).text, 1) > 0;
+}
+
 static bool has_machines(const Chronicle *chronicle) {
-    Store *machines = chronicle->keeper->caches->machines;
-    const char *namespace = chronicle->shoot->namespace;
-    if (store_count(machines, BY_CLASS, namespace, chronicle->work->name, 1))
-        return true;
-    for (guint i = 0; i < chronicle->facts.stored->len; i++) {
-        const History *history = chronicle->facts.stored->pdata[i];
-        for (size_t j = 0; j < history->count; j++) {
-            g_autofree char *digits = g_strdup_printf("%016" G_GINT64_MODIFIER "x", history->marks[j]);
-            if (store_count(machines, BY_CLASS, namespace, snapshot_stand_in_name(digits).text, 1))
-                return true;
-        }
+    const HistoryFacts *facts = &chronicle->facts;
+    bool found = store_count(chronicle->keeper->caches->machines, BY_CLASS, facts->namespace, facts->class_name, 1) > 0;
+    for (guint i = 0; i < facts->stored->len; i++) {
+        const History *history = facts->stored->pdata[i];
+        for (size_t j = 0; j < history->count; j++)
+            found |= has_stand_in_in_use(chronicle, history->marks[j]);
     }
-    return false;
+    for (guint i = 0; i < facts->found->len; i++)
+        found |= has_stand_in_in_use(chronicle, hash_mark(g_array_index(facts->found, Revision, i).fingerprint.hex));
+    return found;
 }
 
 static void add_found(Chronicle *chronicle, const Snapshot *snapshot) {
@@ -91,6 +94,8 @@ static void recall_ours(Chronicle *chronicle) {
     History *ours = NULL;
     shoot_get(shoot, QUERY(KIND_HISTORY, shoot->policy.state_namespace, chronicle->name),
               &(Look){.not_before = g_get_monotonic_time() - READINGS_KEPT}, &ours, NULL);
+    if (ours && !stored->len) /* or it has come and gone */
+        work_again_in(chronicle->work, READINGS_KEPT);
     for (guint i = stored->len; i-- > 0;)
         if (g_str_equal(((const Object *)stored->pdata[i])->name, chronicle->name))
             g_ptr_array_remove_index(stored, i);
@@ -118,9 +123,9 @@ static void gather(Chronicle *chronicle, const MachineClass *class) {
     }
     const Revision *latest = revisions_last(facts->news);
     facts->news_is_present = class && latest && g_str_equal(latest->fingerprint.hex, class->fingerprint.hex);
-    facts->in_use = class || has_machines(chronicle);
     if (!facts->stored->len || !((const History *)facts->stored->pdata[0])->count)
         find_snapshots(chronicle);
+    facts->in_use = class || has_machines(chronicle);
 }
 
 static bool read_fully(Chronicle *chronicle, GError **error) {

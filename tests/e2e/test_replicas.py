@@ -46,13 +46,13 @@ def test_leader_that_cannot_renew_stops_writing_before_its_lease_runs_out(site):
     for edit in range(1000):
         if time.monotonic() > renewed + 16:
             break
-        cls = site.api.label(cls, {"edit": str(edit)})
-        time.sleep(0.2)
+        cls = site.api.patch(cls, {"providerSpec": {"edit": edit}})
+        time.sleep(1)  # more than 20 edits would be paced
     writes = [request.at for request in proxy.requests if request.is_write and "/machines/" in request.path]
     assert renewed + 5 < max(writes) < renewed + 15
     assert keeper.metric("leader") == 0 and keeper.probe("/readyz")[0] == 200
     proxy.rule = lambda request: None
-    site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == o.stamp(cls))
+    site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == o.stamp(cls), 60)
 
 
 def test_sigterm_drops_readiness_first_and_loses_no_request(site):
