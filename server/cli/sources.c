@@ -1,38 +1,41 @@
 #include "server/cli/sources.h"
 
 #include "server/cli/output.h"
-#include "server/kube/informer.h"
+#include "server/kube/watcher.h"
 #include "server/shoots/shoot.h"
 
 #include <string.h>
 
 typedef struct {
     Store *listed, *watched;
-    GPtrArray *informers;
     Policy policy; /* an informer outlives the instance's settings, and the views use this one field */
 } Origin;
 
 struct Sources {
-    bool watch;
+    Watcher *watcher; /* NULL without --watch */
     GHashTable *by_query;
     GStringChunk *texts;
 };
 
 static void origin_free(void *data) {
     Origin *origin = data;
-    informers_join(origin->informers);
-    g_ptr_array_unref(origin->informers);
     store_free(origin->listed);
     g_free(origin);
 }
 
 Sources *sources_new(bool watch) {
-    Sources sources = {watch, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, origin_free),
-                       g_string_chunk_new(256)};
+    Sources sources = {watch ? watcher_new() : NULL,
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, origin_free), g_string_chunk_new(256)};
+    if (watch)
+        watcher_start(sources.watcher);
     return g_memdup2(&sources, sizeof sources);
 }
 
 void sources_free(Sources *sources) {
+    if (sources->watcher) {
+        watcher_stop(sources->watcher);
+        watcher_free(sources->watcher);
+    }
     g_hash_table_unref(sources->by_query);
     g_string_chunk_free(sources->texts);
     g_free(sources);
@@ -64,8 +67,7 @@ static void start_watching(Sources *sources, Origin *origin, InformerSpec *spec)
         origin->policy.mcm_field_manager = keep(sources, query->policy->mcm_field_manager);
         query->policy = &origin->policy;
     }
-    origin->watched = informers_add(origin->informers, spec);
-    informers_start(origin->informers);
+    origin->watched = watcher_add(sources->watcher, spec);
 }
 
 static Origin *origin_open(Sources *sources, KubeClient *client, const Query *query, GError **error) {
@@ -83,8 +85,8 @@ static Origin *origin_open(Sources *sources, KubeClient *client, const Query *qu
     if (!filled)
         return NULL;
     Origin *origin = g_new(Origin, 1);
-    *origin = (Origin){.listed = g_steal_pointer(&listed), .informers = informers_new()};
-    if (sources->watch)
+    *origin = (Origin){.listed = g_steal_pointer(&listed)};
+    if (sources->watcher)
         start_watching(sources, origin, &spec);
     return origin;
 }

@@ -3,7 +3,7 @@
 #include "certs/secret.h"
 #include "handlers/reconcile/ca_bundle.h"
 #include "server/kube/backoff.h"
-#include "server/kube/informer.h"
+#include "server/kube/watcher.h"
 #include "server/log.h"
 #include "server/webhook/keypair.h"
 
@@ -176,19 +176,19 @@ static void on_secret(void *data, G_GNUC_UNUSED const void *old, const void *now
     sleeper_poke(&manager->sleeper);
 }
 
-static void add_configuration(CertSecret *manager, GPtrArray *informers, const char *label, KubeClient *client,
-                              Kind kind, const char *name) {
+static void add_configuration(CertSecret *manager, Watcher *watcher, const char *label, KubeClient *client, Kind kind,
+                              const char *name) {
     Configuration *configuration = &manager->configurations[manager->configuration_count++];
     *configuration =
         (Configuration){.client = client, .query = *QUERY(kind, .name = name, .parse = whole_object_parse)};
-    informers_add(informers, &(InformerSpec){.name = label,
-                                             .client = client,
-                                             .query = *QUERY(kind, .name = name),
-                                             .on_change = on_configuration,
-                                             .data = manager});
+    watcher_add(watcher, &(InformerSpec){.name = label,
+                                         .client = client,
+                                         .query = *QUERY(kind, .name = name),
+                                         .on_change = on_configuration,
+                                         .data = manager});
 }
 
-CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, GPtrArray *informers) {
+CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, Watcher *watcher) {
     const char *namespace = clusters->policy.state_namespace;
     CertSecret *manager = g_new0(CertSecret, 1);
     *manager = (CertSecret){
@@ -200,21 +200,21 @@ CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, GP
         .target_name = g_strconcat(KEEPER_NAME "-nodes.", namespace, NULL),
         .service_host = g_strconcat(KEEPER_NAME ".", namespace, ".svc", NULL),
     };
-    informers_add(informers, &(InformerSpec){.name = "certificate",
-                                             .client = clusters->control,
-                                             .query = manager->secret,
-                                             .on_change = on_secret,
-                                             .data = manager});
+    watcher_add(watcher, &(InformerSpec){.name = "certificate",
+                                         .client = clusters->control,
+                                         .query = manager->secret,
+                                         .on_change = on_secret,
+                                         .data = manager});
     if (options->machine_controller) {
-        add_configuration(manager, informers, "mutating-webhooks", clusters->control, KIND_MUTATING_WEBHOOKS,
+        add_configuration(manager, watcher, "mutating-webhooks", clusters->control, KIND_MUTATING_WEBHOOKS,
                           manager->control_name);
-        add_configuration(manager, informers, "validating-webhooks", clusters->control, KIND_VALIDATING_WEBHOOKS,
+        add_configuration(manager, watcher, "validating-webhooks", clusters->control, KIND_VALIDATING_WEBHOOKS,
                           manager->control_name);
     }
     if (options->machine_controller && clusters->target) {
-        add_configuration(manager, informers, "mutating-node-webhooks", clusters->target, KIND_MUTATING_WEBHOOKS,
+        add_configuration(manager, watcher, "mutating-node-webhooks", clusters->target, KIND_MUTATING_WEBHOOKS,
                           manager->target_name);
-        add_configuration(manager, informers, "validating-node-webhooks", clusters->target, KIND_VALIDATING_WEBHOOKS,
+        add_configuration(manager, watcher, "validating-node-webhooks", clusters->target, KIND_VALIDATING_WEBHOOKS,
                           manager->target_name);
     }
     return manager;

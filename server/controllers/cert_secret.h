@@ -5,11 +5,12 @@
 #pragma once
 
 #include "server/clusters.h"
+#include "server/kube/watcher.h"
 
 typedef struct CertSecret CertSecret;
 
-/* Adds its informers to `informers`. */
-CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, GPtrArray *informers);
+/* Adds its informers to `watcher`. */
+CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, Watcher *watcher);
 void cert_secret_start(CertSecret *manager);
 void cert_secret_stop(CertSecret *manager); /* after clusters_stop */
-void cert_secret_free(CertSecret *manager); /* after informers_join */
+void cert_secret_free(CertSecret *manager); /* after watcher_stop */

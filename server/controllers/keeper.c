@@ -126,7 +126,7 @@ static void begin_term(void *data) {
         loop_enqueue_job(&keeper->prober, &probe, "start");
 }
 
-Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrArray *informers) {
+Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, Watcher *watcher) {
     Keeper *keeper = g_new0(Keeper, 1);
     *keeper = (Keeper){
         .actor = actor,
@@ -149,7 +149,7 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrA
         controllers[i]->data = keeper;
         loop_add(actor->loop, controllers[i]);
     }
-    watches_add(keeper, informers);
+    watches_add(keeper, watcher);
     return keeper;
 }
 

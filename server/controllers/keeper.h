@@ -4,6 +4,7 @@
 #include "handlers/reconcile/carry.h"
 #include "server/controllers/actor.h"
 #include "server/controllers/pulse_reader.h"
+#include "server/kube/watcher.h"
 #include "server/probe.h"
 #include "server/shoots/access.h"
 
@@ -19,9 +20,9 @@ typedef struct {
     PulseReader *pulse_reader;
 } Keeper;
 
-/* Adds its controllers to the actor's loop, and its informers, which fill `caches`, to `informers`.
+/* Adds its controllers to the actor's loop, and its informers, which fill `caches`, to `watcher`.
  * `lease_client` has no rate limit. */
-Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, GPtrArray *informers);
+Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, Watcher *watcher);
 void keeper_free(Keeper *keeper);
 
 void keeper_enqueue_machine(const Keeper *keeper, const Machine *machine, const char *reason);
@@ -41,7 +42,7 @@ McmState keeper_ask_about_mcm(Keeper *keeper, Shoot *shoot, const char *dependan
 void keeper_request_sweep(const Controller *sweep, const char *namespace, const char *reason);
 
 /* The rest is one to a file. `data` is the Keeper. */
-void watches_add(Keeper *keeper, GPtrArray *informers);
+void watches_add(Keeper *keeper, Watcher *watcher);
 void sightings_note(Keeper *keeper, const MachineClass *old, const MachineClass *now);
 void sightings_trim(Shoot *shoot, const char *name, guint kept); /* to the latest, and those that a Machine needs */
 void sightings_review(Keeper *keeper, const char *reason);

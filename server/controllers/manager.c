@@ -6,7 +6,7 @@
 #include "server/description.h"
 #include "server/kube/backoff.h"
 #include "server/kube/election.h"
-#include "server/kube/informer.h"
+#include "server/kube/watcher.h"
 #include "server/log.h"
 #include "server/metrics.h"
 #include "server/webhook/keypair.h"
@@ -17,7 +17,7 @@ struct Manager {
     const Options *options;
     Loop *loop;
     Actor actor;
-    GPtrArray *informers;
+    Watcher *watcher;
     Keeper *keeper; /* these three are NULL when not asked for */
     Topology *topology;
     CertSecret *cert_secret;
@@ -102,23 +102,23 @@ Manager *manager_new(Clusters *clusters, Caches *caches, const Options *options,
                          .caches = caches,
                          .options = options,
                          .loop = loop_new(RESYNC_PERIOD),
-                         .informers = informers_new(),
+                         .watcher = watcher_new(),
                          .lease_client = lease_client};
     manager->actor = (Actor){.loop = manager->loop, .registry = registry_new(clusters, caches)};
     reporter_init(&manager->actor.reporter, loop_fence(manager->loop));
     if (options->machine_controller)
-        manager->keeper = keeper_new(&manager->actor, caches, lease_client, manager->informers);
+        manager->keeper = keeper_new(&manager->actor, caches, lease_client, manager->watcher);
     if (options->topology_controller)
-        manager->topology = topology_new(&manager->actor, manager->informers);
+        manager->topology = topology_new(&manager->actor, manager->watcher);
     if (options->cert_secret)
-        manager->cert_secret = cert_secret_new(clusters, options, manager->informers);
+        manager->cert_secret = cert_secret_new(clusters, options, manager->watcher);
     return manager;
 }
 
 void manager_start(Manager *manager) {
     if (manager->cert_secret)
         cert_secret_start(manager->cert_secret);
-    informers_start(manager->informers);
+    watcher_start(manager->watcher);
     loop_start(manager->loop);
     if (manager->keeper)
         pulse_reader_start(manager->keeper->pulse_reader);
@@ -141,14 +141,14 @@ void manager_stop(Manager *manager) {
         pulse_reader_stop(manager->keeper->pulse_reader);
     if (manager->cert_secret)
         cert_secret_stop(manager->cert_secret);
-    informers_join(manager->informers);
+    watcher_stop(manager->watcher);
 }
 
 void manager_free(Manager *manager) {
     g_clear_pointer(&manager->cert_secret, cert_secret_free);
     g_clear_pointer(&manager->keeper, keeper_free);
     g_free(manager->topology);
-    g_ptr_array_unref(manager->informers);
+    watcher_free(manager->watcher);
     reporter_clear(&manager->actor.reporter);
     registry_free(manager->actor.registry);
     loop_free(manager->loop);

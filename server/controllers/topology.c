@@ -2,7 +2,7 @@
 
 #include "handlers/reconcile/topology.h"
 #include "handlers/reconcile/triggers.h"
-#include "server/kube/informer.h"
+#include "server/kube/watcher.h"
 #include "server/shoots/access.h"
 
 #define BY_CLUSTER INDEX_BY(TopologyObject, cluster_name)
@@ -68,31 +68,31 @@ static void on_cluster(void *data, const void *old, const void *now) {
     }
 }
 
-static void add_members(Topology *topology, Members *members, Kind kind, GPtrArray *informers) {
+static void add_members(Topology *topology, Members *members, Kind kind, Watcher *watcher) {
     const Clusters *clusters = topology->actor->registry->clusters;
     const char *name = resource_of(kind)->plural;
     members->topology = topology;
     members->controller = (Controller){
         .name = name, .lane = LANE_WAKES, .data = members, .reconcile = reconcile, .enqueue_all = enqueue_all};
     loop_add(topology->actor->loop, &members->controller);
-    members->store = informers_add(informers, &(InformerSpec){.name = name,
-                                                              .client = clusters->control,
-                                                              .query = *QUERY(kind, clusters->policy.namespace),
-                                                              .indexes = {BY_CLUSTER},
-                                                              .on_change = on_member,
-                                                              .data = members});
+    members->store = watcher_add(watcher, &(InformerSpec){.name = name,
+                                                          .client = clusters->control,
+                                                          .query = *QUERY(kind, clusters->policy.namespace),
+                                                          .indexes = {BY_CLUSTER},
+                                                          .on_change = on_member,
+                                                          .data = members});
 }
 
-Topology *topology_new(Actor *actor, GPtrArray *informers) {
+Topology *topology_new(Actor *actor, Watcher *watcher) {
     Topology *topology = g_new0(Topology, 1);
     topology->actor = actor;
-    topology->clusters = informers_add(
-        informers, &(InformerSpec){.name = "clusters",
-                                   .client = actor->registry->clusters->control,
-                                   .query = *QUERY(KIND_CLUSTER, actor->registry->clusters->policy.namespace),
-                                   .on_change = on_cluster,
-                                   .data = topology});
-    add_members(topology, &topology->members[0], KIND_MACHINE_SET, informers);
-    add_members(topology, &topology->members[1], KIND_MACHINE_DEPLOYMENT, informers);
+    topology->clusters =
+        watcher_add(watcher, &(InformerSpec){.name = "clusters",
+                                             .client = actor->registry->clusters->control,
+                                             .query = *QUERY(KIND_CLUSTER, actor->registry->clusters->policy.namespace),
+                                             .on_change = on_cluster,
+                                             .data = topology});
+    add_members(topology, &topology->members[0], KIND_MACHINE_SET, watcher);
+    add_members(topology, &topology->members[1], KIND_MACHINE_DEPLOYMENT, watcher);
     return topology;
 }

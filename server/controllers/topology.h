@@ -2,8 +2,9 @@
 #pragma once
 
 #include "server/controllers/actor.h"
+#include "server/kube/watcher.h"
 
 typedef struct Topology Topology;
 
-/* Adds its controllers to the actor's loop, and its informers to `informers`. Free it with g_free. */
-Topology *topology_new(Actor *actor, GPtrArray *informers);
+/* Adds its controllers to the actor's loop, and its informers to `watcher`. Free it with g_free. */
+Topology *topology_new(Actor *actor, Watcher *watcher);

@@ -2,7 +2,7 @@
 #include "handlers/reconcile/sweep.h"
 #include "handlers/reconcile/triggers.h"
 #include "server/controllers/keeper.h"
-#include "server/kube/informer.h"
+#include "server/kube/watcher.h"
 
 /* A lost class's history lasts while it has Machines, so the first and the last of them matter. */
 static void note_use_of_class(Keeper *keeper, const Machine *machine, size_t count, const char *reason) {
@@ -145,57 +145,57 @@ static void on_filled(void *data) {
     keeper->machine.enqueue_all(keeper, "start");
 }
 
-static Store *add(Keeper *keeper, GPtrArray *informers, InformerSpec spec) {
+static Store *add(Keeper *keeper, Watcher *watcher, InformerSpec spec) {
     spec.client = spec.client ? spec.client : keeper->clusters->control;
     spec.data = keeper;
-    return informers_add(informers, &spec);
+    return watcher_add(watcher, &spec);
 }
 
-static Store *add_records(Keeper *keeper, GPtrArray *informers, const char *name, const char *namespace) {
+static Store *add_records(Keeper *keeper, Watcher *watcher, const char *name, const char *namespace) {
     keeper->actor->registry->tickets.lists_awaited++;
-    return add(keeper, informers,
+    return add(keeper, watcher,
                (InformerSpec){.name = name,
                               .query = *QUERY(KIND_RECORD, namespace, .labels = RECORD_SELECTOR),
                               .on_change = on_record,
                               .on_filled = on_records_filled});
 }
 
-void watches_add(Keeper *keeper, GPtrArray *informers) {
+void watches_add(Keeper *keeper, Watcher *watcher) {
     const Policy *policy = &keeper->clusters->policy;
     Caches *caches = keeper->caches;
-    caches->machines = add(keeper, informers,
+    caches->machines = add(keeper, watcher,
                            (InformerSpec){.name = "machines",
                                           .query = *QUERY(KIND_MACHINE, policy->namespace),
                                           .indexes = {BY_CLASS, BY_NODE, BY_FINGERPRINT},
                                           .on_change = on_machine,
                                           .on_filled = on_filled});
-    caches->classes = add(keeper, informers,
+    caches->classes = add(keeper, watcher,
                           (InformerSpec){.name = "machineclasses",
                                          .query = *QUERY(KIND_MACHINE_CLASS, policy->namespace),
                                          .indexes = {CLASSES_BY_FINGERPRINT},
                                          .on_change = on_class,
                                          .on_filled = on_filled});
     caches->snapshots =
-        add(keeper, informers,
+        add(keeper, watcher,
             (InformerSpec){.name = "snapshots",
                            .query = *QUERY(KIND_SNAPSHOT, policy->state_namespace, .labels = SNAPSHOT_SELECTOR),
                            .indexes = {SNAPSHOTS_BY_KEY},
                            .on_change = on_snapshot,
                            .on_filled = on_history_filled});
     caches->histories =
-        add(keeper, informers,
+        add(keeper, watcher,
             (InformerSpec){.name = "histories",
                            .query = *QUERY(KIND_HISTORY, policy->state_namespace, .labels = HISTORY_SELECTOR),
                            .indexes = {HISTORIES_BY_KEY},
                            .on_change = on_history,
                            .on_filled = on_history_filled});
-    caches->records = add_records(keeper, informers, "records", policy->record_namespace);
+    caches->records = add_records(keeper, watcher, "records", policy->record_namespace);
     if (!g_str_equal(policy->record_namespace, policy->state_namespace))
-        caches->old_records = add_records(keeper, informers, "old-records", policy->state_namespace);
+        caches->old_records = add_records(keeper, watcher, "old-records", policy->state_namespace);
 
     Shoot *shoot = keeper->actor->registry->only;
     if (shoot && shoot->target)
-        shoot->nodes = add(keeper, informers,
+        shoot->nodes = add(keeper, watcher,
                            (InformerSpec){.name = WATCH_NODES,
                                           .client = shoot->target,
                                           .query = *QUERY(KIND_NODE),

@@ -27,7 +27,7 @@ static bool call(KubeClient *client, const KubeRequest *request, Answer *answer,
                              kube_fail(error, KUBE_ERROR_FAILED, "the answer is %s", malformed->message));
 }
 
-static bool fail_to(const char *verb, const Query *query, GError **error) {
+bool kube_fail_to(const char *verb, const Query *query, GError **error) {
     const Resource *resource = resource_of(query->kind);
     bool named = query->name && *query->name, namespaced = query->namespace && *query->namespace;
     return fail_within(error, "cannot %s %s%s%s%s%s%s%s: ", verb, resource->plural, *resource->group ? "." : "",
@@ -98,7 +98,7 @@ bool kube_get(KubeClient *client, const Query *query, void *view, GError **error
     if (!failure || kube_error_is(failure, KUBE_ERROR_NOT_FOUND))
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));
-    return fail_to("get", query, error);
+    return kube_fail_to("get", query, error);
 }
 
 typedef struct {
@@ -137,7 +137,7 @@ static bool list_page(KubeClient *client, const Query *query, Listing *listing, 
 bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, void *data, char **version,
                     GError **error) {
     if (!resource_of(query->kind)->version && !discover_capi_version(client, error))
-        return fail_to("discover", query, error);
+        return kube_fail_to("discover", query, error);
     Listing listing = {.visit = visit, .data = data, .page_size = PAGE_SIZE};
     GError *failure = NULL;
     while (!failure && (!listing.next_page || *listing.next_page))
@@ -153,7 +153,7 @@ bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, 
     if (!failure)
         return true;
     g_propagate_error(error, failure);
-    return fail_to("list", query, error);
+    return kube_fail_to("list", query, error);
 }
 
 static void discard(G_GNUC_UNUSED void *data, void *view) { object_unref(view); }
@@ -161,7 +161,7 @@ static void discard(G_GNUC_UNUSED void *data, void *view) { object_unref(view); 
 char *kube_current_version(KubeClient *client, const Query *query, GError **error) {
     Listing listing = {.visit = discard, .page_size = 1};
     if (!list_page(client, query, &listing, error))
-        (void)fail_to("list", query, error);
+        kube_fail_to("list", query, error);
     g_free(listing.next_page);
     return listing.version;
 }
@@ -173,8 +173,8 @@ GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error) {
     return kube_list_each(client, query, collect, views, NULL, error) ? g_steal_pointer(&views) : NULL;
 }
 
-bool kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
-                GError **error) {
+KubeStream *kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
+                       GError **error) {
     int seconds = g_random_int_range(SHORTEST_WATCH / SECOND,
                                      2 * SHORTEST_WATCH / SECOND); /* so that many instances do not return at once */
     g_autoptr(GString) path = collection_path(client, query);
@@ -187,8 +187,10 @@ bool kube_watch(KubeClient *client, const Query *query, const char *version, Str
                            .timeout = seconds * SECOND + MINUTE,
                            .sink = sink,
                            .sink_data = data};
-    g_autoptr(GBytes) rest = kube_client_send(client, &request, error);
-    return rest || fail_to("watch", query, error);
+    KubeStream *stream = kube_stream_open(client, &request, error);
+    if (!stream)
+        kube_fail_to("watch", query, error);
+    return stream;
 }
 
 static const struct {
@@ -252,7 +254,7 @@ bool kube_write(KubeClient *client, const Write *write, const WriteOptions *opti
         failure->code = KUBE_ERROR_REFUSED; /* it is the namespace that is missing */
     if (failure) {
         g_propagate_error(error, failure);
-        return fail_to(verbs[write->verb].name, query, error);
+        return kube_fail_to(verbs[write->verb].name, query, error);
     }
     if (given.result)
         *(void **)given.result = is_named(answer.root, write->name) ? kube_parse(client, query, answer.root) : NULL;

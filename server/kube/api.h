@@ -33,9 +33,12 @@ char *kube_current_version(KubeClient *client, const Query *query, GError **erro
 
 #define SHORTEST_WATCH (5 * MINUTE) /* one that the server ends sooner has not timed out */
 
-/* Streams changes after `version` until the server ends the watch. */
-bool kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
-                GError **error);
+/* Asks for the changes after `version`, until the server ends the watch. */
+KubeStream *kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
+                       GError **error);
+
+/* Puts what was attempted in front of an error, and is false. */
+bool kube_fail_to(const char *verb, const Query *query, GError **error);
 
 void *kube_parse(const KubeClient *client, const Query *query, Json object);
 

@@ -52,34 +52,52 @@ static CURL *borrow_handle(KubeClient *client) {
     return handle;
 }
 
-static void return_handle(KubeClient *client, CURL *handle, gint64 pause) {
+static void return_handle(KubeClient *client, CURL *handle) {
     HOLD(&client->lock);
     client->idle_handles = g_slist_prepend(client->idle_handles, handle);
-    if (pause)
-        rate_limit_pause(&client->limit, g_get_monotonic_time() + MIN(pause, MAX_RETRY_AFTER));
 }
 
-static bool exchange(KubeClient *client, const KubeRequest *request, KubeResponse *response, GError **error) {
-    g_auto(Credentials) credentials = {0};
+static bool await_turn(KubeClient *client, const KubeRequest *request, Credentials *credentials, GError **error) {
     gint64 wait;
     if (!reserve(client, request, &wait, error))
         return false;
     if (!sleeper_sleep(&client->stop, wait))
         return kube_fail(error, KUBE_ERROR_STOPPED, "shutting down");
-    if (!credentials_get(&client->credentials, client->config, &client->stop, &credentials, error))
-        return false;
-    CURL *handle = borrow_handle(client);
-    KubeRequest timed = *request;
-    if (client->timeout && !request->sink)
-        timed.timeout = client->timeout;
-    bool answered = transfer_perform(handle, client->config, &credentials, &client->stop, &timed, response, error);
-    if (request->refusal_is_not_overload || response->code < 400)
-        response->retry_after = 0;
-    return_handle(client, handle, response->retry_after);
+    return credentials_get(&client->credentials, client->config, &client->stop, credentials, error);
+}
+
+static void learn_from(KubeClient *client, const KubeRequest *request, const Credentials *credentials,
+                       KubeResponse *response) {
     metrics_add(METRIC_API_REQUESTS, LABELS(client->cluster, request->method, integer_format(response->code).text), 1);
     if (response->code == 401)
-        credentials_reject(&client->credentials, &credentials);
+        credentials_reject(&client->credentials, credentials);
+    if (request->refusal_is_not_overload || response->code < 400)
+        response->retry_after = 0;
+    HOLD(&client->lock);
+    if (response->retry_after)
+        rate_limit_pause(&client->limit, g_get_monotonic_time() + MIN(response->retry_after, MAX_RETRY_AFTER));
+}
+
+static bool exchange(KubeClient *client, const KubeRequest *request, KubeResponse *response, GError **error) {
+    g_auto(Credentials) credentials = {0};
+    if (!await_turn(client, request, &credentials, error))
+        return false;
+    CURL *handle = borrow_handle(client);
+    KubeRequest limited = *request;
+    if (client->timeout)
+        limited.timeout = client->timeout;
+    Transfer *transfer = transfer_begin(handle, client->config, &credentials, &client->stop, &limited, response);
+    CURLcode result = transfer_may_go_on(transfer) ? curl_easy_perform(handle) : CURLE_ABORTED_BY_CALLBACK;
+    bool answered = transfer_end(transfer, result, error);
+    return_handle(client, handle);
+    learn_from(client, request, &credentials, response);
     return answered;
+}
+
+static bool fail_with_answer(const KubeResponse *response, GError **error) {
+    Json status;
+    json_parse(response->body->str, response->body->len, NULL, &status, NULL);
+    return kube_fail_with_status(response->code, status, error);
 }
 
 /* Both answers mean that nothing was done. After a 429, a write's reconcile starts again instead. */
@@ -99,9 +117,38 @@ GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError 
             return g_string_free_to_bytes(g_steal_pointer(&body));
         if (deserves_another_attempt(request, &response, attempt))
             continue;
-        Json status;
-        json_parse(body->str, body->len, NULL, &status, NULL);
-        kube_fail_with_status(response.code, status, error);
+        fail_with_answer(&response, error);
         return NULL;
     }
+}
+
+KubeStream *kube_stream_open(KubeClient *client, const KubeRequest *request, GError **error) {
+    Credentials credentials = {0};
+    if (!await_turn(client, request, &credentials, error))
+        return NULL;
+    KubeStream *stream = g_new(KubeStream, 1);
+    *stream = (KubeStream){.client = client,
+                           .request = *request,
+                           .path = g_strdup(request->path),
+                           .response.body = g_string_new(NULL),
+                           .handle = curl_easy_init()};
+    stream->request.path = stream->path;
+    stream->transfer = transfer_begin(stream->handle, client->config, &credentials, &client->stop, &stream->request,
+                                      &stream->response);
+    curl_easy_setopt(stream->handle, CURLOPT_FORBID_REUSE, 1L); /* it would lie idle in the multi handle */
+    stream->credentials.serial = credentials.serial;
+    credentials_clear(&credentials);
+    return stream;
+}
+
+bool kube_stream_close(KubeStream *stream, CURLcode result, int attempt, bool *again, GError **error) {
+    bool answered = transfer_end(stream->transfer, result, error);
+    learn_from(stream->client, &stream->request, &stream->credentials, &stream->response);
+    bool succeeded = answered && (stream->response.code / 100 == 2 || fail_with_answer(&stream->response, error));
+    *again = answered && deserves_another_attempt(&stream->request, &stream->response, attempt);
+    curl_easy_cleanup(stream->handle);
+    g_string_free(stream->response.body, TRUE);
+    g_free(stream->path);
+    g_free(stream);
+    return succeeded;
 }

@@ -33,3 +33,21 @@ void kube_client_set_bulk(bool bulk);
 
 /* The body of a successful answer, or NULL. */
 GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError **error);
+
+/* A request whose transfer the caller drives, on a handle of its own. */
+typedef struct {
+    KubeClient *client;
+    KubeRequest request;
+    char *path;
+    KubeResponse response;
+    Credentials credentials;
+    CURL *handle;
+    Transfer *transfer;
+} KubeStream;
+
+/* It may wait for the rate limit and for credentials. NULL on failure. */
+KubeStream *kube_stream_open(KubeClient *client, const KubeRequest *request, GError **error);
+
+/* Frees it. After a failure, `again` says whether it deserves another `attempt`, which counts from 1, without a word.
+ */
+bool kube_stream_close(KubeStream *stream, CURLcode result, int attempt, bool *again, GError **error);

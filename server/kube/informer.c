@@ -13,19 +13,20 @@
 /* On a quiet server every watch falls silent, so that is seldom worth a request. */
 #define SILENCES_PER_CHECK 8
 
-/* But for the store, only the informer's thread touches this. */
-typedef struct {
+struct Informer {
     InformerSpec spec;
     Store *store;
-    pthread_t thread;
+    InformerHealth *health, own_health;
     char *version; /* where the next watch starts; NULL when a list is needed */
     bool version_is_in_doubt;
     bool was_answered; /* the last watch */
     char *fault;
-    int failures, silences;
+    GError *error; /* of informer_open */
+    int failures, silences, attempts;
+    gint64 opened_at;
     GPtrArray *listed;
     WatchStream stream;
-} Informer;
+};
 
 /* Keeps the cached view when nothing changed, so that a relist does not hold everything twice. */
 static void on_listed(void *data, void *view) {
@@ -64,11 +65,21 @@ static void on_event(void *data, WatchEvent event, Json object) {
     (event == WATCH_PUT ? store_put : store_remove)(informer->store, view);
 }
 
+static void set_up(Informer *informer, bool up) {
+    const InformerSpec *spec = &informer->spec;
+    bool was_up = atomic_exchange(&informer->health->is_up, up);
+    if (!spec->health)
+        metrics_set(METRIC_WATCH_UP, LABELS(spec->name), up);
+    if (up && !was_up && spec->on_up)
+        spec->on_up(spec->data);
+}
+
 static bool on_bytes(void *data, const char *bytes, size_t length, GError **error) {
     Informer *informer = data;
     if (length == 0) {
         informer->was_answered = true;
-        metrics_set(METRIC_WATCH_UP, LABELS(informer->spec.name), 1);
+        informer->health->is_unanswered = false;
+        set_up(informer, true);
         log_recovery(&informer->fault, informer->spec.name);
     }
     return watch_stream_feed(&informer->stream, bytes, length, error);
@@ -88,22 +99,38 @@ static bool check_version(Informer *informer, GError **error) {
     return true;
 }
 
-/* Returns whether the watch was healthy. */
-static bool watch(Informer *informer, GError **error) {
+KubeStream *informer_open(Informer *informer) {
     const InformerSpec *spec = &informer->spec;
-    gint64 started = g_get_monotonic_time();
-    bool ended = kube_watch(spec->client, &spec->query, informer->version, on_bytes, informer, error);
+    GError **error = &informer->error;
+    informer->was_answered = false;
+    if (informer->version ? !check_version(informer, error) : !list(informer, error))
+        return NULL;
+    informer->opened_at = g_get_monotonic_time();
+    return kube_watch(spec->client, &spec->query, informer->version, on_bytes, informer, error);
+}
+
+typedef enum { WATCH_WAS_HEALTHY, WATCH_FAILED, WATCH_IS_TO_BE_REPEATED } Ending;
+
+static Ending end_watch(Informer *informer, KubeStream *stream, CURLcode result, GError **error) {
+    bool again = false;
+    bool ended = kube_stream_close(stream, result, ++informer->attempts, &again, error);
     watch_stream_clear(&informer->stream);
-    gint64 lasted = g_get_monotonic_time() - started;
+    if (again) {
+        informer->version_is_in_doubt = false;
+        return WATCH_IS_TO_BE_REPEATED;
+    }
+    informer->attempts = 0;
+    gint64 lasted = g_get_monotonic_time() - informer->opened_at;
     informer->version_is_in_doubt = !ended || lasted < SHORTEST_WATCH;
     if (kube_error_is(*error, KUBE_ERROR_SILENT)) { /* no fault in itself; the next watch will tell */
         g_clear_error(error);
-        ended = true;
         informer->version_is_in_doubt = ++informer->silences % SILENCES_PER_CHECK == 0;
     }
+    if (*error)
+        kube_fail_to("watch", &informer->spec.query, error);
     if (lasted >= HEALTHY_WATCH)
         informer->failures = 0;
-    return ended && lasted >= HEALTHY_WATCH;
+    return !*error && lasted >= HEALTHY_WATCH ? WATCH_WAS_HEALTHY : WATCH_FAILED;
 }
 
 /* A connection that breaks loses nothing. A server that was away may be back with another past. */
@@ -113,57 +140,60 @@ static bool spoils_version(const Informer *informer, const GError *error) {
     return error && !kube_error_is(error, KUBE_ERROR_THROTTLED);
 }
 
-static bool follow(Informer *informer, GError **error) {
-    informer->was_answered = false;
-    bool may_watch = informer->version ? check_version(informer, error) : list(informer, error);
-    bool healthy = may_watch && watch(informer, error);
-    if (spoils_version(informer, *error))
-        g_clear_pointer(&informer->version, g_free);
-    return healthy;
-}
-
-static void *run(void *data) {
-    Informer *informer = data;
+gint64 informer_close(Informer *informer, KubeStream *stream, CURLcode result) {
     const InformerSpec *spec = &informer->spec;
-    for (gint64 pause = 0; sleeper_sleep(&spec->client->stop, pause);) {
-        g_autoptr(GError) error = NULL;
-        pause = follow(informer, &error) ? 0 : backoff_delay(++informer->failures);
-        if (kube_error_is(error, KUBE_ERROR_EXPIRED)) {
-            log_line(LOG_INFO, spec->name, "Expired", "Listing again: %s", error->message);
-        } else if (error && !spec->client->stop.stopped) {
-            metrics_set(METRIC_WATCH_UP, LABELS(spec->name), 0);
-            log_fault(&informer->fault, spec->name, "WatchFailed", error);
-        }
+    g_autoptr(GError) error = g_steal_pointer(&informer->error);
+    if (stream && end_watch(informer, stream, result, &error) != WATCH_FAILED)
+        return 0;
+    if (spoils_version(informer, error))
+        g_clear_pointer(&informer->version, g_free);
+    informer->health->is_unanswered = kube_error_is(error, KUBE_ERROR_TRANSPORT) && !informer->was_answered;
+    if (kube_error_is(error, KUBE_ERROR_EXPIRED)) {
+        log_line(LOG_INFO, spec->name, "Expired", "Listing again: %s", error->message);
+    } else if (error && !spec->client->stop.stopped) {
+        set_up(informer, false);
+        log_fault(&informer->fault, spec->name, "WatchFailed", error);
     }
-    return NULL;
+    return backoff_delay(++informer->failures);
 }
 
-static void informer_free(void *data) {
-    Informer *informer = data;
-    store_free(informer->store);
-    g_free(informer->version);
-    g_free(informer->fault);
-    g_free(informer);
+void informer_reset(Informer *informer, KubeStream *stream) {
+    bool again;
+    if (stream)
+        kube_stream_close(stream, CURLE_ABORTED_BY_CALLBACK, 1, &again, NULL);
+    watch_stream_clear(&informer->stream);
+    g_clear_error(&informer->error);
+    g_clear_pointer(&informer->version, g_free);
+    g_clear_pointer(&informer->fault, g_free);
+    informer->failures = 0;
+    informer->health->is_unanswered = false;
+    if (!informer->spec.store) /* it is shutting down, and reviews may still read its store */
+        return;
+    store_empty(informer->store);
+    set_up(informer, false);
 }
 
-GPtrArray *informers_new(void) { return g_ptr_array_new_with_free_func(informer_free); }
+bool informer_was_answered(const Informer *informer) { return informer->was_answered; }
 
-Store *informers_add(GPtrArray *informers, const InformerSpec *spec) {
+bool informer_is_failing(const Informer *informer) { return informer->fault != NULL; }
+
+Store *informer_store(const Informer *informer) { return informer->store; }
+
+Informer *informer_new(const InformerSpec *spec) {
     Informer *informer = g_new0(Informer, 1);
     informer->spec = *spec;
-    informer->store = store_new(spec->indexes, spec->on_change, spec->data);
+    informer->store = spec->store ? spec->store : store_new(spec->indexes, spec->on_change, spec->data);
+    informer->health = spec->health ? spec->health : &informer->own_health;
     informer->stream = (WatchStream){.on_event = on_event, .data = informer};
-    metrics_set(METRIC_WATCH_UP, LABELS(spec->name), 0);
-    g_ptr_array_add(informers, informer);
-    return informer->store;
+    set_up(informer, false);
+    return informer;
 }
 
-void informers_start(GPtrArray *informers) {
-    for (guint i = 0; i < informers->len; i++)
-        ((Informer *)informers->pdata[i])->thread = thread_start("informer", run, informers->pdata[i]);
-}
-
-void informers_join(GPtrArray *informers) {
-    for (guint i = 0; i < informers->len; i++)
-        pthread_join(((Informer *)informers->pdata[i])->thread, NULL);
+void informer_free(Informer *informer) {
+    informer_reset(informer, NULL);
+    if (!informer->spec.store)
+        store_free(informer->store);
+    if (informer->spec.on_freed)
+        informer->spec.on_freed(informer->spec.data);
+    g_free(informer);
 }

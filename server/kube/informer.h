@@ -1,10 +1,15 @@
-/* Keeps a Store equal to the cluster, by list and watch on a thread of its own. */
+/* Keeps a Store equal to the cluster, by list and watch. watcher.h drives it, on one thread at a time. */
 #pragma once
 
 #include "server/kube/api.h"
 #include "server/kube/store.h"
 
-/* Its strings must outlive the informer. */
+typedef struct {
+    atomic_bool is_up;         /* the watch is open, or has only timed out */
+    atomic_bool is_unanswered; /* the last attempt did not reach the server */
+} InformerHealth;
+
+/* What it points to must outlive the informer. */
 typedef struct {
     const char *name; /* for logs and metrics */
     KubeClient *client;
@@ -13,10 +18,28 @@ typedef struct {
     StoreListener *on_change;      /* optional */
     void (*on_filled)(void *data); /* optional; after the first list */
     void *data;
+
+    /* For one of many that come and go: its owner keeps the store, and learns of its health in place of the metric. */
+    Store *store;
+    InformerHealth *health;
+    void (*on_up)(void *data);
+    void (*on_freed)(void *data);
 } InformerSpec;
 
-/* Informers are kept in a set, which frees them and their stores when it is freed. */
-GPtrArray *informers_new(void);
-Store *informers_add(GPtrArray *informers, const InformerSpec *spec);
-void informers_start(GPtrArray *informers);
-void informers_join(GPtrArray *informers); /* after kube_client_stop */
+typedef struct Informer Informer;
+
+Informer *informer_new(const InformerSpec *spec);
+void informer_free(Informer *informer);
+Store *informer_store(const Informer *informer);
+
+/* Lists if it has to, and sets the next watch up. This blocks. NULL on failure. */
+KubeStream *informer_open(Informer *informer);
+
+/* Takes what informer_open gave, once that has ended with `result`. Returns how long to wait before the next. */
+gint64 informer_close(Informer *informer, KubeStream *stream, CURLcode result);
+
+/* Takes the stream, which may be NULL, and leaves the store as it was before the first list. */
+void informer_reset(Informer *informer, KubeStream *stream);
+
+bool informer_was_answered(const Informer *informer); /* the present watch */
+bool informer_is_failing(const Informer *informer);

@@ -117,6 +117,13 @@ void store_replace(Store *store, GPtrArray *views) {
         announce(store, g_array_index(changes, Change, i));
 }
 
+void store_empty(Store *store) {
+    HOLD(&store->lock);
+    store->filled = false;
+    for (GTreeNode *first; (first = g_tree_node_first(store->indexes[0].tree));)
+        object_unref(swap(store, g_tree_node_value(first), NULL).old);
+}
+
 bool store_is_filled(Store *store) { return store && store->filled; }
 
 void *store_get(Store *store, const char *namespace, const char *name) {

@@ -22,6 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 void store_put(Store *store, const void *view);
 void store_remove(Store *store, const void *view);
 void store_replace(Store *store, GPtrArray *views); /* readers see the old content or the new, never a mix */
+void store_empty(Store *store);                     /* it is then not filled. The listener is not told */
 
 bool store_is_filled(Store *store); /* after the first store_replace; never for NULL */
 

@@ -9,15 +9,17 @@
 #define SILENCE_LIMIT (75 * SECOND)             /* a watch gets a bookmark each minute, if the cluster moves at all */
 #define MAX_RESPONSE ((size_t)32 * 1024 * 1024) /* a list that needs more is asked for in smaller pages */
 
-typedef struct {
+struct Transfer {
     CURL *handle;
+    const char *server;
     const KubeRequest *request;
     KubeResponse *response;
     const Sleeper *stop;
     gint64 heard_at;
     GError *error; /* why we ended the transfer */
     struct curl_slist *headers, *connect_to;
-} Transfer;
+    char detail[CURL_ERROR_SIZE];
+};
 
 static bool is_streaming(Transfer *transfer) {
     curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &transfer->response->code);
@@ -28,8 +30,10 @@ static bool receive(Transfer *transfer, const char *bytes, size_t length) {
     transfer->heard_at = g_get_monotonic_time();
     if (is_streaming(transfer))
         return transfer->request->sink(transfer->request->sink_data, bytes, length, &transfer->error);
-    if (transfer->response->body->len + length > MAX_RESPONSE)
-        return kube_fail(&transfer->error, KUBE_ERROR_TOO_LARGE, "the answer is larger than the limit of 32 MiB");
+    size_t limit = transfer->request->max_response ? transfer->request->max_response : MAX_RESPONSE;
+    if (transfer->response->body->len + length > limit)
+        return kube_fail(&transfer->error, KUBE_ERROR_TOO_LARGE, "the answer is larger than the limit of %zu MiB",
+                         limit >> 20);
     g_string_append_len(transfer->response->body, bytes, (gssize)length);
     return true;
 }
@@ -46,7 +50,7 @@ static size_t on_header(char *line, G_GNUC_UNUSED size_t one, size_t length, voi
     return !is_last || receive(data, "", 0) ? length : 0;
 }
 
-static bool may_go_on(Transfer *transfer) {
+bool transfer_may_go_on(Transfer *transfer) {
     gint64 now = g_get_monotonic_time();
     if (transfer->error)
         return false;
@@ -62,7 +66,7 @@ static bool may_go_on(Transfer *transfer) {
 /* libcurl calls this about once a second, also when nothing moves. */
 static int on_progress(void *data, G_GNUC_UNUSED curl_off_t a, G_GNUC_UNUSED curl_off_t b, G_GNUC_UNUSED curl_off_t c,
                        G_GNUC_UNUSED curl_off_t d) {
-    return !may_go_on(data);
+    return !transfer_may_go_on(data);
 }
 
 static void add_header(Transfer *transfer, const char *start, const char *rest) {
@@ -160,8 +164,8 @@ static void set_request(Transfer *transfer) {
 }
 
 /* libcurl's detailed message counts milliseconds, which would make each report of one fault a new one. */
-static bool fail_to_transfer(Transfer *transfer, const char *server, CURLcode result, const char *detail,
-                             GError **error) {
+static bool fail_to_transfer(Transfer *transfer, CURLcode result, GError **error) {
+    const char *detail = transfer->detail;
     long system_error = 0;
     curl_easy_getinfo(transfer->handle, CURLINFO_OS_ERRNO, &system_error);
     if (transfer->error) {
@@ -172,26 +176,32 @@ static bool fail_to_transfer(Transfer *transfer, const char *server, CURLcode re
         detail = g_strerror((int)system_error);
     else if (!*detail || result == CURLE_OPERATION_TIMEDOUT || result == CURLE_COULDNT_CONNECT)
         detail = curl_easy_strerror(result);
-    return kube_fail(error, KUBE_ERROR_TRANSPORT, "no answer from %s: %s", server, detail);
+    return kube_fail(error, KUBE_ERROR_TRANSPORT, "no answer from %s: %s", transfer->server, detail);
 }
 
-bool transfer_perform(CURL *handle, const KubeConfig *config, const Credentials *credentials, const Sleeper *stop,
-                      const KubeRequest *request, KubeResponse *response, GError **error) {
-    Transfer transfer = {
-        .handle = handle, .request = request, .response = response, .stop = stop, .heard_at = g_get_monotonic_time()};
-    char detail[CURL_ERROR_SIZE] = "";
-    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, detail);
-    set_connection(&transfer, config, credentials);
-    set_request(&transfer);
-    CURLcode result = may_go_on(&transfer) ? curl_easy_perform(handle) : CURLE_ABORTED_BY_CALLBACK;
+Transfer *transfer_begin(CURL *handle, const KubeConfig *config, const Credentials *credentials, const Sleeper *stop,
+                         const KubeRequest *request, KubeResponse *response) {
+    Transfer *transfer = g_new(Transfer, 1);
+    *transfer = (Transfer){.handle = handle,
+                           .server = config->server,
+                           .request = request,
+                           .response = response,
+                           .stop = stop,
+                           .heard_at = g_get_monotonic_time()};
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->detail);
+    set_connection(transfer, config, credentials);
+    set_request(transfer);
+    return transfer;
+}
 
+bool transfer_end(Transfer *transfer, CURLcode result, GError **error) {
     curl_off_t retry_after = 0;
-    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &retry_after);
-    response->retry_after = CLAMP(retry_after, 0, 3600) * SECOND;
-    bool answered =
-        (result == CURLE_OK && !transfer.error) || fail_to_transfer(&transfer, config->server, result, detail, error);
-    curl_easy_reset(handle); /* keeps its connection, and forgets our stack */
-    curl_slist_free_all(transfer.headers);
-    curl_slist_free_all(transfer.connect_to);
+    curl_easy_getinfo(transfer->handle, CURLINFO_RETRY_AFTER, &retry_after);
+    transfer->response->retry_after = CLAMP(retry_after, 0, 3600) * SECOND;
+    bool answered = (result == CURLE_OK && !transfer->error) || fail_to_transfer(transfer, result, error);
+    curl_easy_reset(transfer->handle); /* keeps its connection, and forgets our memory */
+    curl_slist_free_all(transfer->headers);
+    curl_slist_free_all(transfer->connect_to);
+    g_free(transfer);
     return answered;
 }

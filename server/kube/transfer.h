@@ -17,7 +17,8 @@ typedef struct {
     bool refusal_is_not_overload; /* an eviction's 429 speaks of one pod */
     StreamSink *sink;             /* optional */
     void *sink_data;
-    GString *warnings; /* optional: gets the answer's Warning headers, a line each */
+    size_t max_response; /* 0 for the usual limit */
+    GString *warnings;   /* optional: gets the answer's Warning headers, a line each */
 } KubeRequest;
 
 typedef struct {
@@ -26,6 +27,13 @@ typedef struct {
     GString *body; /* what the sink did not take; made by the caller */
 } KubeResponse;
 
-/* Fails only when no whole answer came. */
-bool transfer_perform(CURL *handle, const KubeConfig *config, const Credentials *credentials, const Sleeper *stop,
-                      const KubeRequest *request, KubeResponse *response, GError **error);
+/* Set up on its handle, for curl_easy_perform or a multi handle. It borrows all but the credentials. */
+typedef struct Transfer Transfer;
+Transfer *transfer_begin(CURL *handle, const KubeConfig *config, const Credentials *credentials, const Sleeper *stop,
+                         const KubeRequest *request, KubeResponse *response);
+
+/* False when it has to be given up. libcurl asks by itself only in curl_easy_perform. */
+bool transfer_may_go_on(Transfer *transfer);
+
+/* Frees it. Fails only when no whole answer came. */
+bool transfer_end(Transfer *transfer, CURLcode result, GError **error);
