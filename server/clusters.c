@@ -22,6 +22,7 @@ static bool open_control(Clusters *clusters, const Options *options, GError **er
         return fail(error, "the kubeconfig's namespace \"%s\" is not a valid name", namespace);
     clusters->policy.namespace = options->all_namespaces ? "" : namespace;
     clusters->policy.state_namespace = options->state_namespace ? options->state_namespace : namespace;
+    clusters->policy.own_namespace = clusters->policy.state_namespace;
     clusters->policy.record_namespace =
         options->record_namespace ? options->record_namespace : clusters->policy.state_namespace;
     clusters->control = open_client("control", config, clusters, options, error);

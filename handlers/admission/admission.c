@@ -15,7 +15,7 @@ static bool from_our_loop(const Review *review, const Knowledge *knowledge) {
 static bool answer_probe(const Review *review, const Policy *policy, const char *route, Verdict *verdict) {
     if (!review->dry_run || !json_is(review->field_manager, PROBE_NAME))
         return false;
-    verdict_warn(verdict, PROBE_ANSWER, route, policy->state_namespace);
+    verdict_warn(verdict, PROBE_ANSWER, route, policy->own_namespace);
     return true;
 }
 

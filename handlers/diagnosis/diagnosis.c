@@ -52,8 +52,8 @@ void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
     case REASON_RECORD_FAILED:
     case REASON_TARGET_UNREACHABLE: finding_advise_on_machine(finding, machine, "describe", NULL); break;
     case REASON_KEEPER_DOWN:
-        finding_advise(
-            finding, (Kubectl){false, "describe", "deployment/", KEEPER_NAME, symptoms->policy->state_namespace, NULL});
+        finding_advise(finding,
+                       (Kubectl){false, "describe", "deployment/", KEEPER_NAME, symptoms->policy->own_namespace, NULL});
         break;
     default:
         if (!machine->meta.deleted_at && machine->preserve_expiry)

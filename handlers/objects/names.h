@@ -25,6 +25,7 @@
 #define ANNOTATION_DISOWNED_NODE KEEPER_PREFIX "disowned-node"
 #define ANNOTATION_MISSING_SECRET KEEPER_PREFIX "missing-secret"
 #define ANNOTATION_CORDONED_BY KEEPER_PREFIX "cordoned-by"
+#define ANNOTATION_UNCONFIRMED KEEPER_PREFIX "unconfirmed"
 #define ANNOTATION_FORMAT KEEPER_PREFIX "format"
 #define ANNOTATION_INSTANCE KEEPER_PREFIX "instance"
 
@@ -41,6 +42,8 @@
 #define RECORD_RELEASE "released-machine"
 #define LABEL_NAMESPACE KEEPER_PREFIX "namespace"
 #define LABEL_CLASS_KEY KEEPER_PREFIX "class-key"
+#define LABEL_MODE KEEPER_PREFIX "mode"
+#define LABEL_BUNDLE KEEPER_PREFIX "bundle"
 #define LABEL_STAND_IN KEEPER_PREFIX "stand-in"
 
 /* A dry run by this field manager is answered with a warning, by which the sender knows that a webhook works. */
@@ -89,3 +92,12 @@
 #define ANNOTATION_CAPI_PAUSED "cluster.x-k8s.io/paused"
 #define FINALIZER_MACHINE_SET "machineset.topology.cluster.x-k8s.io"
 #define FINALIZER_MACHINE_DEPLOYMENT "machinedeployment.topology.cluster.x-k8s.io"
+
+/* Gardener's names, and ours in a seed and its shoots. */
+#define GARDENER_EXTENSIONS_GROUP "extensions.gardener.cloud"
+#define GARDENER_RESOURCES_GROUP "resources.gardener.cloud"
+#define LABEL_MANAGED_BY "app.kubernetes.io/managed-by"
+#define ACCESS_SECRET "shoot-access-" KEEPER_NAME
+#define OBJECTS_SECRET "managedresource-" KEEPER_NAME
+#define OBJECTS_KEY "objects.yaml"
+#define SEED_WEBHOOKS KEEPER_NAME "-seed"

@@ -1,4 +1,4 @@
-/* The flags that decisions depend on. Fixed once the process has started. */
+/* The flags that decisions depend on. Fixed once the process has started, but for a shoot's mode in a seed. */
 #pragma once
 
 #include <glib.h>
@@ -8,9 +8,11 @@
 
 typedef struct {
     const char *namespace;       /* "" for all */
+    const char *own_namespace;   /* holds our Lease and certificates */
     const char *state_namespace; /* holds snapshots, and records from before there was a record namespace */
     const char *record_namespace;
-    bool observe;
+    bool seed; /* then each shoot is its own state namespace */
+    _Atomic bool observe;
     const char *const *preserve_values;
     const char *mcm_user;
     const char *const *trusted_users;

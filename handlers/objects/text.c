@@ -79,3 +79,10 @@ bool text_matches_any(const char *text, const char *const *globs) {
 }
 
 int text_compare(const void *a, const void *b, G_GNUC_UNUSED void *unused) { return g_strcmp0(a, b); }
+
+char *text_without_trailing_slashes(const char *url) {
+    size_t length = strlen(url);
+    while (length && url[length - 1] == '/')
+        length--;
+    return g_strndup(url, length);
+}

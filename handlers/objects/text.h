@@ -20,6 +20,8 @@ const char *text_nearest(const char *text, const char *const *candidates);
 /* Whether a Kubernetes object of the kinds that we use can have this name. */
 bool text_is_object_name(const char *text);
 
+char *text_without_trailing_slashes(const char *url); /* the caller frees it */
+
 bool text_matches_any(const char *text, const char *const *globs);
 
 /* For a GTree whose keys are texts. */

@@ -48,6 +48,14 @@ Write *write_create(Kind kind, const char *namespace, cJSON *object) {
     return write_new(WRITE_CREATE, &(Object){.kind = kind, .namespace = namespace, .name = name->valuestring}, object);
 }
 
+Write *write_apply(Kind kind, const Object *existing, cJSON *object) {
+    Write *write = write_create(kind, "", object);
+    write->verb = WRITE_APPLY;
+    if (existing)
+        json_set_text(object, existing->resource_version, "metadata", "resourceVersion");
+    return write;
+}
+
 Write *write_patch_or_create(const Object *existing, Kind kind, const char *namespace, const char *name) {
     if (existing)
         return write_patch(existing);

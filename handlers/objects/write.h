@@ -4,7 +4,7 @@
 #include "handlers/objects/json_build.h"
 #include "handlers/objects/object.h"
 
-typedef enum { WRITE_CREATE, WRITE_PATCH, WRITE_PATCH_STATUS, WRITE_DELETE, WRITE_EVICT } WriteVerb;
+typedef enum { WRITE_CREATE, WRITE_PATCH, WRITE_PATCH_STATUS, WRITE_APPLY, WRITE_DELETE, WRITE_EVICT } WriteVerb;
 
 typedef struct {
     WriteVerb verb;
@@ -26,6 +26,10 @@ void write_add_operation(Write *write, const char *operation, const char *const 
 Write *write_create(Kind kind, const char *namespace, cJSON *object); /* takes `object`, which has a name */
 Write *write_delete(const Object *target);
 Write *write_evict(const Object *pod, bool dry_run);
+
+/* A forced server-side apply of a cluster-wide object, which RBAC can allow for one name even when it creates. It takes
+ * `object`, and `existing` may be NULL. */
+Write *write_apply(Kind kind, const Object *existing, cJSON *object);
 
 /* A patch of `existing`, or else the creation of `name`. */
 Write *write_patch_or_create(const Object *existing, Kind kind, const char *namespace, const char *name);

@@ -29,6 +29,8 @@ typedef enum {
     X(HISTORY_REMOVED, "HistoryRemoved", TONE_QUIET)                                                                   \
     X(STAND_IN_REMOVED, "StandInRemoved", TONE_QUIET)                                                                  \
     X(FINALIZER_ADDED, "FinalizerAdded", TONE_QUIET)                                                                   \
+    X(PROVISIONED, "Provisioned", TONE_QUIET)                                                                          \
+    X(PROVISION_REMOVED, "ProvisionRemoved", TONE_QUIET)                                                               \
     X(SECRET_NOTED, "SecretNoted", TONE_QUIET)                                                                         \
     X(MACHINES_WOKEN, "MachinesWoken", TONE_NEWS)                                                                      \
     X(CLASS_RESTLESS, "ClassRestless", TONE_CAUTION)                                                                   \

@@ -1,6 +1,7 @@
 #include "server/kube/resources.h"
 
 #include "handlers/objects/disruption_budget.h"
+#include "handlers/objects/gardener.h"
 #include "handlers/objects/history.h"
 #include "handlers/objects/lease.h"
 #include "handlers/objects/machine.h"
@@ -19,7 +20,7 @@ static const Resource resources[] = {
     [KIND_NODE] = {"Node", "", "nodes", "v1", node_parse},
     [KIND_POD] = {"Pod", "", "pods", "v1", pod_parse},
     [KIND_BUDGET] = {"PodDisruptionBudget", "policy", "poddisruptionbudgets", "v1", disruption_budget_parse},
-    [KIND_NAMESPACE] = {"Namespace", "", "namespaces", "v1", object_parse},
+    [KIND_NAMESPACE] = {"Namespace", "", "namespaces", "v1", namespace_parse},
     [KIND_SECRET] = {"Secret", "", "secrets", "v1", object_parse},
     [KIND_SNAPSHOT] = {"ConfigMap", "", "configmaps", "v1", snapshot_parse},
     [KIND_HISTORY] = {"ConfigMap", "", "configmaps", "v1", history_parse},
@@ -30,6 +31,11 @@ static const Resource resources[] = {
                                 "v1", object_parse},
     [KIND_VALIDATING_WEBHOOKS] = {"ValidatingWebhookConfiguration", REGISTRATION_GROUP,
                                   "validatingwebhookconfigurations", "v1", object_parse},
+    [KIND_CLUSTER_ROLE] = {"ClusterRole", "rbac.authorization.k8s.io", "clusterroles", "v1", object_parse},
+    [KIND_DEPLOYMENT] = {"Deployment", "apps", "deployments", "v1", object_parse},
+    [KIND_GARDENER_CLUSTER] = {"Cluster", GARDENER_EXTENSIONS_GROUP, "clusters", "v1alpha1", gardener_cluster_parse},
+    [KIND_MANAGED_RESOURCE] = {"ManagedResource", GARDENER_RESOURCES_GROUP, "managedresources", "v1alpha1",
+                               provision_parse},
     [KIND_CLUSTER] = {"Cluster", CAPI_GROUP, "clusters", NULL, topology_object_parse},
     [KIND_MACHINE_SET] = {"MachineSet", CAPI_GROUP, "machinesets", NULL, topology_object_parse},
     [KIND_MACHINE_DEPLOYMENT] = {"MachineDeployment", CAPI_GROUP, "machinedeployments", NULL, topology_object_parse},

@@ -9,6 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const Policy fuzz_policy = {
     .namespace = "",
+    .own_namespace = "shoot",
     .state_namespace = "shoot",
     .preserve_values = KEYS("now", "when-failed", "false", "auto-preserved"),
     .mcm_user = "*machine-controller-manager",

@@ -6,6 +6,7 @@
 
 const Policy unit_policy = {
     .namespace = "shoot",
+    .own_namespace = "shoot",
     .state_namespace = "shoot",
     .record_namespace = "shoot",
     .preserve_values = KEYS("now", "when-failed", "false", "auto-preserved"),

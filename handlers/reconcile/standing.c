@@ -1,0 +1,45 @@
+#include "handlers/reconcile/standing.h"
+
+static const char *const MODES[] = {[MODE_OFF] = "off", [MODE_OBSERVE] = "observe", [MODE_ENFORCE] = "enforce", NULL};
+
+const char *mode_name(Mode mode) { return MODES[mode]; }
+
+bool mode_label_is_valid(const char *label) { return !*label || g_strv_contains(MODES, label); }
+
+Mode mode_by_label(const char *label, const Policy *policy) {
+    if (!*label)
+        return policy->observe ? MODE_OBSERVE : MODE_ENFORCE;
+    if (g_str_equal(label, MODES[MODE_OFF]))
+        return MODE_OFF;
+    return g_str_equal(label, MODES[MODE_ENFORCE]) ? MODE_ENFORCE : MODE_OBSERVE;
+}
+
+static const char *why_off(const StandingFacts *facts, const Policy *policy) {
+    if (!facts->cluster || !facts->namespace)
+        return "it has no shoot";
+    if (!facts->cluster->has_workers)
+        return "its shoot has no workers";
+    if (facts->has_own_instance)
+        return "it has an mcm-keeper of its own";
+    return mode_by_label(facts->namespace->mode, policy) == MODE_OFF ? "its label " LABEL_MODE " is off" : NULL;
+}
+
+/* A shoot that leaves takes our rights away with the ManagedResource. If it was hibernated, it has no Nodes. */
+static bool can_be_reached(const StandingFacts *facts, ShootState state) {
+    if (!facts->access || !*facts->access->token || !*facts->access->ca || state == SHOOT_HIBERNATED)
+        return false;
+    return state != SHOOT_LEAVING ||
+           (facts->resource && !facts->resource->meta.deleted_at && !facts->cluster->is_hibernated);
+}
+
+Standing standing_decide(const StandingFacts *facts, const Policy *policy) {
+    Standing standing = {.why_off = why_off(facts, policy),
+                         .state = facts->cluster ? facts->cluster->state : SHOOT_LEAVING};
+    if (facts->namespace && facts->namespace->meta.deleted_at)
+        standing.state = SHOOT_LEAVING;
+    if (standing.why_off)
+        return standing;
+    standing.mode = mode_by_label(facts->namespace->mode, policy);
+    standing.connects = can_be_reached(facts, standing.state);
+    return standing;
+}
