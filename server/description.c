@@ -4,6 +4,7 @@
 
 #define MAX_VALUES 100   /* of a repeated flag; storing each copies those before it */
 #define MAX_FAILURES 100 /* 6 KiB, which are written every 2 s */
+#define MAX_SHOOTS 250   /* about 15 KiB, should none of them be well */
 
 static const Reason FAILURES[] = {REASON_REQUEST_FAILED, REASON_RECORD_FAILED, REASON_TARGET_UNREACHABLE};
 static const char *const TARGETS[] = {"none", "same", "separate"}; /* by TargetPlace, and as in the chart */
@@ -46,6 +47,16 @@ cJSON *description_build(const Options *options, const char *scope, const Health
     return out;
 }
 
+void description_add_shoot(cJSON *description, const char *namespace, const Health *health) {
+    if (cJSON_GetArraySize(cJSON_GetObjectItemCaseSensitive(description, "shoots")) >= MAX_SHOOTS)
+        return;
+    if (!health->watches_nodes)
+        json_set_text(description, health->is_resting ? "resting" : "unwatched", "shoots", namespace, "nodes");
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
+        if (health->reach[webhook] == REACH_NO)
+            json_set(description, cJSON_CreateFalse(), "shoots", namespace, WEBHOOK_NAMES[webhook]);
+}
+
 void description_add_failure(cJSON *description, const Object *machine, Reason reason) {
     if (cJSON_GetArraySize(cJSON_GetObjectItemCaseSensitive(description, "failing")) >= MAX_FAILURES)
         return;
@@ -72,6 +83,16 @@ Health description_health(Json description) {
         Json reached = json_at(description, "webhooks", WEBHOOK_NAMES[webhook]);
         health.reach[webhook] = !reached.start ? REACH_UNTRIED : json_is_true(reached) ? REACH_YES : REACH_NO;
     }
+    return health;
+}
+
+Health description_health_in(Json description, const char *namespace) {
+    Health health = description_health(description);
+    Json shoot = json_at(description, "shoots", namespace), nodes = json_get(shoot, "nodes");
+    health.watches_nodes = !nodes.start;
+    health.is_resting = json_is(nodes, "resting");
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
+        health.reach[webhook] = json_get(shoot, WEBHOOK_NAMES[webhook]).start ? REACH_NO : REACH_UNTRIED;
     return health;
 }
 

@@ -12,6 +12,7 @@ typedef enum { TARGET_IS_NONE, TARGET_IS_CONTROL, TARGET_IS_SEPARATE } TargetPla
 typedef struct {
     TargetPlace target;
     bool watches_nodes;
+    bool is_resting; /* a shoot that is hibernated or leaving, and so is not expected to answer */
     Validity certificate;
     Reach reach[WEBHOOK_COUNT];
 } Health;
@@ -22,11 +23,15 @@ cJSON *description_build(const Options *options, const char *scope, const Health
 /* Notes a Machine's reason if a command could not work it out, since it comes from the instance's own requests. */
 void description_add_failure(cJSON *description, const Object *machine, Reason reason);
 
+/* Notes a seed's shoot if it is not simply being watched. */
+void description_add_shoot(cJSON *description, const char *namespace, const Health *health);
+
 /* The rest takes a Lease's description, which is absent if its holder is of the first release. */
 
 Health description_health(Json description);
-Reason description_failure(Json description, const Object *machine); /* REASON_SETTLED for none */
-bool description_covers(Json description, const char *namespace);    /* its Machines, that is */
+Health description_health_in(Json description, const char *namespace); /* of a seed's instance */
+Reason description_failure(Json description, const Object *machine);   /* REASON_SETTLED for none */
+bool description_covers(Json description, const char *namespace);      /* its Machines, that is */
 
 /* Whether both do the same work, and may therefore share a Lease. An absent description fits any. */
 bool description_check_scope(Json ours, Json theirs, GError **error);

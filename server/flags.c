@@ -28,6 +28,13 @@ const Flag flags[] = {
      "Namespace of the Machines (default: the pod's or the context's)"},
     {"all-namespaces", 'A', SERVE | SURVEYS, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
      "Cover every namespace; implies no target cluster"},
+    {"seed", 0, POLICY, FLAG_BOOLEAN, AT(policy.seed), "BOOL", "false",
+     "Serve each namespace that has a Gardener Cluster with workers"},
+    {"shoot-server", 0, SERVE, FLAG_TEXT, AT(shoot_server), "URL", "https://kube-apiserver.{namespace}.svc",
+     "With --seed: where a shoot's API server is"},
+    {"webhook-url", 0, SERVE, FLAG_TEXT, AT(webhook_url), "URL", NULL, "With --seed: how API servers reach us"},
+    {"owner-role", 0, SERVE, FLAG_TEXT, AT(owner_role), "NAME", NULL,
+     "With --seed: a ClusterRole to own what we install, so that it goes with that"},
     {"state-namespace", 0, SERVE, FLAG_NAME, AT(state_namespace), "NAME", NULL,
      "Holds snapshots, histories and our Lease (default: --namespace)"},
     {"record-namespace", 0, POLICY, FLAG_NAME, AT(record_namespace), "NAME", NULL,
@@ -80,7 +87,7 @@ const Flag flags[] = {
     {"orphan-release-limit", 0, POLICY, FLAG_COUNT, AT(policy.orphan_release_limit), "N", "10",
      "Most automatic releases per namespace per hour"},
     {"orphan-release-limit-total", 0, POLICY, FLAG_LIMIT, AT(policy.orphan_release_limit_total), "N|none", "none",
-     "Most automatic releases per hour over all namespaces"},
+     "Most automatic releases per hour over all namespaces; with --seed, 50"},
     {"history-retention", 0, SERVE, FLAG_DURATION, AT(policy.history_retention), "DURATION", "168h",
      "Keep a class's history this long after the class and its Machines"},
     {"watch-filter", 0, SERVE, FLAG_TEXT, AT(policy.watch_filter), "VALUE", NULL, "Cluster API's watch-filter value"},
@@ -101,6 +108,13 @@ const Flag *flag_of_letter(char letter) {
     return NULL;
 }
 
+const Flag *flag_named(const char *name) {
+    const Flag *flag = flags;
+    while (flag->name && !g_str_equal(flag->name, name))
+        flag++;
+    return flag->name ? flag : NULL;
+}
+
 const Flag *flag_find(const char *argument, const char **rest) {
     if (!g_str_has_prefix(argument, "--")) {
         *rest = argument + MIN(strlen(argument), 2);
@@ -109,10 +123,8 @@ const Flag *flag_find(const char *argument, const char **rest) {
     const char *name = argument + 2;
     size_t length = strcspn(name, "=");
     *rest = name + length;
-    for (const Flag *flag = flags; flag->name; flag++)
-        if (strlen(flag->name) == length && strncmp(name, flag->name, length) == 0)
-            return flag;
-    return NULL;
+    g_autofree char *whole = g_strndup(name, length);
+    return flag_named(whole);
 }
 
 /* The plugin's commands can be given serve's own arguments. */

@@ -35,6 +35,7 @@ extern const Flag flags[]; /* ends with a NULL name */
 
 /* The flag that an argument such as --name, --name=x, -n or -nx starts with, or NULL. `rest` is what follows it. */
 const Flag *flag_find(const char *argument, const char **rest);
+const Flag *flag_named(const char *name);
 const Flag *flag_of_letter(char letter);
 
 bool flag_is_accepted(const Flag *flag, Command command);

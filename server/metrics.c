@@ -48,6 +48,14 @@ static const struct Family {
                                   "gauge",
                                   "Whether the leader's last dry run passed through the webhook.",
                                   {"shoot_namespace", "webhook"}},
+    [METRIC_SHOOT_INFO] = {"shoot_info",
+                           "gauge",
+                           "1 for each shoot of a seed that is served.",
+                           {"shoot_namespace", "mode", "state"}},
+    [METRIC_SHOOT_WATCH_UP] = {"shoot_watch_up",
+                               "gauge",
+                               "Whether the leader watches the Nodes of a shoot that is awake.",
+                               {"shoot_namespace"}},
     [METRIC_LEADER] = {"leader", "gauge", "Whether this replica reconciles.", {NULL}},
     [METRIC_CERTIFICATE_EXPIRY] = {"certificate_expiry_timestamp_seconds",
                                    "gauge",
@@ -69,15 +77,20 @@ typedef struct Series {
 static Lock lock = PTHREAD_MUTEX_INITIALIZER; /* guards series */
 static Series *series[METRIC_COUNT];
 
+static Series *series_new(const Labels *labels) {
+    Series *one = g_new0(Series, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(labels->values); i++)
+        one->labels[i] = g_strdup(labels->values[i]);
+    return one;
+}
+
 static Series *find(Metric metric, const Labels *labels) {
     Series **link = &series[metric];
     for (; *link; link = &(*link)->next)
         if (!g_strcmp0((*link)->labels[0], labels->values[0]) && !g_strcmp0((*link)->labels[1], labels->values[1]) &&
             !g_strcmp0((*link)->labels[2], labels->values[2]))
             return *link;
-    *link = g_new0(Series, 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(labels->values); i++)
-        (*link)->labels[i] = g_strdup(labels->values[i]);
+    *link = series_new(labels);
     return *link;
 }
 
@@ -89,6 +102,14 @@ void metrics_add(Metric metric, Labels labels, double amount) {
 void metrics_set(Metric metric, Labels labels, double value) {
     HOLD(&lock);
     find(metric, &labels)->value = value;
+}
+
+void metrics_add_series(Metric metric, Labels labels, double value) {
+    Series *one = series_new(&labels);
+    HOLD(&lock);
+    one->value = value;
+    one->next = series[metric];
+    series[metric] = one;
 }
 
 double metrics_get(Metric metric, Labels labels) {

@@ -20,6 +20,8 @@ typedef enum {
     METRIC_RELEASE_RECORDS,
     METRIC_STUCK_MACHINES,
     METRIC_WEBHOOK_REACHABLE,
+    METRIC_SHOOT_INFO,
+    METRIC_SHOOT_WATCH_UP,
     METRIC_LEADER,
     METRIC_CERTIFICATE_EXPIRY,
     METRIC_PROCESS_MEMORY,
@@ -36,6 +38,7 @@ typedef struct {
 
 void metrics_add(Metric metric, Labels labels, double amount);
 void metrics_set(Metric metric, Labels labels, double value);
+void metrics_add_series(Metric metric, Labels labels, double value); /* one that it is known not to have */
 void metrics_observe(Metric histogram, Labels labels, double seconds);
 double metrics_get(Metric metric, Labels labels);
 void metrics_drop(Metric metric); /* all of its series */

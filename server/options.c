@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define MIN_CERT_LIFETIME (10 * SECOND) /* certificates count in whole seconds */
+#define SEED_RELEASE_LIMIT "50"
 
 void options_clear(Options *options) {
     g_clear_pointer(&options->settings, g_array_unref);
@@ -159,6 +160,39 @@ bool options_derive(Options *options, GError **error) {
     return true;
 }
 
+static bool check_url(const char *flag, const char *url, GError **error) {
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
+    bool is_plain = uri && g_str_equal(g_uri_get_scheme(uri), "https") && g_uri_get_host(uri) &&
+                    x509_is_host(g_uri_get_host(uri)) && !g_uri_get_userinfo(uri) && !g_uri_get_query(uri) &&
+                    !g_uri_get_fragment(uri);
+    return is_plain || fail(error, "--%s has to be https://HOST, with a port and a path at most", flag);
+}
+
+static bool check_seed(const Options *options, GError **error) {
+    if (!options->policy.seed)
+        return !(options->webhook_url || options->owner_role || flag_is_given(flag_named("shoot-server"), options)) ||
+               fail(error, "--shoot-server, --webhook-url and --owner-role need --seed");
+    if (!options->webhook_url || !options->cert_secret || !options->machine_controller)
+        return fail(error, "--seed needs --webhook-url, --cert-secret and the controller machine");
+    if (options->target_kubeconfig)
+        return fail(error, "--seed finds each shoot by --shoot-server, so it takes no --target-kubeconfig");
+    if (options->owner_role && !text_is_object_name(options->owner_role))
+        return fail(error, "--owner-role: \"%s\" is not a name of lower-case letters, digits, - and .",
+                    options->owner_role);
+    g_autoptr(GString) example = g_string_new(options->shoot_server);
+    if (!g_string_replace(example, "{namespace}", "shoot", 0))
+        return fail(error, "--shoot-server needs {namespace}, or all shoots would be one");
+    return check_url("shoot-server", example->str, error) && check_url("webhook-url", options->webhook_url, error);
+}
+
+/* The limit becomes a setting, so that the instance publishes it. */
+static void imply_by_seed(Options *options) {
+    const Flag *limit = flag_named("orphan-release-limit-total");
+    options->all_namespaces = true;
+    if (!flag_is_given(limit, options))
+        set(options, limit, SEED_RELEASE_LIMIT, NULL);
+}
+
 static bool check_together(const Options *options, GError **error) {
     bool names_a_target = options->target_kubeconfig && !g_str_equal(options->target_kubeconfig, "none");
     if (options->all_namespaces && (names_a_target || options->target_context))
@@ -173,6 +207,8 @@ static bool check_together(const Options *options, GError **error) {
         return fail(error, "--cert-lifetime must be at least 10s");
     if (options->command != COMMAND_SERVE)
         return true;
+    if (!check_seed(options, error))
+        return false;
     if (options->bind_address && !g_hostname_is_ip_address(options->bind_address))
         return fail(error, "--bind-address: \"%s\" is not an IP address", options->bind_address);
     if (options->webhook_port == options->metrics_port)
@@ -195,6 +231,10 @@ bool options_parse(Options *options, char **arguments, GError **error) {
     flags_complete_lists(options);
     char **operands = g_strv_builder_end(builder);
     g_ptr_array_add(options->storage, operands);
-    return check_settings(options, error) && read_operands(options, operands, error) &&
-           options_derive(options, error) && check_together(options, error);
+    if (!check_settings(options, error) || !read_operands(options, operands, error) ||
+        !options_derive(options, error) || !check_together(options, error))
+        return false;
+    if (options->command == COMMAND_SERVE && options->policy.seed)
+        imply_by_seed(options);
+    return true;
 }

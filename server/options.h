@@ -34,6 +34,7 @@ typedef struct {
     Policy policy;   /* without its namespaces, which need the kubeconfig: see Clusters */
     const char *control_kubeconfig, *target_kubeconfig, *context, *target_context;
     const char *namespace, *state_namespace, *record_namespace;
+    const char *shoot_server, *webhook_url, *owner_role;
     bool all_namespaces, leader_elect;
     const char *const *controllers;
     bool machine_controller, topology_controller;

@@ -15,7 +15,7 @@ static bool send_probe(KubeClient *client, Write *write, const Policy *policy, R
         client, write, &(WriteOptions){.timeout = PROBE_TIMEOUT, .field_manager = PROBE_NAME, .warnings = warnings},
         &failure);
     for (size_t i = 0; i < 2; i++) {
-        g_autofree char *answer = g_strdup_printf(PROBE_ANSWER, i ? "/validate" : "/mutate", policy->state_namespace);
+        g_autofree char *answer = g_strdup_printf(PROBE_ANSWER, i ? "/validate" : "/mutate", policy->own_namespace);
         pair[i] = strstr(warnings->str, answer) ? REACH_YES : written ? REACH_NO : REACH_UNTRIED;
     }
     if (pair[0] != REACH_UNTRIED && pair[1] != REACH_UNTRIED) /* somebody else's webhook may well deny it */

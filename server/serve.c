@@ -69,6 +69,8 @@ static bool listen_on_ports(Server *server, const char *client_ca, GError **erro
                                                      .client_ca = client_ca,
                                                      .max_connections = MAX_WEBHOOK_CONNECTIONS,
                                                      .max_body = REVIEW_MAX_BYTES,
+                                                     .admit = routes_admit,
+                                                     .dismiss = routes_dismiss,
                                                      .route = routes_admission,
                                                      .data = &server->routes},
                                      error);
@@ -90,6 +92,7 @@ static void tend(Server *server, gint64 until) {
             return;
         listener_enforce_deadlines(server->webhook);
         listener_enforce_deadlines(server->probes);
+        manager_tend(server->manager);
         if (server->cert_dir.path)
             cert_dir_reload(&server->cert_dir);
     }
@@ -99,8 +102,11 @@ static void serve_until_signal(Server *server, const Policy *policy) {
     const Options *options = server->options;
     log_line(LOG_INFO, KEEPER_NAME, "Started",
              "Version " MCM_KEEPER_VERSION " in %s mode, for %s%s; reviews on port %d, metrics on port %d",
-             options->mode, *policy->namespace ? "namespace " : "all namespaces", policy->namespace,
-             (int)options->webhook_port, (int)options->metrics_port);
+             options->mode,
+             *policy->namespace ? "namespace "
+             : policy->seed     ? "a seed"
+                                : "all namespaces",
+             policy->namespace, (int)options->webhook_port, (int)options->metrics_port);
     tend(server, G_MAXINT64);
     server->routes.stopping = true;
     log_line(LOG_INFO, KEEPER_NAME, "Stopping", "No longer ready; answering reviews for %s more",
@@ -118,7 +124,8 @@ static bool open_server(Server *server, Clusters *clusters, const char *client_c
     server->routes = (Routes){.policy = &clusters->policy,
                               .caches = &server->caches,
                               .before_scrape = update_metrics,
-                              .scrape_data = server->manager};
+                              .find_shoot = manager_find_shoot,
+                              .data = server->manager};
     return listen_on_ports(server, client_ca, error);
 }
 
@@ -145,6 +152,7 @@ Outcome serve_run(const Options *options, GError **error) {
     g_clear_pointer(&server.webhook, listener_free);
     g_clear_pointer(&server.probes, listener_free);
     g_clear_pointer(&server.manager, manager_free);
+    quota_clear(&server.routes.quota);
     cert_dir_clear(&server.cert_dir);
     keypair_unload();
     return opened ? OUTCOME_DONE : OUTCOME_FAILED;

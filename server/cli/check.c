@@ -88,7 +88,9 @@ static Node *check_target(Checks *checks, KubeClient *target) {
     g_autoptr(GError) error = NULL;
     if (target)
         kube_list_each(target, QUERY(KIND_NODE), keep_first, &node, NULL, &error);
-    if (instance_tells && !health->watches_nodes)
+    if (instance_tells && health->is_resting)
+        tell(checks, "target", SKIP, "the shoot is hibernated or leaving");
+    else if (instance_tells && !health->watches_nodes)
         tell(checks, "target", FAIL, "the leader cannot watch the Nodes; WatchFailed in its log says why");
     else if (error && !(instance_tells && kube_error_is_refusal(error)))
         tell_error(checks, "target", error);

@@ -1,5 +1,6 @@
 #include "server/cli/scene.h"
 
+#include "handlers/reconcile/standing.h"
 #include "server/cli/output.h"
 
 static void instance_free(void *data) {
@@ -10,6 +11,7 @@ static void instance_free(void *data) {
 }
 
 static void forget(Scene *scene) {
+    g_clear_pointer(&scene->shoots, g_hash_table_unref);
     g_clear_pointer(&scene->instances, g_ptr_array_unref);
     g_clear_pointer(&scene->absent, instance_free);
     g_clear_pointer(&scene->texts, g_string_chunk_free);
@@ -53,7 +55,7 @@ static Instance *instance_new(Scene *scene, const Lease *lease) {
     const char *state = lease ? lease->meta.namespace : scene->clusters->policy.state_namespace;
     instance->policy = instance->options.policy;
     instance->policy.namespace = scene->namespace;
-    instance->policy.state_namespace = state;
+    instance->policy.own_namespace = instance->policy.state_namespace = state;
     instance->policy.record_namespace = instance->options.record_namespace ? instance->options.record_namespace : state;
     return instance;
 }
@@ -85,6 +87,7 @@ bool scene_look(Scene *scene, GError **error) {
     forget(scene);
     scene->texts = g_string_chunk_new(256);
     scene->instances = g_ptr_array_new_with_free_func(instance_free);
+    scene->shoots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     scene->absent = instance_new(scene, NULL);
     g_autoptr(Store) found = store_new(NO_INDEXES, NULL, NULL);
     bool answered = find_leases(scene, found, error);
@@ -145,6 +148,38 @@ KeeperState instance_state(const Instance *instance) {
     return instance->lease ? KEEPER_ENFORCES : KEEPER_NOT_FOUND;
 }
 
+/* Whoever may not read the namespace gets the instance's own mode, and is told so. */
+static Mode mode_in(Scene *scene, const Instance *instance, const char *namespace) {
+    g_autoptr(GError) error = NULL;
+    Store *namespaces =
+        sources_get(scene->sources, scene->clusters->control, QUERY(KIND_NAMESPACE, .name = scene->namespace), &error);
+    g_autoptr(Namespace) found = namespaces ? store_get(namespaces, "", namespace) : NULL;
+    if (!namespaces)
+        remarks_add_gap(&scene->remarks, "the label " LABEL_MODE, error);
+    return mode_by_label(found ? found->mode : "", &instance->policy);
+}
+
+/* The copy borrows from the instance. */
+static const Instance *in_shoot(Scene *scene, const Instance *instance, const char *namespace) {
+    Instance *copy = g_hash_table_lookup(scene->shoots, namespace);
+    if (!copy) {
+        Mode mode = mode_in(scene, instance, namespace);
+        Json description = instance->watched && instance->watched->lease
+                               ? json_trusted(instance->watched->lease->description)
+                               : instance->description;
+        copy = g_memdup2(instance, sizeof *instance);
+        copy->policy.state_namespace = g_string_chunk_insert(scene->texts, namespace);
+        copy->policy.observe = mode != MODE_ENFORCE;
+        copy->options.mode = mode_name(mode);
+        copy->health = description_health_in(description, namespace);
+        g_hash_table_insert(scene->shoots, (char *)copy->policy.state_namespace, copy);
+        if (mode == MODE_OFF)
+            remarks_add(&scene->remarks, REMARK_NOTE, *scene->namespace ? NULL : namespace,
+                        "the label " LABEL_MODE " is off");
+    }
+    return copy;
+}
+
 /* One that is alive comes first, and then one that serves this namespace alone. */
 const Instance *scene_instance(Scene *scene, const char *namespace) {
     const Instance *best = scene->absent;
@@ -160,7 +195,7 @@ const Instance *scene_instance(Scene *scene, const char *namespace) {
             best_rank = rank;
         }
     }
-    return best;
+    return best->policy.seed && *namespace ? in_shoot(scene, best, namespace) : best;
 }
 
 /* One client serves both roles of one cluster, so that an exec plugin runs once. */
@@ -194,7 +229,7 @@ static void remark_on_instance(Remarks *remarks, const Instance *instance, const
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
         if (instance->health.reach[webhook] == REACH_NO)
             remarks_add(remarks, REMARK_WARNING, where, "the webhook %s is not being called", WEBHOOK_NAMES[webhook]);
-    if (instance->health.target != TARGET_IS_NONE && !instance->health.watches_nodes)
+    if (instance->health.target != TARGET_IS_NONE && !instance->health.watches_nodes && !instance->health.is_resting)
         remarks_add(remarks, REMARK_WARNING, where, "mcm-keeper cannot watch the Nodes");
 }
 
@@ -207,7 +242,7 @@ void scene_remark_on(Scene *scene, const char *namespace) {
         remarks_add_gap(&scene->remarks, "MCM's Leases", mcm->fault);
     else if (mcm && !mcm->lease)
         remarks_add(&scene->remarks, REMARK_NOTE, where, "MCM has no Lease %s, so it counts as stopped", mcm->name);
-    else if (mcm && leases_state(mcm) == MCM_DOWN)
+    else if (mcm && leases_state(mcm) == MCM_DOWN && !instance->health.is_resting)
         remarks_add(&scene->remarks, REMARK_WARNING, where, "MCM is not renewing its Lease %s", mcm->name);
     if (target_is_unseen(scene_target(scene, instance)))
         remarks_add(&scene->remarks, REMARK_WARNING, where, "Nodes are left out: " NAME_THE_TARGET);

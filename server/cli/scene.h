@@ -32,6 +32,7 @@ typedef struct {
     /* As of the last scene_look. */
     GPtrArray *instances;
     Instance *absent;
+    GHashTable *shoots; /* by namespace: a seed's instance as it serves that one */
     GStringChunk *texts;
     Remarks remarks;
 } Scene;

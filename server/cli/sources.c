@@ -44,7 +44,8 @@ void sources_free(Sources *sources) {
 static bool is_set(const char *text) { return text && *text; }
 
 bool store_fill(Store *store, KubeClient *client, const Query *query, GError **error) {
-    bool names_one = is_set(query->name) && (is_set(query->namespace) || query->kind == KIND_NODE);
+    bool names_one =
+        is_set(query->name) && (is_set(query->namespace) || query->kind == KIND_NODE || query->kind == KIND_NAMESPACE);
     g_autoptr(GPtrArray) views =
         names_one ? g_ptr_array_new_with_free_func(object_unref) : kube_list(client, query, error);
     void *one = NULL;

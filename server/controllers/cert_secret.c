@@ -14,11 +14,13 @@ typedef struct {
     KubeClient *client;
     Query query;
     WholeObject *object; /* during a pass; NULL when missing or out of reach */
+    bool is_known;
 } Configuration;
 
 /* Listeners only read the constants and poke the sleeper. The rest is the thread's. */
 struct CertSecret {
     const Clusters *clusters;
+    Seed *seed; /* or NULL */
     gint64 lifetime;
     Query secret;
     char *subject, *control_name, *target_name, *service_host;
@@ -28,7 +30,7 @@ struct CertSecret {
     pthread_t thread;
     char *trusted_bundle;
     gint64 trusted_since; /* when every configuration was first seen with trusted_bundle */
-    char *fault;
+    char *fault, *laggard;
 };
 
 static void keep_first(GError **first, GError *error) {
@@ -44,9 +46,42 @@ static void read_configurations(CertSecret *manager, GError **fault) {
         Configuration *configuration = &manager->configurations[i];
         GError *error = NULL;
         g_clear_pointer(&configuration->object, object_unref);
-        if (!kube_get(configuration->client, &configuration->query, &configuration->object, &error))
+        configuration->is_known =
+            kube_get(configuration->client, &configuration->query, &configuration->object, &error);
+        if (!configuration->is_known)
             keep_first(fault, error);
     }
+}
+
+static void decide(const CertSecret *manager, const Configuration *configuration, const char *bundle, Plan *plan,
+                   GError **error) {
+    if (!manager->seed) {
+        if (configuration->object)
+            ca_bundle_decide(configuration->object, bundle, plan);
+        return;
+    }
+    Registration registration;
+    if (!seed_registration(manager->seed, &registration)) {
+        g_set_error(error, KUBE_ERROR, seed_has_listed_owner(manager->seed) ? KUBE_ERROR_FAILED : KUBE_ERROR_CONFLICT,
+                    "the ClusterRole of --owner-role is not there, so nothing is installed");
+        return;
+    }
+    registration.bundle = bundle;
+    if (configuration->is_known)
+        registration_decide(&registration, configuration->query.kind, configuration->object, plan);
+    object_unref((void *)registration.owner);
+}
+
+static bool shoots_have(CertSecret *manager, const CertificateSet *set) {
+    g_autofree char *laggard = NULL;
+    if (!manager->seed || seed_has_spread(manager->seed, set->bundle, &laggard))
+        return true;
+    if (set->next_ca.certificate && laggard && g_strcmp0(laggard, manager->laggard) != 0)
+        log_line(LOG_INFO, manager->subject, "RotationWaiting",
+                 "The next CA waits for ManagedResource %s/" KEEPER_NAME " to be applied", laggard);
+    g_free(manager->laggard);
+    manager->laggard = set->next_ca.certificate ? g_steal_pointer(&laggard) : NULL;
+    return false;
 }
 
 /* Returns whether all had the bundle already. */
@@ -56,10 +91,11 @@ static bool publish(CertSecret *manager, const char *bundle, GError **fault) {
         const Configuration *configuration = &manager->configurations[i];
         g_auto(Plan) plan = {0};
         GError *error = NULL;
-        if (configuration->object)
-            ca_bundle_decide(configuration->object, bundle, &plan);
-        if (!plan.write)
+        decide(manager, configuration, bundle, &plan, &error);
+        if (!plan.write) {
+            keep_first(fault, error);
             continue;
+        }
         had_it = false;
         g_autofree char *subject = resource_subject(configuration->query.kind, "", configuration->query.name);
         if (kube_write(configuration->client, plan.write, NULL, &error))
@@ -74,7 +110,13 @@ static bool publish(CertSecret *manager, const char *bundle, GError **fault) {
 static GPtrArray *wanted_hosts(const CertSecret *manager) {
     g_autoptr(GPtrArray) named = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(named, g_strdup(manager->service_host));
-    for (size_t i = 0; i < manager->configuration_count; i++)
+    Registration registration = {0};
+    if (manager->seed) {
+        seed_registration(manager->seed, &registration);
+        registration_list_hosts(&registration, named);
+        object_unref((void *)registration.owner);
+    }
+    for (size_t i = 0; i < manager->configuration_count && !manager->seed; i++)
         if (manager->configurations[i].object)
             ca_bundle_list_hosts(manager->configurations[i].object, named);
     GPtrArray *hosts = g_ptr_array_new_with_free_func(g_free);
@@ -134,7 +176,7 @@ static gint64 pass(CertSecret *manager, GError **fault) {
         return HOUR;
     }
     bool all_had_it = publish(manager, set.bundle, fault);
-    if (!all_had_it || *fault || rotation.change) {
+    if (!all_had_it || *fault || rotation.change || !shoots_have(manager, &set)) {
         manager->trusted_since = 0;
     } else if (!manager->trusted_since) {
         manager->trusted_since = g_get_monotonic_time();
@@ -173,8 +215,12 @@ static void on_secret(void *data, G_GNUC_UNUSED const void *old, const void *now
     certificate_secret_read(json_trusted(now ? ((const WholeObject *)now)->json : ""), &set, NULL);
     if (set.serving.certificate && !keypair_serve(&set.serving, manager->subject, &error))
         log_line(LOG_ERROR, manager->subject, "CertificateRejected", "%s", error->message);
+    if (manager->seed && set.bundle)
+        seed_set_bundle(manager->seed, set.bundle);
     sleeper_poke(&manager->sleeper);
 }
+
+static void on_owner(void *manager) { sleeper_poke(&((CertSecret *)manager)->sleeper); }
 
 static void add_configuration(CertSecret *manager, Watcher *watcher, const char *label, KubeClient *client, Kind kind,
                               const char *name) {
@@ -188,15 +234,16 @@ static void add_configuration(CertSecret *manager, Watcher *watcher, const char 
                                          .data = manager});
 }
 
-CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, Watcher *watcher) {
+CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, Watcher *watcher, Seed *seed) {
     const char *namespace = clusters->policy.state_namespace;
     CertSecret *manager = g_new0(CertSecret, 1);
     *manager = (CertSecret){
         .clusters = clusters,
+        .seed = seed,
         .lifetime = options->cert_lifetime,
         .secret = *QUERY(KIND_SECRET, namespace, options->cert_secret, .parse = whole_object_parse),
         .subject = resource_subject(KIND_SECRET, namespace, options->cert_secret),
-        .control_name = g_strconcat(KEEPER_NAME ".", namespace, NULL),
+        .control_name = seed ? g_strdup(SEED_WEBHOOKS) : g_strconcat(KEEPER_NAME ".", namespace, NULL),
         .target_name = g_strconcat(KEEPER_NAME "-nodes.", namespace, NULL),
         .service_host = g_strconcat(KEEPER_NAME ".", namespace, ".svc", NULL),
     };
@@ -205,6 +252,8 @@ CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, Wa
                                          .query = manager->secret,
                                          .on_change = on_secret,
                                          .data = manager});
+    if (seed)
+        seed_follow_owner(seed, on_owner, manager);
     if (options->machine_controller) {
         add_configuration(manager, watcher, "mutating-webhooks", clusters->control, KIND_MUTATING_WEBHOOKS,
                           manager->control_name);
@@ -230,8 +279,8 @@ void cert_secret_stop(CertSecret *manager) {
 void cert_secret_free(CertSecret *manager) {
     for (size_t i = 0; i < manager->configuration_count; i++)
         object_unref(manager->configurations[i].object);
-    char *strings[] = {manager->subject,      manager->control_name,   manager->target_name,
-                       manager->service_host, manager->trusted_bundle, manager->fault};
+    char *strings[] = {manager->subject,        manager->control_name, manager->target_name, manager->service_host,
+                       manager->trusted_bundle, manager->fault,        manager->laggard};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     g_free(manager);

@@ -5,12 +5,13 @@
 #pragma once
 
 #include "server/clusters.h"
+#include "server/controllers/seed.h"
 #include "server/kube/watcher.h"
 
 typedef struct CertSecret CertSecret;
 
-/* Adds its informers to `watcher`. */
-CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, Watcher *watcher);
+/* Adds its informers to `watcher`. With a `seed`, it writes the seed's configurations whole. */
+CertSecret *cert_secret_new(const Clusters *clusters, const Options *options, Watcher *watcher, Seed *seed);
 void cert_secret_start(CertSecret *manager);
 void cert_secret_stop(CertSecret *manager); /* after clusters_stop */
 void cert_secret_free(CertSecret *manager); /* after watcher_stop */

@@ -23,28 +23,44 @@ static void count_orphans(Shoot *shoot, gint64 counts[REASON_COUNT], gint64 ages
     for (guint i = 0; i < deletions->len; i++) {
         const Deletion *deletion = deletions->pdata[i];
         Reason reason = deletion->reason;
-        if (!deletion->is_orphan)
+        if (!deletion->is_orphan || shoot->state == SHOOT_HIBERNATED)
             continue;
         counts[reason]++;
         ages[reason] = MAX(ages[reason], now - deletion->machine->meta.deleted_at);
     }
 }
 
-static void publish_reach(Keeper *keeper) {
-    metrics_drop(METRIC_WEBHOOK_REACHABLE);
-    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT && loop_leads(keeper->actor->loop); webhook++) {
-        Reach reach = keeper->reach[webhook];
-        if (reach != REACH_UNTRIED)
-            metrics_set(METRIC_WEBHOOK_REACHABLE, LABELS(prober_namespace(keeper), WEBHOOK_NAMES[webhook]),
-                        reach == REACH_YES);
+static void publish_shoot(const Shoot *shoot, bool leads) {
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT && leads && shoot->state == SHOOT_AWAKE; webhook++) {
+        Reach reach = shoot->reach[webhook];
+        if (reach != REACH_UNTRIED && !shoot->policy.observe)
+            metrics_add_series(METRIC_WEBHOOK_REACHABLE, LABELS(shoot->namespace, WEBHOOK_NAMES[webhook]),
+                               reach == REACH_YES);
     }
+    if (!shoot->policy.seed || !leads)
+        return;
+    const char *mode = mode_name(shoot->policy.observe ? MODE_OBSERVE : MODE_ENFORCE);
+    metrics_add_series(METRIC_SHOOT_INFO, LABELS(shoot->namespace, mode, shoot_state_name(shoot->state)), 1);
+    if (shoot->state == SHOOT_AWAKE)
+        metrics_add_series(METRIC_SHOOT_WATCH_UP, LABELS(shoot->namespace), shoot->watch.is_up);
+}
+
+static void publish_shoots(Keeper *keeper) {
+    metrics_drop(METRIC_WEBHOOK_REACHABLE);
+    metrics_drop(METRIC_SHOOT_INFO);
+    metrics_drop(METRIC_SHOOT_WATCH_UP);
+    g_autoptr(GPtrArray) shoots = registry_list(keeper->actor->registry);
+    for (guint i = 0; i < shoots->len; i++)
+        publish_shoot(shoots->pdata[i], loop_leads(keeper->actor->loop));
 }
 
 void gauges_update(Keeper *keeper) {
-    publish_reach(keeper);
+    publish_shoots(keeper);
     stuck_gauge_update(keeper);
-    size_t released =
-        count_released(keeper, keeper->caches->records) + count_released(keeper, keeper->caches->old_records);
+    const Caches *caches = keeper->caches;
+    size_t released = count_released(keeper, caches->records);
+    if (caches->old_records != caches->records)
+        released += count_released(keeper, caches->old_records);
     metrics_set(METRIC_RELEASE_RECORDS, NO_LABELS, (double)released);
 
     gint64 counts[REASON_COUNT] = {0}, ages[REASON_COUNT] = {0};

@@ -14,7 +14,7 @@ static Place place_of(const Keeper *keeper, const Machine *machine) {
     const char *namespace = machine->meta.namespace;
     if (machine_awaits_mcm(machine))
         return (Place){LANE_DELETIONS, namespace, machine->class_name};
-    const Shoot *shoot = keeper->actor->registry->only;
+    g_autoptr(Shoot) shoot = registry_find(keeper->actor->registry, namespace);
     g_autoptr(Node) node = shoot && shoot->nodes ? store_get(shoot->nodes, "", machine->node_name) : NULL;
     if (preservation_is_at_stake(machine, node))
         return (Place){LANE_URGENT, namespace, "preservation"};
@@ -84,7 +84,27 @@ static void enqueue_histories_of_lost_classes(Keeper *keeper, const char *reason
 
 bool keeper_serves(const Keeper *keeper, const char *namespace) {
     const char *scope = keeper->clusters->policy.namespace;
-    return *namespace && (!*scope || g_str_equal(scope, namespace));
+    if (!keeper->clusters->policy.seed)
+        return *namespace && (!*scope || g_str_equal(scope, namespace));
+    g_autoptr(Shoot) shoot = registry_find(keeper->actor->registry, namespace);
+    return shoot != NULL;
+}
+
+static bool serves(void *keeper, const char *namespace) { return keeper_serves(keeper, namespace); }
+
+void keeper_enqueue_shoot(Keeper *keeper, Shoot *shoot, const char *reason) {
+    const Caches *caches = keeper->caches;
+    prober_enqueue(keeper, shoot->namespace, FIRST_PROBE_DELAY);
+    if (!caches_are_ready(caches))
+        return;
+    loop_enqueue_each(&keeper->class, store_in(caches->classes, shoot->namespace), reason);
+    g_autoptr(GPtrArray) histories = store_in(caches->histories, shoot->namespace);
+    for (guint i = 0; i < histories->len; i++)
+        keeper_enqueue_lost_history(keeper, shoot->namespace, ((const History *)histories->pdata[i])->class_name,
+                                    reason);
+    keeper_enqueue_machines(keeper, store_in(caches->machines, shoot->namespace), reason);
+    keeper_request_sweep(&keeper->snapshot_sweep, shoot->namespace, reason);
+    keeper_request_sweep(&keeper->stand_in_sweep, "", reason);
 }
 
 void keeper_enqueue_lost_history(const Keeper *keeper, const char *namespace, const char *class_name,
@@ -116,14 +136,14 @@ static void enqueue_all(void *data, const char *reason) {
 static void begin_term(void *data) {
     Keeper *keeper = data;
     g_autoptr(GPtrArray) shoots = registry_list(keeper->actor->registry);
-    for (guint i = 0; i < shoots->len; i++)
-        shoot_forget(shoots->pdata[i]);
-    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
-        keeper->reach[webhook] = REACH_UNTRIED;
-    Job probe = {
-        .name = "", .place = {LANE_WAKES, prober_namespace(keeper), keeper->prober.name}, .delay = FIRST_PROBE_DELAY};
-    if (!keeper->clusters->policy.observe) /* that has no right to write, not even as a dry run */
-        loop_enqueue_job(&keeper->prober, &probe, "start");
+    for (guint i = 0; i < shoots->len; i++) {
+        Shoot *shoot = shoots->pdata[i];
+        shoot_forget(shoot);
+        if (shoot->policy.seed)
+            prober_enqueue(keeper, shoot->namespace, FIRST_PROBE_DELAY);
+    }
+    if (!keeper->clusters->policy.seed)
+        prober_enqueue(keeper, prober_namespace(keeper), FIRST_PROBE_DELAY);
 }
 
 Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, Watcher *watcher) {
@@ -147,6 +167,7 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, Watch
                                  &keeper->snapshot_sweep, &keeper->stand_in_sweep, &keeper->prober};
     for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
         controllers[i]->data = keeper;
+        controllers[i]->serves = serves;
         loop_add(actor->loop, controllers[i]);
     }
     watches_add(keeper, watcher);
@@ -155,6 +176,5 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, Watch
 
 void keeper_free(Keeper *keeper) {
     pulse_reader_free(keeper->pulse_reader);
-    g_free(keeper->probe_fault);
     g_free(keeper);
 }

@@ -5,7 +5,6 @@
 #include "server/controllers/actor.h"
 #include "server/controllers/pulse_reader.h"
 #include "server/kube/watcher.h"
-#include "server/probe.h"
 #include "server/shoots/access.h"
 
 #define WATCH_NODES "nodes"
@@ -15,8 +14,6 @@ typedef struct {
     const Clusters *clusters;
     Caches *caches;
     Controller class, history, machine, snapshot_sweep, stand_in_sweep, prober;
-    _Atomic Reach reach[WEBHOOK_COUNT]; /* as last probed in this term */
-    char *probe_fault;                  /* the prober's alone */
     PulseReader *pulse_reader;
 } Keeper;
 
@@ -27,12 +24,13 @@ void keeper_free(Keeper *keeper);
 
 void keeper_enqueue_machine(const Keeper *keeper, const Machine *machine, const char *reason);
 void keeper_enqueue_machines(const Keeper *keeper, GPtrArray *machines, const char *reason); /* takes `machines` */
+void keeper_enqueue_shoot(Keeper *keeper, Shoot *shoot, const char *reason);                 /* all that it has */
 void keeper_enqueue_deletions(const Keeper *keeper, Shoot *shoot, const char *reason);
 void keeper_enqueue_classes(Keeper *keeper, const char *reason); /* all, with their histories and snapshots */
 void keeper_enqueue_lost_history(const Keeper *keeper, const char *namespace, const char *class_name,
                                  const char *reason); /* if that class is gone */
 
-/* A state namespace may hold what belongs to another instance. */
+/* A state namespace may hold what belongs to another instance, and a seed has namespaces that are not ours. */
 bool keeper_serves(const Keeper *keeper, const char *namespace);
 
 /* `dependant`, a Machine's name, depends on MCM's pulse from then on, until it leaves the interlock. */
@@ -49,7 +47,9 @@ void sightings_review(Keeper *keeper, const char *reason);
 Carry carry_of(Shoot *shoot, const Machine *machine, const MachineClass *class, const Edition *edition);
 void gauges_update(Keeper *keeper);
 void stuck_gauge_update(Keeper *keeper);
-const char *prober_namespace(const Keeper *keeper); /* one probe speaks for all namespaces */
+void watches_on_node(Keeper *keeper, const Shoot *shoot, const Node *old, const Node *now);
+const char *prober_namespace(const Keeper *keeper); /* but in a seed, one probe speaks for all namespaces */
+void prober_enqueue(Keeper *keeper, const char *namespace, gint64 delay);
 
 bool class_reconcile(void *data, Work *work, GError **error);
 bool history_reconcile(void *data, Work *work, GError **error);

@@ -66,7 +66,20 @@ static bool add_key(Loop *loop, const char *key, const Job *job) {
     return true;
 }
 
+static bool serves(const Controller *controller, const char *namespace) {
+    return !controller->serves || !*namespace || controller->serves(controller->data, namespace);
+}
+
+void loop_hasten(Loop *loop, const char *namespace) {
+    g_autofree char *prefix = g_strconcat(namespace, "/", NULL);
+    HOLD(&loop->lock);
+    queue_hasten(loop->queue, prefix);
+    pthread_cond_signal(&loop->changed);
+}
+
 void loop_enqueue_job(const Controller *controller, const Job *job, const char *reason) {
+    if (!serves(controller, job->place.shoot))
+        return;
     g_autofree char *key = g_strconcat((const char[]){controller->id, '\0'}, job->place.shoot, "/", job->name, NULL);
     if (!add_key(controller->loop, key, job))
         return;
@@ -178,7 +191,9 @@ static void *run_worker(void *data) {
         g_autofree char *namespace = g_strndup(key + 1, (size_t)(slash - key - 1));
         Work work = {.namespace = namespace, .name = slash + 1};
         kube_client_set_bulk(lane != LANE_URGENT);
-        WorkResult result = loop_leads(loop) ? reconcile(loop->controllers->pdata[*key - 'a'], &work) : WORK_DONE;
+        const Controller *controller = loop->controllers->pdata[*key - 'a'];
+        WorkResult result =
+            loop_leads(loop) && serves(controller, namespace) ? reconcile(controller, &work) : WORK_DONE;
         finish(loop, key, result, work.again_in);
     }
     return NULL;

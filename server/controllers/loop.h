@@ -23,6 +23,8 @@ typedef struct {
     Lane lane; /* unless a Job says otherwise */
     void *data;
     bool (*reconcile)(void *data, Work *work, GError **error);
+    /* Whether it has any business in that namespace. Optional. */
+    bool (*serves)(void *data, const char *namespace);
     /* Enqueues all that it covers: when a term begins, and at each resync. Optional. */
     void (*enqueue_all)(void *data, const char *reason);
     /* Forgets what it remembered, since another replica may have led meanwhile. Optional. */
@@ -52,6 +54,9 @@ typedef struct {
 void loop_enqueue_job(const Controller *controller, const Job *job, const char *reason);
 void loop_enqueue(const Controller *controller, const char *namespace, const char *name, const char *reason);
 void loop_enqueue_each(const Controller *controller, GPtrArray *views, const char *reason); /* takes `views` */
+
+/* Runs out the timers of a namespace that is no longer served, so that nothing of it is left in the queue. */
+void loop_hasten(Loop *loop, const char *namespace);
 
 /* Counts work that is done outside the queue. `error` is NULL after a success. */
 void loop_count_reconcile(const char *controller, const GError *error);

@@ -104,6 +104,10 @@ bool machine_reconcile(void *data, Work *work, GError **error) {
         return false;
     if (done)
         return true;
+    if (shoot->watch.contact == CONTACT_AWAITED && (awaits_mcm || preservation_is_at_stake(machine, NULL))) {
+        work_again_in(work, SECOND); /* its informer finds out whether the target answers, so that no worker has to */
+        return true;
+    }
     if (awaits_mcm)
         return deletion_reconcile(keeper, shoot, machine, work, error);
     /* Neither may keep the other from being done, and the first may have changed the Machine. */

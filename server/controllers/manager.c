@@ -18,7 +18,8 @@ struct Manager {
     Loop *loop;
     Actor actor;
     Watcher *watcher;
-    Keeper *keeper; /* these three are NULL when not asked for */
+    Keeper *keeper; /* these four are NULL when not asked for */
+    Seed *seed;
     Topology *topology;
     CertSecret *cert_secret;
 
@@ -30,14 +31,25 @@ struct Manager {
 
 static void on_term(void *manager, gint64 leads_until) { loop_lead_until(((Manager *)manager)->loop, leads_until); }
 
-static void describe_failures(Registry *registry, cJSON *description) {
+static void read_reach(Health *health, const Shoot *shoot) {
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT && shoot; webhook++)
+        health->reach[webhook] = shoot->reach[webhook];
+}
+
+static void describe_shoots(Registry *registry, cJSON *description) {
     g_autoptr(GPtrArray) shoots = registry_list(registry);
     for (guint i = 0; i < shoots->len; i++) {
-        g_autoptr(GPtrArray) deletions = deletions_list(&((Shoot *)shoots->pdata[i])->deletions);
+        Shoot *shoot = shoots->pdata[i];
+        g_autoptr(GPtrArray) deletions = deletions_list(&shoot->deletions);
         for (guint j = 0; j < deletions->len; j++) {
             const Deletion *deletion = deletions->pdata[j];
             description_add_failure(description, &deletion->machine->meta, deletion->reason);
         }
+        Health health = {.watches_nodes = shoot->watch.is_up,
+                         .is_resting = shoot->state != SHOOT_AWAKE && !shoot->watch.is_up};
+        read_reach(&health, shoot);
+        if (shoot->policy.seed)
+            description_add_shoot(description, shoot->namespace, &health);
     }
 }
 
@@ -45,15 +57,20 @@ static char *describe(void *data) {
     const Manager *manager = data;
     const Clusters *clusters = manager->clusters;
     Health health = {.certificate = keypair_validity()};
+    if (manager->seed) {
+        health.target = TARGET_IS_SEPARATE;
+        health.watches_nodes = true;
+    } else if (manager->keeper) {
+        g_autoptr(Shoot) probed = registry_find(manager->actor.registry, prober_namespace(manager->keeper));
+        read_reach(&health, probed);
+    }
     if (manager->keeper && clusters->target) {
         health.target = clusters->target_config ? TARGET_IS_SEPARATE : TARGET_IS_CONTROL;
         health.watches_nodes = metrics_get(METRIC_WATCH_UP, LABELS(WATCH_NODES)) > 0;
     }
-    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT && manager->keeper; webhook++)
-        health.reach[webhook] = manager->keeper->reach[webhook];
     g_autoptr(cJSON) description = description_build(manager->options, clusters->policy.namespace, &health);
     if (loop_leads(manager->loop))
-        describe_failures(manager->actor.registry, description);
+        describe_shoots(manager->actor.registry, description);
     return cJSON_PrintUnformatted(description);
 }
 
@@ -82,7 +99,7 @@ static bool learn_own_user(Manager *manager) {
 static void *stand_for_election(void *data) {
     Manager *manager = data;
     const Policy *policy = &manager->clusters->policy;
-    if (manager->keeper && !policy->observe && !learn_own_user(manager))
+    if (manager->keeper && (!policy->observe || policy->seed) && !learn_own_user(manager))
         return NULL;
     if (manager->options->leader_elect)
         manager->election = election_start(
@@ -108,10 +125,12 @@ Manager *manager_new(Clusters *clusters, Caches *caches, const Options *options,
     reporter_init(&manager->actor.reporter, loop_fence(manager->loop));
     if (options->machine_controller)
         manager->keeper = keeper_new(&manager->actor, caches, lease_client, manager->watcher);
+    if (options->policy.seed)
+        manager->seed = seed_new(manager->keeper, manager->watcher, options);
     if (options->topology_controller)
         manager->topology = topology_new(&manager->actor, manager->watcher);
     if (options->cert_secret)
-        manager->cert_secret = cert_secret_new(clusters, options, manager->watcher);
+        manager->cert_secret = cert_secret_new(clusters, options, manager->watcher, manager->seed);
     return manager;
 }
 
@@ -135,6 +154,8 @@ void manager_step_down(Manager *manager) {
 
 void manager_stop(Manager *manager) {
     clusters_stop(manager->clusters);
+    if (manager->seed)
+        discovery_stop(seed_discovery(manager->seed));
     kube_client_stop(manager->lease_client);
     loop_join(manager->loop);
     if (manager->keeper)
@@ -146,6 +167,7 @@ void manager_stop(Manager *manager) {
 
 void manager_free(Manager *manager) {
     g_clear_pointer(&manager->cert_secret, cert_secret_free);
+    g_clear_pointer(&manager->seed, seed_free);
     g_clear_pointer(&manager->keeper, keeper_free);
     g_free(manager->topology);
     watcher_free(manager->watcher);
@@ -161,4 +183,15 @@ void manager_update_metrics(Manager *manager) {
     loop_update_metrics(manager->loop);
     if (manager->keeper)
         gauges_update(manager->keeper);
+}
+
+void manager_tend(Manager *manager) {
+    if (manager->seed)
+        discovery_tend(seed_discovery(manager->seed), loop_leads(manager->loop));
+}
+
+bool manager_find_shoot(void *data, const char *namespace, bool *observes) {
+    g_autoptr(Shoot) shoot = registry_find(((Manager *)data)->actor.registry, namespace);
+    *observes = shoot && shoot->policy.observe;
+    return shoot != NULL;
 }

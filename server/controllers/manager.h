@@ -18,3 +18,8 @@ void manager_step_down(Manager *manager);
 void manager_stop(Manager *manager);
 
 void manager_update_metrics(Manager *manager);
+
+void manager_tend(Manager *manager); /* about once a second */
+
+/* Whether a seed's namespace is served, and how. `data` is the Manager. */
+bool manager_find_shoot(void *data, const char *namespace, bool *observes);

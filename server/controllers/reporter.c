@@ -4,6 +4,8 @@
 #include "server/log.h"
 #include "server/metrics.h"
 
+#include <string.h>
+
 #define SHORT_WAIT (10 * SECOND) /* not worth an Event, least of all for each Machine of a pool */
 
 typedef struct {
@@ -89,6 +91,17 @@ void reporter_forget(Reporter *reporter, Kind kind, const char *namespace, const
     g_autofree char *subject = resource_subject(kind, namespace, name);
     HOLD(&reporter->lock);
     g_hash_table_remove(reporter->notes, subject);
+}
+
+static gboolean is_in_namespace(void *subject, G_GNUC_UNUSED void *note, void *between_slashes) {
+    const char *slash = strchr(subject, '/');
+    return slash && g_str_has_prefix(slash, between_slashes);
+}
+
+void reporter_forget_namespace(Reporter *reporter, const char *namespace) {
+    g_autofree char *between_slashes = g_strconcat("/", namespace, "/", NULL);
+    HOLD(&reporter->lock);
+    g_hash_table_foreach_remove(reporter->notes, is_in_namespace, between_slashes);
 }
 
 /* An Event that fails holds up no work. False when another attempt may do better. */

@@ -23,4 +23,5 @@ gint64 reporter_tell_state(Reporter *reporter, const Shoot *shoot, const Object 
                            const char *message);
 
 bool reporter_has_told(Reporter *reporter, const Object *about, const Plan *plan);
+void reporter_forget_namespace(Reporter *reporter, const char *namespace);
 void reporter_forget(Reporter *reporter, Kind kind, const char *namespace, const char *name);

@@ -24,7 +24,7 @@ static void sight(Shoot *shoot, const MachineClass *class) {
 /* A replica that does not lead stamps Machines too, and may be the next leader. It keeps only what would be lost. */
 void sightings_note(Keeper *keeper, const MachineClass *old, const MachineClass *now) {
     bool leads = loop_leads(keeper->actor->loop);
-    if (!leads && !old)
+    if ((!leads && !old) || !keeper_serves(keeper, (now ? now : old)->meta.namespace))
         return;
     g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, (now ? now : old)->meta.namespace);
     if (leads || !has_snapshot(shoot, old))

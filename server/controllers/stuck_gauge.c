@@ -66,14 +66,16 @@ static McmState follow_mcm(Keeper *keeper, Shoot *shoot, GPtrArray *machines) {
 /* For a whole seed, series that are 0 would run into thousands. */
 static void publish(Keeper *keeper, Shoot *shoot) {
     g_autoptr(GPtrArray) machines = store_in(shoot->caches->machines, shoot->namespace);
+    if (shoot->state == SHOOT_HIBERNATED) /* nothing moves there, and nobody is to be paged for that */
+        g_ptr_array_set_size(machines, 0);
     Count count = {.shoot = shoot, .now = g_get_real_time(), .mcm = follow_mcm(keeper, shoot, machines)};
     for (guint i = 0; i < machines->len; i++)
         count_machine(&count, machines->pdata[i]);
     count_nodes(&count, machines);
     for (Reason reason = 0; reason < REASON_COUNT; reason++)
         if (reason_is_stuck(reason) && (count.counts[reason] || keeper->actor->registry->only))
-            metrics_set(METRIC_STUCK_MACHINES, LABELS(shoot->namespace, reason_name(reason)),
-                        (double)count.counts[reason]);
+            metrics_add_series(METRIC_STUCK_MACHINES, LABELS(shoot->namespace, reason_name(reason)),
+                               (double)count.counts[reason]);
 }
 
 /* The registry lets go of shoots that have no work. */
@@ -83,7 +85,7 @@ static GPtrArray *all_shoots(Keeper *keeper) {
     const char *last = "";
     for (guint i = 0; i < machines->len; i++) {
         const char *namespace = ((const Object *)machines->pdata[i])->namespace;
-        if (!g_str_equal(namespace, last) && text_is_object_name(namespace))
+        if (!g_str_equal(namespace, last) && text_is_object_name(namespace) && keeper_serves(keeper, namespace))
             g_ptr_array_add(kept, registry_get(keeper->actor->registry, namespace));
         last = namespace;
     }

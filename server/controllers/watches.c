@@ -66,17 +66,19 @@ static void on_class(void *data, const void *before, const void *after) {
         keeper_request_sweep(&keeper->stand_in_sweep, namespace, "stand-in");
 }
 
-/* Only a registry of one has a target. */
-static void on_node(void *data, const void *old, const void *now) {
-    Keeper *keeper = data;
-    const Object *either = now ? now : old;
-    const Shoot *shoot = keeper->actor->registry->only;
+void watches_on_node(Keeper *keeper, const Shoot *shoot, const Node *old, const Node *now) {
+    const Object *either = now ? &now->meta : &old->meta;
     g_autoptr(GPtrArray) machines = store_find(keeper->caches->machines, BY_NODE, shoot->namespace, either->name);
     for (guint i = 0; i < machines->len; i++) {
         const char *reason = trigger_of_node(old, now, machines->pdata[i]);
         if (reason)
             keeper_enqueue_machine(keeper, machines->pdata[i], reason);
     }
+}
+
+static void on_node(void *data, const void *old, const void *now) {
+    Keeper *keeper = data;
+    watches_on_node(keeper, keeper->actor->registry->only, old, now);
 }
 
 static void on_snapshot(void *data, const void *old, const void *now) {
@@ -162,6 +164,7 @@ static Store *add_records(Keeper *keeper, Watcher *watcher, const char *name, co
 
 void watches_add(Keeper *keeper, Watcher *watcher) {
     const Policy *policy = &keeper->clusters->policy;
+    const char *state_namespace = policy->seed ? "" : policy->state_namespace;
     Caches *caches = keeper->caches;
     caches->machines = add(keeper, watcher,
                            (InformerSpec){.name = "machines",
@@ -175,22 +178,22 @@ void watches_add(Keeper *keeper, Watcher *watcher) {
                                          .indexes = {CLASSES_BY_FINGERPRINT},
                                          .on_change = on_class,
                                          .on_filled = on_filled});
-    caches->snapshots =
-        add(keeper, watcher,
-            (InformerSpec){.name = "snapshots",
-                           .query = *QUERY(KIND_SNAPSHOT, policy->state_namespace, .labels = SNAPSHOT_SELECTOR),
-                           .indexes = {SNAPSHOTS_BY_KEY},
-                           .on_change = on_snapshot,
-                           .on_filled = on_history_filled});
-    caches->histories =
-        add(keeper, watcher,
-            (InformerSpec){.name = "histories",
-                           .query = *QUERY(KIND_HISTORY, policy->state_namespace, .labels = HISTORY_SELECTOR),
-                           .indexes = {HISTORIES_BY_KEY},
-                           .on_change = on_history,
-                           .on_filled = on_history_filled});
-    caches->records = add_records(keeper, watcher, "records", policy->record_namespace);
-    if (!g_str_equal(policy->record_namespace, policy->state_namespace))
+    caches->snapshots = add(keeper, watcher,
+                            (InformerSpec){.name = "snapshots",
+                                           .query = *QUERY(KIND_SNAPSHOT, state_namespace, .labels = SNAPSHOT_SELECTOR),
+                                           .indexes = {SNAPSHOTS_BY_KEY},
+                                           .on_change = on_snapshot,
+                                           .on_filled = on_history_filled});
+    caches->histories = add(keeper, watcher,
+                            (InformerSpec){.name = "histories",
+                                           .query = *QUERY(KIND_HISTORY, state_namespace, .labels = HISTORY_SELECTOR),
+                                           .indexes = {HISTORIES_BY_KEY},
+                                           .on_change = on_history,
+                                           .on_filled = on_history_filled});
+    caches->records = add_records(keeper, watcher, "records", policy->seed ? "" : policy->record_namespace);
+    if (policy->seed) /* an instance for one namespace may have left some in any shoot */
+        caches->old_records = caches->records;
+    else if (!g_str_equal(policy->record_namespace, policy->state_namespace))
         caches->old_records = add_records(keeper, watcher, "old-records", policy->state_namespace);
 
     Shoot *shoot = keeper->actor->registry->only;

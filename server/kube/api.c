@@ -1,6 +1,7 @@
 #include "server/kube/api.h"
 
 #include "handlers/objects/text.h"
+#include "server/kube/store.h"
 
 #include <string.h>
 
@@ -105,8 +106,15 @@ typedef struct {
     ListVisitor *visit;
     void *data;
     int page_size;
+    size_t bytes; /* of the views so far */
     char *next_page, *version;
 } Listing;
+
+bool kube_check_size(const KubeClient *client, size_t bytes, GError **error) {
+    return !client->max_bytes || bytes <= client->max_bytes ||
+           kube_fail(error, KUBE_ERROR_REFUSED, "they take more memory than the limit of %zu MiB",
+                     client->max_bytes >> 20);
+}
 
 static bool list_page(KubeClient *client, const Query *query, Listing *listing, GError **error) {
     g_autoptr(GString) path = collection_path(client, query);
@@ -125,8 +133,13 @@ static bool list_page(KubeClient *client, const Query *query, Listing *listing, 
     json_pick(answer.root, {"items", &items}, {"metadata", &metadata});
     if (!items.start || !json_get(metadata, "resourceVersion").start)
         return kube_fail(error, KUBE_ERROR_FAILED, "the answer is not a list");
-    JSON_EACH (item, items)
-        listing->visit(listing->data, kube_parse(client, query, item.value));
+    JSON_EACH (item, items) {
+        void *view = kube_parse(client, query, item.value);
+        listing->bytes += store_cost_of(view);
+        listing->visit(listing->data, view);
+    }
+    if (!kube_check_size(client, listing->bytes, error))
+        return false;
     g_free(listing->next_page);
     g_free(listing->version);
     listing->next_page = json_string(json_get(metadata, "continue"));
@@ -138,7 +151,7 @@ bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, 
                     GError **error) {
     if (!resource_of(query->kind)->version && !discover_capi_version(client, error))
         return kube_fail_to("discover", query, error);
-    Listing listing = {.visit = visit, .data = data, .page_size = PAGE_SIZE};
+    Listing listing = {.visit = visit, .data = data, .page_size = query->page_size ? query->page_size : PAGE_SIZE};
     GError *failure = NULL;
     while (!failure && (!listing.next_page || *listing.next_page))
         if (!list_page(client, query, &listing, &failure) && kube_error_is(failure, KUBE_ERROR_TOO_LARGE) &&
@@ -199,6 +212,7 @@ static const struct {
     [WRITE_CREATE] = {"create", "POST", ""},
     [WRITE_PATCH] = {"patch", "PATCH", ""},
     [WRITE_PATCH_STATUS] = {"patch the status of", "PATCH", "/status"},
+    [WRITE_APPLY] = {"apply", "PATCH", ""},
     [WRITE_DELETE] = {"delete", "DELETE", ""},
     [WRITE_EVICT] = {"evict", "POST", "/eviction"},
 };
@@ -207,6 +221,8 @@ static bool is_patch(const Write *write) { return write->verb == WRITE_PATCH || 
 
 /* A Node's conditions and a configuration's webhooks are lists that only a strategic patch merges by key. */
 static const char *content_type(const Write *write) {
+    if (write->verb == WRITE_APPLY)
+        return "application/apply-patch+yaml";
     if (!is_patch(write))
         return "application/json";
     if (cJSON_IsArray(write->body))
@@ -230,9 +246,10 @@ bool kube_write(KubeClient *client, const Write *write, const WriteOptions *opti
     if (write->verb != WRITE_CREATE)
         append_escaped(path, "/", write->name);
     g_string_append(path, verbs[write->verb].suffix);
-    if (write->verb == WRITE_CREATE || is_patch(write)) {
+    if (write->verb == WRITE_CREATE || write->verb == WRITE_APPLY || is_patch(write)) {
         append_escaped(path, "?fieldManager=", given.field_manager ? given.field_manager : KEEPER_NAME);
         g_string_append(path, write->dry_run ? "&dryRun=All" : "");
+        g_string_append(path, write->verb == WRITE_APPLY ? "&force=true" : "");
     }
     g_autofree char *body = cJSON_PrintUnformatted(write->body);
     KubeRequest request = {.method = verbs[write->verb].method,

@@ -14,6 +14,7 @@ typedef struct {
     ObjectParser *parse;         /* in place of the kind's own */
     const Policy *policy;        /* for the views, in place of the client's */
     gint64 timeout;
+    int page_size; /* in place of the usual one */
 } Query;
 
 #define QUERY(...) (&(const Query){.kind = __VA_ARGS__})
@@ -36,6 +37,9 @@ char *kube_current_version(KubeClient *client, const Query *query, GError **erro
 /* Asks for the changes after `version`, until the server ends the watch. */
 KubeStream *kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
                        GError **error);
+
+/* Fails if views of that size are more than the client may hold. */
+bool kube_check_size(const KubeClient *client, size_t bytes, GError **error);
 
 /* Puts what was attempted in front of an error, and is false. */
 bool kube_fail_to(const char *verb, const Query *query, GError **error);

@@ -53,6 +53,10 @@ static CURL *borrow_handle(KubeClient *client) {
 }
 
 static void return_handle(KubeClient *client, CURL *handle) {
+    if (client->keeps_no_connection) {
+        curl_easy_cleanup(handle);
+        return;
+    }
     HOLD(&client->lock);
     client->idle_handles = g_slist_prepend(client->idle_handles, handle);
 }
@@ -84,6 +88,7 @@ static bool exchange(KubeClient *client, const KubeRequest *request, KubeRespons
         return false;
     CURL *handle = borrow_handle(client);
     KubeRequest limited = *request;
+    limited.max_response = client->max_bytes;
     if (client->timeout)
         limited.timeout = client->timeout;
     Transfer *transfer = transfer_begin(handle, client->config, &credentials, &client->stop, &limited, response);
@@ -133,6 +138,7 @@ KubeStream *kube_stream_open(KubeClient *client, const KubeRequest *request, GEr
                            .response.body = g_string_new(NULL),
                            .handle = curl_easy_init()};
     stream->request.path = stream->path;
+    stream->request.max_response = client->max_bytes;
     stream->transfer = transfer_begin(stream->handle, client->config, &credentials, &client->stop, &stream->request,
                                       &stream->response);
     curl_easy_setopt(stream->handle, CURLOPT_FORBID_REUSE, 1L); /* it would lie idle in the multi handle */

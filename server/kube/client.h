@@ -10,6 +10,8 @@ typedef struct {
     const KubeConfig *config;
     const Policy *policy; /* for the views that it returns */
     gint64 timeout;       /* unless 0, for each request but a watch, in place of its own */
+    size_t max_bytes;     /* unless 0, for one answer, and for the views of one list or cache */
+    bool keeps_no_connection;
     Sleeper stop;
     CredentialCache credentials;
 

@@ -78,11 +78,12 @@ static bool on_bytes(void *data, const char *bytes, size_t length, GError **erro
     Informer *informer = data;
     if (length == 0) {
         informer->was_answered = true;
-        informer->health->is_unanswered = false;
+        informer->health->contact = CONTACT_NOT_IN_DOUBT;
         set_up(informer, true);
         log_recovery(&informer->fault, informer->spec.name);
     }
-    return watch_stream_feed(&informer->stream, bytes, length, error);
+    return watch_stream_feed(&informer->stream, bytes, length, error) &&
+           kube_check_size(informer->spec.client, store_cost(informer->store), error);
 }
 
 /* A watch from a version that a restored etcd has not reached stays open and says nothing. */
@@ -147,11 +148,13 @@ gint64 informer_close(Informer *informer, KubeStream *stream, CURLcode result) {
         return 0;
     if (spoils_version(informer, error))
         g_clear_pointer(&informer->version, g_free);
-    informer->health->is_unanswered = kube_error_is(error, KUBE_ERROR_TRANSPORT) && !informer->was_answered;
+    informer->health->contact = kube_error_is(error, KUBE_ERROR_TRANSPORT) ? CONTACT_LOST : CONTACT_NOT_IN_DOUBT;
     if (kube_error_is(error, KUBE_ERROR_EXPIRED)) {
         log_line(LOG_INFO, spec->name, "Expired", "Listing again: %s", error->message);
     } else if (error && !spec->client->stop.stopped) {
         set_up(informer, false);
+        if (!kube_check_size(spec->client, store_cost(informer->store), NULL))
+            store_empty(informer->store);
         log_fault(&informer->fault, spec->name, "WatchFailed", error);
     }
     return backoff_delay(++informer->failures);
@@ -166,7 +169,7 @@ void informer_reset(Informer *informer, KubeStream *stream) {
     g_clear_pointer(&informer->version, g_free);
     g_clear_pointer(&informer->fault, g_free);
     informer->failures = 0;
-    informer->health->is_unanswered = false;
+    informer->health->contact = CONTACT_NOT_IN_DOUBT;
     if (!informer->spec.store) /* it is shutting down, and reviews may still read its store */
         return;
     store_empty(informer->store);

@@ -4,9 +4,15 @@
 #include "server/kube/api.h"
 #include "server/kube/store.h"
 
+typedef enum {
+    CONTACT_NOT_IN_DOUBT,
+    CONTACT_AWAITED, /* the owner sets this when it switches the informer on */
+    CONTACT_LOST,    /* the connection has broken, or none could be had */
+} Contact;
+
 typedef struct {
-    atomic_bool is_up;         /* the watch is open, or has only timed out */
-    atomic_bool is_unanswered; /* the last attempt did not reach the server */
+    atomic_bool is_up; /* the watch is open, or has only timed out */
+    _Atomic Contact contact;
 } InformerHealth;
 
 /* What it points to must outlive the informer. */

@@ -95,6 +95,17 @@ void queue_add_at(Queue *queue, const char *key, Place place, gint64 due) {
     set_timer(queue, put_at(queue, key, place), due);
 }
 
+void queue_hasten(Queue *queue, const char *prefix) {
+    for (GSequenceIter *at = g_sequence_get_begin_iter(queue->timers); !g_sequence_iter_is_end(at);) {
+        Item *item = g_sequence_get(at);
+        at = g_sequence_iter_next(at);
+        if (g_str_has_prefix(item->key + 1, prefix)) {
+            cancel_timer(item);
+            want(queue, item);
+        }
+    }
+}
+
 static Item *first_timer(Queue *queue) {
     return g_sequence_is_empty(queue->timers) ? NULL : g_sequence_get(g_sequence_get_begin_iter(queue->timers));
 }

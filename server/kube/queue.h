@@ -25,6 +25,9 @@ void queue_add(Queue *queue, const char *key, Place place);
 /* Of two timers for a key, the earlier stands. Taking the key ends its timer. */
 void queue_add_at(Queue *queue, const char *key, Place place, gint64 due);
 
+/* Lets the timers run out of the keys that have `prefix` after their first character. */
+void queue_hasten(Queue *queue, const char *prefix);
+
 /* The next key, valid until it is finished; NULL when none is ready, or its turn has to wait for a worker. */
 const char *queue_take(Queue *queue, gint64 now, Lane *lane);
 

@@ -2,7 +2,10 @@
 
 #include "server/sync.h"
 
+#include <malloc.h>
 #include <string.h>
+
+#define TREE_NODE_COST 48
 
 /* A tree of views in the order (namespace, field, name), so that equal fields are neighbours. */
 typedef struct {
@@ -16,6 +19,7 @@ struct Store {
     StoreListener *listener;
     void *data;
     atomic_bool filled;
+    atomic_size_t cost;
     Lock lock; /* guards the indexes; the first is by name, and owns the references */
     Index indexes[1 + STORE_MAX_INDEXES];
     size_t index_count;
@@ -59,11 +63,18 @@ void store_free(Store *store) {
     g_free(store);
 }
 
+size_t store_cost_of(const void *view) {
+    return view ? malloc_usable_size((void *)view) + (size_t)(1 + STORE_MAX_INDEXES) * TREE_NODE_COST : 0;
+}
+
+size_t store_cost(Store *store) { return store->cost; }
+
 /* Puts `now` in the place of whatever has the name of `key`. */
 static Change swap(Store *store, const Object *key, const Object *now) {
     Object *old = g_tree_lookup(store->indexes[0].tree, key);
     if (old == now)
         return (Change){0};
+    store->cost += store_cost_of(now) - store_cost_of(old);
     for (size_t i = 0; i < store->index_count; i++) {
         Index *index = &store->indexes[i];
         if (old)

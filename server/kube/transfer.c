@@ -98,7 +98,7 @@ static char *base_url(Transfer *transfer, const KubeConfig *config) {
 }
 
 /* As for kubectl, an https proxy is checked in the same way as the server. */
-static void set_trust(CURL *handle, const KubeConfig *config) {
+static void set_trust(CURL *handle, const KubeConfig *config, const char *ca) {
     static const struct {
         CURLoption verify_peer, verify_host, ca_file, ca_directory, ca;
     } peers[] = {
@@ -109,11 +109,11 @@ static void set_trust(CURL *handle, const KubeConfig *config) {
     for (size_t i = 0; i < G_N_ELEMENTS(peers); i++) {
         curl_easy_setopt(handle, peers[i].verify_peer, config->insecure ? 0L : 1L);
         curl_easy_setopt(handle, peers[i].verify_host, config->insecure ? 0L : 2L);
-        if (config->ca) { /* then the system's CAs do not count */
+        if (ca) { /* then the system's CAs do not count */
             curl_easy_setopt(handle, peers[i].ca_file, NULL);
             curl_easy_setopt(handle, peers[i].ca_directory, NULL);
         }
-        set_pem(handle, peers[i].ca, config->ca);
+        set_pem(handle, peers[i].ca, ca);
     }
 }
 
@@ -130,7 +130,7 @@ static void set_connection(Transfer *transfer, const KubeConfig *config, const C
     curl_easy_setopt(handle, CURLOPT_PROXY, config->proxy);
     curl_easy_setopt(handle, CURLOPT_NOPROXY, ""); /* the choice has been made */
     curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    set_trust(handle, config);
+    set_trust(handle, config, credentials->ca ? credentials->ca : config->ca);
     set_pem(handle, CURLOPT_SSLCERT_BLOB, credentials->pair.certificate);
     set_pem(handle, CURLOPT_SSLKEY_BLOB, credentials->pair.key);
     if (credentials->token && g_ascii_strncasecmp(url, "https:", 6) == 0) /* like kubectl, never in the clear */

@@ -9,6 +9,7 @@
 
 void credentials_clear(Credentials *credentials) {
     g_free(credentials->token);
+    g_free(credentials->ca);
     pem_pair_clear(&credentials->pair);
     *credentials = (Credentials){0};
 }
@@ -54,7 +55,7 @@ static bool claim_refresh(CredentialCache *cache) {
     HOLD(&cache->lock);
     while (cache->refreshing)
         condition_wait(&cache->refreshed, &cache->lock, 0);
-    cache->refreshing = g_get_monotonic_time() >= cache->current.stale_at;
+    cache->refreshing = !cache->why_none && g_get_monotonic_time() >= cache->current.stale_at;
     return cache->refreshing;
 }
 
@@ -86,8 +87,11 @@ bool credentials_get(CredentialCache *cache, const KubeConfig *config, Sleeper *
         return fail_within(error, "credentials: ");
     HOLD(&cache->lock);
     const Credentials *current = &cache->current;
+    if (cache->why_none && !current->token)
+        return fail(error, "%s", cache->why_none);
     *copy = (Credentials){g_strdup(current->token),
                           {g_strdup(current->pair.certificate), g_strdup(current->pair.key)},
+                          g_strdup(current->ca),
                           current->stale_at,
                           current->serial};
     return true;
@@ -97,4 +101,16 @@ void credentials_reject(CredentialCache *cache, const Credentials *rejected) {
     HOLD(&cache->lock);
     if (cache->current.serial == rejected->serial)
         cache->current.stale_at = 0;
+}
+
+bool credentials_give(CredentialCache *cache, const char *token, const char *ca, const char *why_none) {
+    g_auto(Credentials) given = {.token = g_strdup(token), .ca = g_strdup(ca)};
+    if (!check(&given, NULL))
+        credentials_clear(&given);
+    HOLD(&cache->lock);
+    cache->why_none = why_none;
+    Credentials old = cache->current;
+    cache->current = given;
+    given = old;
+    return g_strcmp0(old.token, cache->current.token) != 0 || g_strcmp0(old.ca, cache->current.ca) != 0;
 }

@@ -8,6 +8,7 @@
 typedef struct {
     char *token; /* may be NULL, as may the pair */
     PemPair pair;
+    char *ca;        /* in place of the configuration's, or NULL */
     gint64 stale_at; /* on the monotonic clock */
     guint serial;
 } Credentials;
@@ -20,6 +21,7 @@ typedef struct {
     Lock lock; /* guards the rest */
     pthread_cond_t refreshed;
     bool refreshing;
+    const char *why_none; /* for a cache that is given its credentials: the error while it has none */
     Credentials current;
 } CredentialCache;
 
@@ -29,3 +31,7 @@ bool credentials_get(CredentialCache *cache, const KubeConfig *config, Sleeper *
 
 /* After a 401. */
 void credentials_reject(CredentialCache *cache, const Credentials *rejected);
+
+/* For a cluster without a kubeconfig. Without a token, requests fail with `why_none`, which is borrowed. Returns
+ * whether anything has changed. */
+bool credentials_give(CredentialCache *cache, const char *token, const char *ca, const char *why_none);

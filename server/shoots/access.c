@@ -25,6 +25,10 @@ static Object *cached_view(const Shoot *shoot, const Query *query) {
 static KubeClient *begin_request(Shoot *shoot, Kind kind, GError **error) {
     if (!shoot_is_in_target(kind))
         return shoot->control;
+    if (shoot->watch.contact == CONTACT_LOST) { /* its informer is trying, so no worker has to wait */
+        g_set_error(error, KUBE_ERROR, KUBE_ERROR_TRANSPORT, "no answer from %s", shoot->target->config->server);
+        return NULL;
+    }
     return breaker_admit(&shoot->breaker, g_get_monotonic_time(), error) ? shoot->target : NULL;
 }
 

@@ -20,11 +20,31 @@ void registry_free(Registry *registry) {
 Shoot *registry_get(Registry *registry, const char *namespace) {
     HOLD(&registry->lock);
     Shoot *shoot = g_hash_table_lookup(registry->shoots, namespace);
-    if (!shoot) {
-        shoot = shoot_new(namespace, registry->clusters, registry->caches, &registry->tickets);
-        g_hash_table_insert(registry->shoots, shoot->namespace, shoot);
+    if (shoot)
+        return shoot_ref(shoot);
+    shoot = shoot_new(namespace, registry->clusters, registry->caches, &registry->tickets);
+    if (shoot->policy.seed) { /* it has just gone, so what is under way must come to nothing */
+        shoot->policy.observe = true;
+        return shoot;
     }
+    g_hash_table_insert(registry->shoots, shoot->namespace, shoot);
     return shoot_ref(shoot);
+}
+
+Shoot *registry_find(Registry *registry, const char *namespace) {
+    HOLD(&registry->lock);
+    Shoot *shoot = g_hash_table_lookup(registry->shoots, namespace);
+    return shoot ? shoot_ref(shoot) : NULL;
+}
+
+void registry_add(Registry *registry, Shoot *shoot) {
+    HOLD(&registry->lock);
+    g_hash_table_insert(registry->shoots, shoot->namespace, shoot_ref(shoot));
+}
+
+void registry_remove(Registry *registry, const Shoot *shoot) {
+    HOLD(&registry->lock);
+    g_hash_table_remove(registry->shoots, shoot->namespace);
 }
 
 static void collect(G_GNUC_UNUSED void *namespace, void *shoot, void *list) { g_ptr_array_add(list, shoot_ref(shoot)); }
@@ -39,7 +59,8 @@ GPtrArray *registry_list(Registry *registry) {
 static gboolean is_idle(G_GNUC_UNUSED void *namespace, void *value, G_GNUC_UNUSED void *data) {
     Shoot *shoot = value;
     bool has_no_class = ledger_prune(&shoot->ledger, g_get_monotonic_time());
-    return has_no_class && shoot->references == 1 && !shoot->may_have_placeholders &&
+    bool is_probed = g_str_equal(shoot->namespace, shoot->policy.own_namespace);
+    return has_no_class && !is_probed && shoot->references == 1 && !shoot->may_have_placeholders &&
            deletions_are_none(&shoot->deletions) && !interlock_interval(&shoot->interlock);
 }
 

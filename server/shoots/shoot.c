@@ -10,6 +10,8 @@ Shoot *shoot_new(const char *namespace, const Clusters *clusters, const Caches *
                      .tickets = tickets,
                      .target = clusters->target};
     shoot->policy.namespace = shoot->namespace;
+    if (shoot->policy.seed)
+        shoot->policy.state_namespace = shoot->namespace;
     return shoot;
 }
 
@@ -24,6 +26,12 @@ void shoot_unref(Shoot *shoot) {
     shoot_forget(shoot);
     ledger_clear(&shoot->ledger);
     breaker_clear(&shoot->breaker);
+    if (shoot->own_config) {
+        store_free(shoot->nodes);
+        kube_client_free(shoot->target);
+        kubeconfig_free(shoot->own_config);
+    }
+    g_free(shoot->probe_fault);
     g_free(shoot->namespace);
     g_free(shoot);
 }
@@ -33,6 +41,8 @@ void shoot_forget(Shoot *shoot) {
     interlock_clear(&shoot->interlock);
     readings_clear(&shoot->readings);
     ledger_end_term(&shoot->ledger);
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
+        shoot->reach[webhook] = REACH_UNTRIED;
 }
 
 Node *shoot_find_node(Store *nodes, const Machine *machine) {

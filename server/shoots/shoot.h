@@ -1,8 +1,11 @@
 /* All that belongs to one MCM. Node names repeat across shoots, so a target is reached only through its Shoot. */
 #pragma once
 
+#include "handlers/reconcile/standing.h"
 #include "server/caches.h"
 #include "server/clusters.h"
+#include "server/kube/informer.h"
+#include "server/probe.h"
 #include "server/shoots/breaker.h"
 #include "server/shoots/deletions.h"
 #include "server/shoots/interlock.h"
@@ -25,6 +28,14 @@ typedef struct {
     KubeClient *target; /* NULL for none */
     Store *nodes;       /* with NODE_INDEXES; NULL when nobody fills it */
     Breaker breaker;
+
+    /* In a seed these follow Gardener, and the Shoot owns its target and its Nodes. */
+    KubeConfig *own_config;
+    _Atomic ShootState state;
+    InformerHealth watch;
+
+    _Atomic Reach reach[WEBHOOK_COUNT]; /* as last probed in this term */
+    char *probe_fault;                  /* the prober's alone */
 
     Readings readings;
     Interlock interlock;

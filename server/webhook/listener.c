@@ -51,12 +51,14 @@ static HttpRequest *begin_request(Listener *listener, struct MHD_Connection *con
                                   const char *path) {
     const char *announced = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
     connections_begin_request(connection_of(connection));
-    HttpRequest request = {
-        .method = method,
-        .path = path,
-        .body = body_begin(announced ? g_ascii_strtoull(announced, NULL, 10) : 0, listener->spec.max_body),
-        .claim.budget = &listener->connections.budget,
-        .started_at = g_get_monotonic_time()};
+    HttpRequest request = {.method = method,
+                           .path = path,
+                           .max_body = listener->spec.max_body,
+                           .claim.budget = &listener->connections.budget,
+                           .started_at = g_get_monotonic_time()};
+    if (listener->spec.admit)
+        listener->spec.admit(listener->spec.data, &request);
+    request.body = body_begin(announced ? g_ascii_strtoull(announced, NULL, 10) : 0, request.max_body);
     return g_memdup2(&request, sizeof request);
 }
 
@@ -72,7 +74,7 @@ static enum MHD_Result answer(Listener *listener, struct MHD_Connection *connect
     struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(length, reply.body, g_free);
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
                             reply.content_type ? reply.content_type : "text/plain; charset=utf-8");
-    if (listener->draining)
+    if (listener->draining || request->ends_connection)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     enum MHD_Result result = MHD_queue_response(connection, reply.code, response);
     MHD_destroy_response(response);
@@ -107,6 +109,8 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **c
     if (request) {
         body_clear(&request->body);
         claim_resize(&request->claim, 0);
+        if (listener->spec.dismiss)
+            listener->spec.dismiss(listener->spec.data, request);
     }
     connections_end_request(&listener->connections, connection_of(connection));
 }

@@ -9,6 +9,11 @@ typedef struct {
     Body body;
     Claim claim;       /* the body; a route adds what its work takes, its answer included */
     gint64 started_at; /* monotonic */
+
+    /* `admit` may set these. */
+    size_t max_body;
+    bool ends_connection;
+    void *ticket;
 } HttpRequest;
 
 typedef struct {
@@ -24,6 +29,8 @@ typedef struct {
     const char *client_ca; /* PEM; NULL lets any client in */
     guint max_connections;
     size_t max_body;
+    void (*admit)(void *data, HttpRequest *request);   /* optional: before the body is read */
+    void (*dismiss)(void *data, HttpRequest *request); /* with admit: when the request is over */
     HttpReply (*route)(void *data, HttpRequest *request);
     void *data;
 } ListenerSpec;

@@ -4,7 +4,11 @@
 #include "server/metrics.h"
 #include "server/webhook/keypair.h"
 
-#define COMPLAINT_INTERVAL SECOND /* whoever can reach the port must not be able to fill the log */
+#include <string.h>
+
+#define SHOOTS "/shoots/"
+#define COMPLAINT_INTERVAL SECOND          /* whoever can reach the port must not be able to fill the log */
+#define REMARK_INTERVAL (20 * MILLISECOND) /* nor must a shoot's administrators, by reviews that are denied */
 
 /* The memory for a patch. The last is enough for the 256 KiB of annotations that an API server stores. */
 static const size_t ALLOWANCES[] = {32 * KIB, 512 * KIB, 20 * MIB};
@@ -15,23 +19,53 @@ static HttpReply text(unsigned code, const char *line) {
     return (HttpReply){code, NULL, g_strconcat(line, "\n", NULL)};
 }
 
-static HttpReply refuse(Routes *routes, const HttpRequest *request, unsigned code, const char *cause) {
-    bool due = request->started_at - routes->complained_at >= COMPLAINT_INTERVAL;
+/* What a path asks for. */
+typedef struct {
+    const char *name; /* mutate or validate; NULL for neither */
+    char shoot[64];   /* a namespace; "" unless it is a shoot's path */
+} Route;
+
+static Route route_of(const Routes *routes, const char *path) {
+    Route route = {0};
+    if (routes->policy->seed && g_str_has_prefix(path, SHOOTS)) {
+        const char *namespace = path + strlen(SHOOTS);
+        size_t length = strcspn(namespace, "/");
+        g_strlcpy(route.shoot, namespace, MIN(length + 1, sizeof route.shoot));
+        path = length < sizeof route.shoot && text_is_object_name(route.shoot) ? namespace + length : "";
+    }
+    route.name = g_str_equal(path, "/mutate") ? "mutate" : g_str_equal(path, "/validate") ? "validate" : NULL;
+    return route;
+}
+
+static bool is_due(_Atomic gint64 *last, gint64 now, gint64 interval) {
+    bool due = now - *last >= interval;
     if (due)
-        routes->complained_at = request->started_at;
+        *last = now;
+    return due;
+}
+
+/* A shoot's administrators can cause a refusal at will, so that must not page anybody. */
+static HttpReply refuse(Routes *routes, const HttpRequest *request, unsigned code, const char *cause) {
+    Route route = route_of(routes, request->path);
+    bool due = is_due(&routes->complained_at, request->started_at, COMPLAINT_INTERVAL);
     log_line(due ? LOG_WARN : LOG_DEBUG, request->path, "BadRequest", "%s", cause);
-    metrics_add(METRIC_ADMISSION_REQUESTS, LABELS(request->path + 1, review_kind_name(REVIEW_OTHER), "error"), 1);
+    metrics_add(METRIC_ADMISSION_REQUESTS,
+                LABELS(route.name, review_kind_name(REVIEW_OTHER), *route.shoot ? "refused" : "error"), 1);
     return text(code, cause);
 }
 
-static void record(const char *route, const Review *review, const Verdict *verdict) {
-    metrics_add(METRIC_ADMISSION_REQUESTS, LABELS(route, review_kind_name(review->kind), verdict_name(verdict)), 1);
+static void record(Routes *routes, const HttpRequest *request, const Route *route, const Review *review,
+                   const Verdict *verdict) {
+    metrics_add(METRIC_ADMISSION_REQUESTS, LABELS(route->name, review_kind_name(review->kind), verdict_name(verdict)),
+                1);
     if (verdict->kept_cordon && !review->dry_run)
         metrics_add(METRIC_KEPT_CORDONS, NO_LABELS, 1);
     const char *remark = verdict->denial     ? verdict->denial
                          : verdict->warnings ? verdict->warnings->child->valuestring
                                              : NULL;
     LogLevel level = remark && !json_is(review->field_manager, PROBE_NAME) ? LOG_INFO : LOG_DEBUG;
+    if (level == LOG_INFO && *route->shoot && !is_due(&routes->remarked_at, request->started_at, REMARK_INTERVAL))
+        level = LOG_DEBUG;
     if (!log_enabled(level))
         return;
     g_autofree char *subject = review_subject(review);
@@ -41,14 +75,31 @@ static void record(const char *route, const Review *review, const Verdict *verdi
              : verdict->kept_cordon ? "CordonKept"
              : remark               ? "Warned"
                                     : "Reviewed",
-             "%s (/%s for %.200s)", remark ? remark : verdict_name(verdict), route, user);
+             "%s (%s for %.200s)", remark ? remark : verdict_name(verdict), request->path, user);
+}
+
+/* False for a review that is none of our business. A Node is one only on its shoot's path, which says whose it is. */
+static bool find_mode(const Routes *routes, const Route *route, const Review *review, Policy *policy) {
+    if (!policy->seed)
+        return true;
+    g_autofree char *namespace = *route->shoot ? g_strdup(route->shoot) : json_excerpt(review->namespace);
+    bool observes = false;
+    bool is_served = (review->kind == REVIEW_NODE) == (*route->shoot != '\0') &&
+                     routes->find_shoot(routes->data, namespace, &observes);
+    policy->observe = observes;
+    return is_served;
 }
 
 /* Judges again with more memory for as long as the patch needs it. False when the budget has none to give. */
-static bool reach_verdict(Routes *routes, HttpRequest *request, const Review *review, bool mutate, Verdict *verdict) {
+static bool reach_verdict(Routes *routes, HttpRequest *request, const Route *route, const Review *review,
+                          Verdict *verdict) {
+    Policy policy = *routes->policy;
     Knowledge knowledge;
-    if (!caches_share_knowledge(routes->caches, routes->policy, &knowledge))
+    if (!find_mode(routes, route, review, &policy) || !caches_share_knowledge(routes->caches, &policy, &knowledge))
         return true;
+    if (*route->shoot) /* a user there may have the name that we have in the seed */
+        knowledge.own_user = NULL;
+    bool mutate = g_str_equal(route->name, "mutate");
     for (size_t i = 0; i < G_N_ELEMENTS(ALLOWANCES); i++) {
         verdict_clear(verdict);
         if (!claim_resize(&request->claim, request->body.capacity + ALLOWANCES[i]))
@@ -61,36 +112,61 @@ static bool reach_verdict(Routes *routes, HttpRequest *request, const Review *re
     return true;
 }
 
-static HttpReply judge(Routes *routes, HttpRequest *request, bool mutate) {
+static HttpReply judge(Routes *routes, HttpRequest *request, const Route *route) {
     Review review;
     g_autoptr(GError) error = NULL;
     if (!review_parse(&review, request->body.bytes, request->body.length, &error)) {
         g_prefix_error(&error, "the body is not an AdmissionReview: ");
         return refuse(routes, request, 400, error->message);
     }
+    if (*route->shoot && review.kind != REVIEW_NODE)
+        return refuse(routes, request, 400, "a shoot's path takes only Nodes");
     g_auto(Verdict) verdict = {0};
-    if (!reach_verdict(routes, request, &review, mutate, &verdict))
+    if (!reach_verdict(routes, request, route, &review, &verdict))
         return refuse(routes, request, 503, OVER_BUDGET);
     if (verdict.overdrawn)
         return refuse(routes, request, 413, "the patch would take more memory than the limit of 20 MiB");
     HttpReply reply = {200, "application/json", verdict_encode(&verdict, &review)};
-    record(request->path + 1, &review, &verdict);
-    metrics_observe(METRIC_ADMISSION_DURATION, LABELS(request->path + 1),
+    record(routes, request, route, &review, &verdict);
+    metrics_observe(METRIC_ADMISSION_DURATION, LABELS(route->name),
                     (double)(g_get_monotonic_time() - request->started_at) / SECOND);
     return reply;
 }
 
+/* A connection has a thread, so a shoot's ends with its review. Those that are not served share one quota. */
+void routes_admit(void *data, HttpRequest *request) {
+    Routes *routes = data;
+    Route route = route_of(routes, request->path);
+    if (!*route.shoot)
+        return;
+    bool observes;
+    request->ends_connection = true;
+    request->ticket =
+        quota_take(&routes->quota, routes->find_shoot(routes->data, route.shoot, &observes) ? route.shoot : "");
+    request->max_body = request->ticket ? MAX_SHOOT_BODY : 0;
+}
+
+void routes_dismiss(void *routes, HttpRequest *request) {
+    if (request->ticket)
+        quota_return(&((Routes *)routes)->quota, request->ticket);
+}
+
 HttpReply routes_admission(void *data, HttpRequest *request) {
-    bool mutate = g_str_equal(request->path, "/mutate");
-    if (!mutate && !g_str_equal(request->path, "/validate"))
+    Route route = route_of(data, request->path);
+    if (!route.name)
         return text(404, "no such route; there are POST /mutate and POST /validate");
     if (!g_str_equal(request->method, "POST"))
         return text(405, "only POST is allowed");
+    if (*route.shoot && !request->ticket)
+        return refuse(data, request, 429,
+                      "the shoot has the limit of " G_STRINGIFY(MAX_SHOOT_REVIEWS) " reviews in flight");
     if (request->body.state == BODY_TOO_LARGE)
-        return refuse(data, request, 413, "the body is larger than the limit of 7 MiB");
+        return refuse(data, request, 413,
+                      *route.shoot ? "the body is larger than a shoot's limit of 1 MiB"
+                                   : "the body is larger than the limit of 7 MiB");
     if (request->body.state == BODY_OVER_BUDGET)
         return refuse(data, request, 503, OVER_BUDGET);
-    return judge(data, request, mutate);
+    return judge(data, request, &route);
 }
 
 HttpReply routes_probes(void *data, HttpRequest *request) {
@@ -106,6 +182,6 @@ HttpReply routes_probes(void *data, HttpRequest *request) {
     if (!g_str_equal(request->path, "/metrics"))
         return text(404, "no such route; there are /metrics, /healthz and /readyz");
     HOLD(&routes->scraping);
-    routes->before_scrape(routes->scrape_data);
+    routes->before_scrape(routes->data);
     return (HttpReply){200, "text/plain; version=0.0.4; charset=utf-8", metrics_render()};
 }

@@ -4,17 +4,24 @@
 #include "server/caches.h"
 #include "server/sync.h"
 #include "server/webhook/listener.h"
+#include "server/webhook/quota.h"
 
 typedef struct {
     const Policy *policy;
     Caches *caches;
-    void (*before_scrape)(void *data); /* brings the gauges up to date */
-    void *scrape_data;
+    void (*before_scrape)(void *data);                                     /* brings the gauges up to date */
+    bool (*find_shoot)(void *data, const char *namespace, bool *observes); /* in a seed */
+    void *data;
+    Quota quota;
     atomic_bool stopping;
     _Atomic gint64 complained_at; /* about a bad request, in the log */
+    _Atomic gint64 remarked_at;   /* on a shoot's review */
     Lock scraping;                /* guards the gauges that a scrape makes anew */
 } Routes;
 
 /* `data` is a Routes. */
-HttpReply routes_admission(void *data, HttpRequest *request); /* POST /mutate, /validate */
-HttpReply routes_probes(void *data, HttpRequest *request);    /* GET /metrics, /healthz, /readyz */
+HttpReply routes_admission(void *data,
+                           HttpRequest *request); /* POST /mutate and /validate, also under /shoots/NAMESPACE */
+void routes_admit(void *data, HttpRequest *request);
+void routes_dismiss(void *data, HttpRequest *request);
+HttpReply routes_probes(void *data, HttpRequest *request); /* GET /metrics, /healthz, /readyz */

@@ -15,6 +15,7 @@ GROUPS = {
     "apiextensions.k8s.io/v1": "customresourcedefinitions",
     "rbac.authorization.k8s.io/v1": "roles rolebindings clusterroles clusterrolebindings",
     "apps/v1": "deployments",
+    "resources.gardener.cloud/v1alpha1": "managedresources",
     "policy/v1": "poddisruptionbudgets",
 }
 PATCH_TYPES = {dict: "application/merge-patch+json", list: "application/json-patch+json"}

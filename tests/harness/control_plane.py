@@ -55,12 +55,13 @@ def succeeds(action):
 
 
 class ControlPlane:
-    def __init__(self, directory, crds=()):
+    def __init__(self, directory, crds=(), hosts=()):
         self.dir, self.crds = Path(directory), crds
         self.port, self.etcd_port = free_port(), free_port()
         self.etcd = self.server = None
         self.ca = pki.issue("control plane", days=30)
-        self.serving = pki.issue("apiserver", self.ca, ["127.0.0.1", "api.test"], days=30).write(self.dir, "serving")
+        self.hosts = ["127.0.0.1", "api.test", *hosts]
+        self.serving = pki.issue("apiserver", self.ca, self.hosts, days=30).write(self.dir, "serving")
         self.ca.write(self.dir, "ca")
         self.tokens = {user: secrets.token_hex(16) for user in USERS}
         rows = [f"{self.tokens[user]},{name},{user},system:masters\n" for user, name in USERS.items()]
@@ -109,6 +110,7 @@ class ControlPlane:
             "token-auth-file": self.dir / "tokens.csv",
             "authorization-mode": "RBAC",
             "service-account-issuer": "https://api.test",
+            "api-audiences": "https://api.test,gardener",
             "service-account-key-file": self.dir / "ca.key",
             "service-account-signing-key-file": self.dir / "ca.key",
             # A Service's address is then on loopback, so that a webhook can be reached through it.
@@ -150,6 +152,15 @@ class ControlPlane:
         self._start_etcd()
         self.start_server()
 
+    def rotate_ca(self):
+        """Restarts the server with a certificate from a new CA. Our own clients trust both."""
+        successor = pki.issue("next control plane", days=30)
+        pki.issue("apiserver", successor, self.hosts, days=30).write(self.dir, "serving")
+        self.admin.context.load_verify_locations(cadata=successor.pem)
+        self.ca = successor
+        self.server.kill()
+        self.start_server()
+
     def compact(self):
         """Makes etcd forget all history."""
         revision = self.admin.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "mark-"}})
@@ -162,11 +173,16 @@ class ControlPlane:
     def backdate(self, obj, **seconds_ago):
         """Moves times in the metadata of a Machine or a Node, which the API server lets nobody do."""
         stored = self.admin.get(obj)
-        metadata = stored["metadata"]
-        metadata |= {key: o.timestamp(-seconds) for key, seconds in seconds_ago.items()}
-        del metadata["resourceVersion"]
-        place = "minions" if obj["kind"] == "Node" else f"machine.sapcloud.io/machines/{metadata['namespace']}"
-        self._ask_etcd("put", {"key": b64(f"/registry/{place}/{metadata['name']}"), "value": b64(json.dumps(stored))})
+        stored["metadata"] |= {key: o.timestamp(-seconds) for key, seconds in seconds_ago.items()}
+        self.put_in_etcd([stored])
+
+    def put_in_etcd(self, objects):
+        """Machines or Nodes, as they are. That is also several times quicker than the API server."""
+        for obj in objects:
+            metadata = o.merged(obj["metadata"], {"resourceVersion": None})
+            place = "minions" if obj["kind"] == "Node" else f"machine.sapcloud.io/machines/{metadata['namespace']}"
+            key, value = f"/registry/{place}/{metadata['name']}", json.dumps(obj | {"metadata": metadata})
+            self._ask_etcd("put", {"key": b64(key), "value": b64(value)})
 
     def client(self, user, agent):
         return Api(self.port, self.ca.pem, self.tokens[user], agent)

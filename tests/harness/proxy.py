@@ -102,7 +102,7 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(fault, tuple):
             return self.reply(*fault)
         if fault != "cut":
-            self.upstream.request(self.command, self.path.removeprefix(self.server.prefix), body, self.headers)
+            self.upstream.request(self.command, self.server.rewrite(self.path), body, self.headers)
             response = self.upstream.getresponse()
             request.code = response.status
             if request.is_watch and response.status == 200:
@@ -141,6 +141,9 @@ class FaultProxy(ThreadingHTTPServer):
         self.context.load_cert_chain(*plane.serving)
         super().__init__(("127.0.0.1", self.port), Handler)
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def rewrite(self, path):
+        return path.removeprefix(self.prefix)
 
     def get_request(self):
         connection, address = super().get_request()

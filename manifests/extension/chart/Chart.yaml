@@ -1,0 +1,6 @@
+apiVersion: v2
+name: mcm-keeper-extension
+description: mcm-keeper for all shoots of a Gardener seed
+type: application
+version: 0.1.0
+appVersion: "0.1.0"

@@ -1,0 +1,34 @@
+{{- define "keeper.selector" -}}
+app.kubernetes.io/name: mcm-keeper
+{{- end }}
+
+{{- define "keeper.labels" -}}
+{{ include "keeper.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{- define "keeper.metadata" -}}
+name: mcm-keeper
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "keeper.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* A seed has one of each. The binary's webhook configurations have this name too. */}}
+{{- define "keeper.clusterMetadata" -}}
+name: mcm-keeper-seed
+labels:
+  {{- include "keeper.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "keeper.subjects" -}}
+subjects:
+  - kind: ServiceAccount
+    name: mcm-keeper
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
+{{/* Takes a port. */}}
+{{- define "keeper.ports" -}}
+{{ list (dict "protocol" "TCP" "port" .) | toJson | quote }}
+{{- end }}

@@ -1,0 +1,36 @@
+# gardenlet adds values of its own, so an unknown one is no error here: a chart that does not render stops the seed.
+
+image:
+  # No image is published. Build one and name your copy here.
+  repository: mcm-keeper
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+mode: observe # or enforce; the namespace label mcm-keeper/mode overrides it for one shoot
+recordNamespace: garden # release records have to outlive their shoot, and this extension
+logFormat: json
+logLevel: info
+shutdownDelay: 5s # long enough for the Service to drop a pod that is stopping
+extraArgs: [] # such as --orphan-grace=30m
+
+shootServer: https://kube-apiserver.{namespace}.svc
+webhookURL: "" # how shoots reach us; by default the Service
+
+webhook:
+  port: 9443
+metrics:
+  port: 8080
+
+replicas: 2
+resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
+  limits:
+    memory: 256Mi
+priorityClassName: gardener-system-900
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []

@@ -1,0 +1,29 @@
+/* The connection to one shoot of a seed: its client, and the watch of its Nodes. */
+#pragma once
+
+#include "server/kube/watcher.h"
+#include "server/shoots/registry.h"
+
+/* What a shoot's administrators can make us hold: one answer, one list of pods, or its Nodes, about 8,000 of them. */
+#define MAX_SHOOT_BYTES ((size_t)4 * 1024 * 1024)
+
+/* A call may come under discovery's lock. */
+typedef struct {
+    void *data;
+    void (*on_change)(void *data, const char *namespace); /* of anything that provisioning goes by */
+    void (*on_standing)(void *data, Shoot *shoot);        /* it is new, or its mode or state is, or it answers again */
+    void (*on_loss)(void *data, const char *namespace);
+    void (*on_node)(void *data, Shoot *shoot, const Node *old, const Node *now);
+} DiscoveryListener;
+
+typedef struct Link Link;
+
+/* With a Shoot that is not in the registry yet. The watcher frees the link, some time after link_end. */
+Link *link_new(const char *namespace, Registry *registry, Watcher *watcher, const Options *options,
+               const DiscoveryListener *listener);
+void link_end(Link *link);
+Shoot *link_shoot(const Link *link);
+
+/* Connects with what that Secret holds. With NULL there is no connection, and requests fail at once. */
+void link_follow(Link *link, const Provision *access);
+void link_retry(Link *link); /* cuts a back-off short */

@@ -1,0 +1,369 @@
+"""`--seed`, with gardener-resource-manager played. tests/gardener has the real one."""
+
+import contextlib
+import json
+import socket
+
+import pytest
+
+from harness import objects as o
+from harness.chart import render as render_for_one
+from harness.control_plane import load_crds
+from harness.keeper import cli
+from harness.orphans import EAGER, explain, orphan, repointed, status
+from harness.process import free_port, stays, wait_for
+from harness.seed import RESOURCES_API, Seed, cluster, gardener_crds, render, shoot_plane
+from harness.site import refusal
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("seed")]
+HIBERNATED = {"spec": {"hibernation": {"enabled": True}}, "status": {"hibernated": True}}
+LEAVING = {
+    "deleting": {"metadata": {"deletionTimestamp": o.timestamp()}},
+    "migrating": {"status": {"lastOperation": {"type": "Migrate"}}},
+    "live": {"status": {"lastOperation": {"type": "LiveMigrate"}}},
+    "moving": {"spec": {"seedName": "there"}},
+}
+
+
+@pytest.fixture(scope="module")
+def planes(tmp_path_factory):
+    with shoot_plane(tmp_path_factory.mktemp("a")) as a, shoot_plane(tmp_path_factory.mktemp("b")) as b:
+        yield a, b
+
+
+@pytest.fixture
+def seed(new_plane, tmp_path, pytestconfig):
+    with Seed(new_plane(load_crds("sapcloud") + gardener_crds()), tmp_path) as made:
+        yield made.install("mode=enforce")
+        if made.keeper and pytestconfig.getoption("capture") != "no":
+            print(made.keeper.log[-6000:])
+
+
+def served(seed, namespace, plane):
+    shoot = seed.add_shoot(namespace, plane)
+    shoot.play_resource_manager()
+    return shoot.wait_served()
+
+
+def twin_machines(shoots):
+    """A Machine in each, whose Nodes have one name."""
+    for shoot in shoots:
+        shoot.class_with_secrets()
+        node = shoot.add(shoot.nodes, o.make("v1", "Node", None, "twin", spec={"providerID": "files://vm-worker-1"}))
+        yield shoot.machine(metadata={"labels": {"node": "twin"}}), node
+
+
+def test_each_shoot_has_its_own_mode_nodes_and_snapshots(seed, planes):
+    seed.start("--mode=observe", *EAGER)
+    a, b = served(seed, "shoot-a", planes[0]), served(seed, "shoot-b", planes[1])
+    assert "patch" not in str(a.wanted_objects()[2]) and status(a)["remarks"]
+    a.set_mode("enforce"), b.set_mode("enforce")
+    for shoot in (a, b):
+        wait_for(lambda shoot=shoot: "patch" in str(shoot.wanted_objects()[2]))
+        shoot.play_resource_manager()
+    (machine, node), (other, other_node) = twin_machines([a, b])
+    assert len(a.snapshots()) == len(b.snapshots()) == 1 and not seed.snapshots()
+    assert json.loads(a.cli("history", "small", "-ojson").stdout)["revisions"] and a.cli("check", "--mcm-lease=none")
+
+    b.set_mode("Enforce")
+    b.wait_mode("observe")
+    seed.keeper.wait_log("InvalidMode")
+    assert "not a valid value" in refusal(lambda: a.nodes.annotate(node, {o.PRESERVE: "typo"}))
+    other_node = b.nodes.annotate(other_node, {o.PRESERVE: "typo"})
+    for shoot, doomed in ((a, machine), (b, other)):
+        for obj in (o.machine_class(shoot.ns), o.make("v1", "Secret", shoot.ns, "small-credentials"), doomed):
+            shoot.api.delete(obj)
+    a.wait_gone(machine)
+    seed.settle()
+    assert not a.nodes.get(node) and b.nodes.get(other_node) == other_node
+    assert [record["data"]["namespace"] for record in seed.records()] == ["shoot-a"] and not a.records()
+    assert len(status(a)["records"]) == 1 and explain(b, other)["reason"] == "Observing"
+
+    b.set_mode("off")
+    for obj in (b.resource, b.objects, b.access):
+        b.wait_gone(obj)
+    wait_for(lambda: not seed.router.connections(b.ns))
+    assert b.ns not in seed.keeper.probe("/metrics")[1] and not o.stamp(b.api.create(o.machine_class(b.ns, "new")))
+
+
+def test_webhooks_and_rights_are_those_of_the_chart_for_one_namespace(seed, planes):
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    ours = shoot.wanted_objects() + [
+        seed.api.get(o.make(o.REGISTRATION_API, f"{kind}WebhookConfiguration", None, "mcm-keeper-seed"))
+        for kind in ("Mutating", "Validating")
+    ]
+    theirs = render_for_one("shoot-a")
+
+    def webhooks(documents):
+        found = {hook["name"]: hook for document in documents for hook in document.get("webhooks", [])}
+        keys = ("failurePolicy", "sideEffects", "timeoutSeconds", "matchConditions", "reinvocationPolicy")
+        return {
+            name: ([hook.get(key) for key in keys], [o.merged(rule, {"scope": None}) for rule in hook["rules"]])
+            for name, hook in found.items()
+        }
+
+    def node_rights(documents):
+        (role,) = [found for found in documents if found["kind"] == "ClusterRole" and "-nodes" in o.name_of(found)]
+        return [rule for rule in role["rules"] if rule["apiGroups"] == [""]]
+
+    assert webhooks(ours) == webhooks(theirs) and len(webhooks(ours)) == 4
+    assert node_rights(ours) == node_rights(theirs)
+    seed.settle()
+    seed.keeper.stop()
+    before = seed.writes()
+    seed.start()
+    shoot.wait_served(), seed.settle()
+    assert seed.writes() == before
+
+
+def test_shoot_hibernates_wakes_and_rotates_its_ca_and_token_without_a_restart(seed, planes):
+    seed.start(*EAGER)
+    shoot = served(seed, "shoot-b", planes[1])
+    shoot.api.delete(
+        shoot.machine("left", "lost", metadata={"labels": {"node": "n"}, "annotations": {"mcm-keeper/paused": "true"}})
+    )
+    shoot.machine("classless", "lost")
+    wait_for(lambda: shoot.metric("stuck_machines"))
+    shoot.sync(**HIBERNATED)
+    shoot.wait_mode("enforce", "hibernated")
+    wait_for(lambda: not seed.router.connections(shoot.ns))
+    assert [
+        line for line in seed.keeper.probe("/metrics")[1].splitlines() if shoot.ns in line and "shoot_info" not in line
+    ] == []
+    assert not seed.keeper.metric("orphans")
+
+    shoot.nodes.delete(o.make("v1", "ServiceAccount", "kube-system", "mcm-keeper"))  # its token lapses
+    shoot.target.rotate_ca()
+    shoot.sync(status={"hibernated": True})
+    seed.keeper.wait_log("WatchFailed")
+    assert not seed.keeper.samples("shoot_watch_up")
+    shoot.sync()
+    wait_for(lambda: seed.keeper.samples("shoot_watch_up") == [0])
+    assert "cannot watch the Nodes" in shoot.cli("status").stderr
+    shoot.play_resource_manager()
+    shoot.wait_served()
+    machine, node = orphan(shoot)
+    shoot.wait_gone(machine)
+    assert not shoot.nodes.get(node) and len(seed.keepers) == 1
+    assert shoot.api.get(shoot.access)["data"]["token"][:40] not in seed.keeper.log
+
+
+def test_no_managed_resource_is_made_for_a_shoot_that_leaves_sleeps_or_has_no_workers(seed, planes):
+    seed.start()
+    cases = LEAVING | {"asleep": HIBERNATED, "workerless": {"spec": {"provider": {"workers": []}}}}
+    for name, shoot in cases.items():
+        seed.api.create(o.make("v1", "Namespace", None, f"shoot-{name}"))
+        seed.api.create(cluster(f"shoot-{name}", **shoot))
+    new = seed.add_shoot("shoot-a", planes[0], status={"seedName": None})
+    new.play_resource_manager()
+    seed.settle()
+    assert [found["metadata"]["namespace"] for found in seed.api.list("managedresources")] == ["shoot-a"]
+    assert seed.keeper.metric("shoot_info", state="leaving") == 4 and seed.keeper.metric("shoot_info") == 6
+
+    new.sync(**LEAVING["deleting"])
+    new.wait_mode("enforce", "leaving")
+    seed.settle()
+    seed.api.delete(new.api.get(new.resource))
+    wait_for(lambda: not seed.router.connections(new.ns))
+    stays(lambda: not seed.api.list("managedresources"), 2)
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_managed_resource_that_lost_the_race_is_undone(seed, planes, crash):
+    """The Cluster changes between our reading it and our write, and our cache of it hears nothing."""
+    proxy = seed.proxy()
+    seed.start()
+    shoot = seed.add_shoot("shoot-a", planes[0], spec={"provider": {"workers": []}})
+
+    def overtake(request):
+        if request.method == "POST" and "/managedresources" in request.path:
+            for watch in proxy.watches("clusters"):
+                watch.silent = True
+            shoot.sync(**LEAVING["deleting"])
+            if crash:
+                seed.keeper.kill()
+
+    proxy.rule = overtake
+    shoot.sync()
+    wait_for(lambda: ("create", "managedresources", "mcm-keeper") in seed.writes())
+    if crash:
+        seed.start("--leader-elect=false")
+    shoot.wait_gone(shoot.resource)
+    stays(lambda: not shoot.api.get(shoot.resource), 2)
+
+
+def test_instance_for_one_namespace_is_left_alone_and_then_taken_over_without_a_wake(seed, planes, new_site):
+    own = new_site(seed.control, planes[0], "shoot-a").install()
+    own.lead(*EAGER)
+    cls, user_data, _ = own.class_with_secrets()
+    own.wait_revisions(own.api.patch(cls, {"providerSpec": {"size": "large"}}), 2)
+    healthy = own.machine_with_node()[0]
+    own.wait_gone(orphan(own, "released")[0])
+    seed.start(*EAGER)
+    shoot = seed.add_shoot("shoot-a", planes[0])
+    own.keeper.stop()  # it is down, and still installed
+    seed.settle()
+    assert not shoot.api.get(shoot.resource) and not seed.keeper.metric("shoot_info")
+    before = [own.api.get(obj) for obj in (cls, healthy)], own.histories(), own.snapshots()
+
+    own.api.delete(o.make("apps/v1", "Deployment", own.ns, "mcm-keeper"))
+    for api, obj in own.litter:
+        if obj["kind"] != "Node":
+            api.purge(obj)
+    shoot.play_resource_manager()
+    shoot.wait_served(), seed.settle()
+    assert ([own.api.get(obj) for obj in (cls, healthy)], own.histories(), own.snapshots()) == before
+    assert seed.keeper.metric("release_records") == len(status(shoot)["records"]) == 1
+    for obj in (cls, user_data, healthy):
+        shoot.api.delete(obj)
+    repointed(shoot, healthy)
+
+
+def test_instance_without_the_chart_is_known_by_its_lease(seed, planes):
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    spec = {"holderIdentity": "killed", "leaseDurationSeconds": 2}
+    seed.api.create(o.make("coordination.k8s.io/v1", "Lease", shoot.ns, "mcm-keeper", spec=spec))
+    seed.keeper.wait_log("it has an mcm-keeper of its own")
+    shoot.wait_mode("enforce")
+
+
+def test_only_the_leader_watches_nodes_and_any_replica_reviews(seed, planes):
+    leader = seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    follower = seed.launch(port=free_port()).wait_ready().wait_watching()
+    follower.ca = leader.ca
+    typo = o.review(o.make("v1", "Node", None, "n", metadata={"annotations": {o.PRESERVE: "typo"}}))
+    wait_for(lambda: "not a valid value" in follower.post("/shoots/shoot-a/validate", typo)[1])
+    assert len(seed.router.connections(shoot.ns)) == 1 and not follower.samples("shoot_info")
+    leader.stop()
+    wait_for(lambda: shoot.metric("shoot_watch_up"))
+    wait_for(lambda: len(seed.router.connections(shoot.ns)) == 1)
+
+
+def test_shoots_path_takes_only_nodes_holds_no_thread_and_has_a_quota(seed, planes):
+    keeper = seed.start()
+    served(seed, "shoot-a", planes[0]), served(seed, "shoot-b", planes[1])
+    node = o.make("v1", "Node", None, "n", metadata={"annotations": {o.PRESERVE: "typo"}})
+    assert keeper.post("/shoots/shoot-a/mutate", o.review(o.machine("shoot-b")))[0] == 400
+    assert keeper.post("/shoots/shoot-a/validate", o.review(node | {"status": {"x": "x" * 2**20}}))[0] == 413
+    for path in ("/validate", "/shoots/shoot-unknown/validate"):
+        assert json.loads(keeper.post(path, o.review(node))[1])["response"]["allowed"]
+    for path in ("/shoots//validate", "/shoots/shoot-a", "/shoots/../validate", f"/shoots/{'a' * 64}/validate"):
+        assert keeper.post(path, o.review(node))[0] == 404
+
+    threads = keeper.status("Threads")
+    with contextlib.ExitStack() as stack:
+        for _ in range(40):
+            connection = stack.enter_context(contextlib.closing(keeper.connect()))
+            connection.request("POST", "/shoots/shoot-a/validate", json.dumps(o.review(node)))
+            assert connection.getresponse().read()
+        wait_for(lambda: keeper.status("Threads") <= threads + 4)
+        for _ in range(16):
+            raw = socket.create_connection(("127.0.0.1", keeper.port))
+            stalled = stack.enter_context(keeper.tls_context().wrap_socket(raw, server_hostname="127.0.0.1"))
+            stalled.sendall(b"POST /shoots/shoot-a/validate HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{")
+        wait_for(lambda: keeper.post("/shoots/shoot-a/validate", o.review(node))[0] == 429)
+        assert keeper.post("/shoots/shoot-b/validate", o.review(node))[0] == 200
+    wait_for(lambda: keeper.post("/shoots/shoot-a/validate", o.review(node))[0] == 200)
+    assert not keeper.metric("admission_requests_total", verdict="error")
+
+
+def test_shoot_with_too_many_bytes_of_nodes_loses_its_cache_and_no_other_does(seed, planes):
+    seed.start()
+    a, b = served(seed, "shoot-a", planes[0]), served(seed, "shoot-b", planes[1])
+    finalizers = [f"example.com/{'f' * 50}-{i}" for i in range(3000)]
+    for i in range(24):
+        a.add(a.nodes, o.make("v1", "Node", None, f"fat-{i}", metadata={"finalizers": finalizers}))
+    seed.keeper.wait_log("limit of 4 MiB")
+    wait_for(lambda: not a.metric("shoot_watch_up"))
+    assert b.metric("shoot_watch_up")
+
+
+def test_shoots_that_never_answer_delay_no_other_and_leave_nothing_behind(seed, planes):
+    keeper = seed.start(*EAGER)
+    good = served(seed, "shoot-a", planes[0])
+    descriptors, token = keeper.descriptors(), good.api.get(good.access)["data"]
+    silent = [f"shoot-silent-{i}" for i in range(30)]
+    for name in silent:
+        seed.api.create(o.make("v1", "Namespace", None, name))
+        seed.api.create(cluster(name))
+    for name in silent:
+        seed.api.patch(seed.wait_until(o.make("v1", "Secret", name, "shoot-access-mcm-keeper"), bool), {"data": token})
+    wait_for(lambda: all(f"nodes/{name} WatchFailed" in keeper.log for name in silent), 90, 0.5)
+    for name in silent:
+        seed.api.delete(seed.mcm.create(o.machine(name, class_name="lost", metadata={"labels": {"node": "n"}})))
+    wait_for(lambda: keeper.metric("stuck_machines", reason="TargetUnreachable") == 30, 20, 0.5)
+    good.wait_gone(orphan(good)[0], 10)
+
+    for name in silent:
+        seed.api.delete(cluster(name))
+    wait_for(lambda: "shoot-silent" not in keeper.probe("/metrics")[1] and len(seed.api.list("managedresources")) == 1)
+    wait_for(lambda: len(seed.router.open) == 1 and keeper.descriptors() <= descriptors + 3 * 21 + 25)
+
+
+def test_policy_confines_our_writes_to_our_own_names(seed):
+    seed.api.create(o.make("v1", "Namespace", None, "shoot-a"))
+    theirs = [seed.api.create(o.make("v1", kind, "shoot-a", "cloudprovider")) for kind in ("Secret", "ConfigMap")]
+    request = {
+        "labels": {"resources.gardener.cloud/purpose": "token-requestor", "resources.gardener.cloud/class": "shoot"},
+        "annotations": {"serviceaccount.resources.gardener.cloud/name": "gardener-internal"},
+    }
+    references = {"secretRefs": [{"name": "managedresource-mcm-keeper"}]}
+    forbidden = [
+        o.make("v1", "Secret", "shoot-a", "ca"),
+        o.make("v1", "Secret", "shoot-a", "mcm-keeper-certs"),
+        o.make("v1", "Secret", "shoot-a", "shoot-access-mcm-keeper", metadata=request),
+        o.make(
+            "v1",
+            "Secret",
+            "garden",
+            "mcm-keeper-stand-in-1",
+            type="kubernetes.io/service-account-token",
+            metadata={"annotations": {"kubernetes.io/service-account.name": "gardenlet"}},
+        ),
+        o.make(RESOURCES_API, "ManagedResource", "shoot-a", "other", spec=references),
+        o.make(RESOURCES_API, "ManagedResource", "garden", "mcm-keeper", spec=references | {"class": "seed"}),
+        o.make(RESOURCES_API, "ManagedResource", "shoot-a", "mcm-keeper", spec={"secretRefs": [{"name": "ca"}]}),
+    ]
+    for obj in forbidden:
+        assert "mcm-keeper may" in refusal(lambda obj=obj: seed.me.create(obj))
+    for obj in theirs:
+        assert "mcm-keeper may" in refusal(lambda obj=obj: seed.me.label(obj, {"a": "b"}))
+        assert "mcm-keeper may" in refusal(lambda obj=obj: seed.me.delete(obj))
+    assert "forbidden" in refusal(
+        lambda: seed.me.apply(o.make(o.REGISTRATION_API, "MutatingWebhookConfiguration", None, "other"))
+    )
+
+
+def test_seeds_own_api_server_is_given_our_service(seed):
+    service = seed.api.get(o.make("v1", "Service", seed.ns, "mcm-keeper"))
+    seed.api.patch(service, {"spec": {"ports": [{"name": "webhook", "port": seed.port}]}})
+    command = [
+        seed.binary,
+        *seed.arguments,
+        f"--control-kubeconfig={seed.kubeconfig}",
+        f"--webhook-url=https://mcm-keeper.{seed.ns}:{seed.port}",
+    ]
+    keeper = seed.track(command, address=service["spec"]["clusterIP"]).wait_ready()
+    wait_for(
+        lambda: seed.api.create(o.machine_class("garden"), dryRun="All") and keeper.metric("admission_requests_total")
+    )
+
+
+def test_chart_starts_observing_and_flags_that_do_not_fit_are_refused():
+    (deployment,) = [found for found in render("extension-x") if found["kind"] == "Deployment"]
+    arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+    assert {"--mode=observe", "--record-namespace=garden", "--webhook-url=https://mcm-keeper.extension-x:443"} <= set(
+        arguments
+    )
+    for flag, cause in {
+        "--webhook-url=": "needs --webhook-url",
+        "--webhook-url=http://x": "https://HOST",
+        "--shoot-server=https://one": "{namespace}",
+        "--target-kubeconfig=x": "no --target-kubeconfig",
+        "--seed=false": "need --seed",
+    }.items():
+        result = cli(*arguments, flag, check=False)
+        assert result.returncode == 2 and cause in result.stderr
