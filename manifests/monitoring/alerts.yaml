@@ -50,6 +50,15 @@ groups:
         annotations:
           summary: mcm-keeper cannot watch {{ $labels.watch }} in {{ $labels.namespace }}.
           runbook_url: docs/runbook.md#mcmkeeperwatchdown
+      - alert: McmKeeperShootUnreachable
+        expr: >-
+          min by (namespace, shoot_namespace) (mcm_keeper_shoot_watch_up) == 0
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: mcm-keeper cannot watch the Nodes of {{ $labels.shoot_namespace }}.
+          runbook_url: docs/runbook.md#mcmkeepershootunreachable
       - alert: McmKeeperReconcilesFailing
         expr: >-
           sum by (namespace) (increase(mcm_keeper_reconciles_total{result="failed"}[10m])) > 0

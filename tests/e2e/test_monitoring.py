@@ -7,7 +7,9 @@ import pytest
 import yaml
 
 from harness import objects as o
+from harness.control_plane import load_crds
 from harness.process import ROOT, run, tool, wait_for
+from harness.seed import Seed, gardener_crds
 from harness.site import refusal
 
 MONITORING = ROOT / "manifests/monitoring"
@@ -42,9 +44,19 @@ def test_metrics_pass_promtool_and_count(running, exposition):
     assert keeper.metric("process_cpu_seconds_total") > 0
 
 
-def test_dashboard_and_alerts_use_real_metrics_and_labels(running, exposition, tmp_path):
+@pytest.fixture
+def seed_exposition(new_plane, tmp_path_factory):
+    with Seed(new_plane(load_crds("sapcloud") + gardener_crds()), tmp_path_factory.mktemp("seed")) as seed:
+        keeper = seed.install().start()
+        seed.add_shoot("shoot-a", seed.control)
+        wait_for(lambda: keeper.samples("shoot_watch_up"))
+        return keeper.probe("/metrics")[1]
+
+
+def test_dashboard_and_alerts_use_real_metrics_and_labels(running, exposition, seed_exposition, tmp_path):
+    assert run(tool("promtool"), "check", "metrics", input=seed_exposition).stderr == ""
     wait_for(lambda: running.keeper.samples("webhook_reachable"))
-    real, exposition = {}, running.keeper.probe("/metrics")[1]
+    real, exposition = {}, running.keeper.probe("/metrics")[1] + seed_exposition
     for name, labels in re.findall(r"^(mcm_keeper_\w+)(\S*) ", exposition, re.MULTILINE):
         real.setdefault(name, {"namespace", "pod"}).update(re.findall(r'(\w+)="', labels))
     for query in dashboard_queries() + [alert["expr"] for alert in alerts()]:

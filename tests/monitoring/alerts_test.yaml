@@ -60,6 +60,18 @@ tests:
   - interval: 1m
     input_series:
       - *replica
+      - series: mcm_keeper_shoot_watch_up{namespace="a",shoot_namespace="s"}
+        values: 1x9 0x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 22m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperShootUnreachable",alertstate="firing",shoot_namespace="s"})
+        eval_time: 39m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - *replica
       - series: mcm_keeper_watch_up{namespace="a",watch="nodes"}
         values: 1x9 0x30
     promql_expr_test:
