@@ -69,7 +69,7 @@ PYTEST = $(PYTHON) -m pytest -q -n $(JOBS) --dist=loadgroup
 setup: ## Install the libraries that the build needs (Debian, Ubuntu)
 	$(SETUP)
 demo: ## Show each problem and its cure on a throwaway cluster
-	$(SETUP) cluster python
+	$(SETUP) cluster python helm
 	$(BUILD)
 	@$(PYTHON) -u -m demo
 dev: ## Leave that cluster up, and print its KUBECONFIG
@@ -82,7 +82,7 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 # These run a command on one thread, or a binary that has no sanitizer.
 NO_RACES := docs kubeconfig like_kubectl packaging setup
 
-.PHONY: test test-unit test-slow test-tsan test-interop fuzz soak bench
+.PHONY: test test-unit test-slow test-tsan test-interop test-gardener fuzz soak bench
 test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to pytest)
 	$(SETUP) cluster python helm promtool
 	$(BUILD) all build/asan/mcm-keeper
@@ -106,6 +106,13 @@ test-interop: ## Beside the real MCM, without and with mcm-keeper (MCM_VERSIONS 
 	$(BUILD) build/asan/mcm-keeper
 	@$(PYTHON) -m interop.build
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) tests/interop $(ARGS)
+test-gardener: JOBS = 2
+test-gardener: ## As an extension, beside the real gardener-resource-manager and MCM
+	$(SETUP) cluster python helm go gardener
+	$(BUILD) build/asan/mcm-keeper
+	@MCM_VERSIONS=v0.63.1 $(PYTHON) -m interop.build
+	@$(PYTHON) -m gardener.build
+	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) tests/gardener $(ARGS)
 fuzz: ## Fuzz each parser for FUZZ_SECONDS (600)
 	$(SETUP) python fuzz
 	$(BUILD) $(FUZZERS)
@@ -115,7 +122,7 @@ soak: ## A random run with at least 1,000 injected faults (SOAK_SEED varies it)
 	$(BUILD)
 	@SOAK_FAULTS=1000 $(PYTHON) -m pytest -q -s tests/e2e/test_soak.py
 bench: ## Compare with a controller-runtime webhook (ARGS choose parts)
-	$(SETUP) cluster python go bench
+	$(SETUP) cluster python helm go bench
 	$(BUILD) all build/floor
 	@$(PYTHON) -u -m bench.run $(ARGS)
 
