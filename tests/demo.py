@@ -15,6 +15,7 @@ from harness import objects as o
 from harness.control_plane import ControlPlane, load_crds
 from harness.orphans import guarded_pod, repointed
 from harness.process import ROOT, run, wait_for
+from harness.seed import Seed, gardener_crds, shoot_plane
 from harness.site import Site
 
 STAMPS = (
@@ -48,7 +49,7 @@ class Demo:
 
     def kubectl(self, *arguments, fails=False):
         print(f"$ kubectl {shlex.join(arguments)}")
-        result = run("kubectl", *arguments, env=self.env, check=False)
+        result = run("kubectl", *arguments, env=self.env, cwd=self.site.dir, check=False)
         print(textwrap.indent(result.stderr + result.stdout, "  "), end="")
         assert (result.returncode != 0) == fails
 
@@ -176,6 +177,38 @@ class Demo:
             self.site.wait_until(member, o.finalizers)
         self.kubectl(*show)
 
+    def seed(self):
+        heading("8. One process serves a whole Gardener seed")
+        say("This cluster is now the seed. Starting an API server for each of two shoots, and `serve --seed`.")
+        plane, directory = self.site.control, self.site.dir / "seed"
+        self.site.keeper.stop()
+        plane.install_crds(gardener_crds())
+        with shoot_plane(directory / "a") as a, shoot_plane(directory / "b") as b, Seed(plane, directory) as seed:
+            seed.install().start("--log-level=info")
+            say("Playing gardenlet: each shoot gets a namespace and a Cluster. The extension starts by observing.")
+            shoots = [seed.add_shoot("shoot-a", a), seed.add_shoot("shoot-b", b)]
+            self.kubectl("label", "namespace", "shoot-a", "mcm-keeper/mode=enforce")
+            wait_for(lambda: shoots[0].api.get(shoots[0].objects) and "patch" in str(shoots[0].wanted_objects()))
+            say("Playing gardener-resource-manager: it applies our ManagedResources, and fills in the tokens.")
+            for shoot in shoots:
+                shoot.play_resource_manager()
+            self.kubectl("get", "managedresources", "-A")
+            self.twins(shoots)
+
+    def twins(self, shoots):
+        say("Each shoot has a Node named worker-1. Only the first shoot is enforced, so only its typo is refused.")
+        shoots[0].wait_served()
+        for shoot in shoots:
+            shoot.add(shoot.nodes, o.make("v1", "Node", None, "worker-1"))
+            kubeconfig = shoot.target.kubeconfig.rename(self.site.dir / f"{shoot.ns}.kubeconfig")
+            typo = "annotate", "node", "worker-1", f"{o.PRESERVE}=Now"
+            self.kubectl(f"--kubeconfig={kubeconfig.name}", *typo, fails=shoot is shoots[0])
+        wait_for(lambda: shoots[1].metric("shoot_watch_up"))
+        say("The one process has these series:")
+        for line in sorted(shoots[0].keeper.probe("/metrics")[1].splitlines()):
+            if line.startswith("mcm_keeper_shoot_"):
+                print(f"  {line}")
+
     def walk_through(self):
         for scene in (
             self.class_edit,
@@ -187,9 +220,10 @@ class Demo:
             self.pool,
             self.stuck,
             self.topology,
+            self.seed,
         ):
             scene()
-        print("\nThat is all. `make dev` leaves this cluster up for you to try.")
+        print("\nThat is all. `make dev` leaves a cluster up for you to try.")
 
     def stay_up(self):
         print(f"\n  export KUBECONFIG={self.site.control.kubeconfig}\n  export PATH={self.path}:$PATH")

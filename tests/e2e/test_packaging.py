@@ -121,5 +121,7 @@ def test_demo_shows_each_problem_and_cleans_up(tmp_path, interrupt):
             "Its VM may still be running",
             "DrainBlocked",
             "machineset.topology",
+            "Playing gardener-resource-manager",
+            'mcm_keeper_shoot_watch_up{shoot_namespace="shoot-b"} 1',
         ):
             assert shown in out
