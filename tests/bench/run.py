@@ -1,4 +1,4 @@
-"""`make bench`. Arguments choose among the parts: idle, reviews, fan-out, scale, incident, status, history."""
+"""`make bench`. Arguments choose among the parts: idle, reviews, fan-out, scale, incident, status, history, seed."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import history, reviews, scale, status
+from bench import history, reviews, scale, seed, status
 from bench.incident import Incidents
 from bench.stage import ROWS, Stage
 from harness.control_plane import ControlPlane, load_crds
@@ -35,7 +35,7 @@ def measure(stage, parts):
 
 
 def main():
-    everything = {"idle", "reviews", "fan-out", "scale", "incident", "status", "history"}
+    everything = {"idle", "reviews", "fan-out", "scale", "incident", "status", "history", "seed"}
     parts = set(sys.argv[1:]) or everything
     if not parts <= everything:
         sys.exit(__doc__)
@@ -51,6 +51,8 @@ def main():
             status.measure(directory / "status")
         if "history" in parts:
             history.measure(directory / "history")
+        if "seed" in parts:
+            seed.measure(directory / "seed")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(
         f"\n{os.cpu_count()} CPUs, {model[1] if model else os.uname().machine}. Medians, with the range in brackets.\n"
