@@ -8,16 +8,25 @@
 /* A Lease's own time is by another clock. */
 typedef struct {
     Object meta;
-    gint64 held_until; /* monotonic; 0 when nobody holds it */
+    gint64 seen_at, held_until; /* monotonic; the second is 0 when nobody holds it */
 } SeenLease;
 
 static void *parse_lease(Kind kind, Json object, const Policy *policy) {
     g_autoptr(Lease) lease = lease_parse(kind, object, policy);
     Metadata metadata = metadata_read(json_get(object, "metadata"));
-    SeenLease seen = {.held_until = *lease->holder ? g_get_monotonic_time() + 2 * lease->duration : 0};
+    gint64 now = g_get_monotonic_time();
+    SeenLease seen = {.seen_at = now, .held_until = *lease->holder ? now + 2 * lease->duration : 0};
     ViewBuilder builder;
     view_begin(&builder, &seen.meta, sizeof seen, kind, &metadata);
     return view_finish(&builder);
+}
+
+/* An uninstalled instance may leave its Lease held for good. Unless it is renewed, that takes no shoot from us. */
+static bool is_held(const Discovery *discovery, const SeenLease *lease) {
+    if (!lease || lease->held_until <= g_get_monotonic_time())
+        return false;
+    g_autoptr(Provision) resource = store_get(discovery->resources, lease->meta.namespace, KEEPER_NAME);
+    return !resource || lease->seen_at > discovery->begun_at;
 }
 
 /* The Deployment shows an instance that is installed but down, and the Lease one that came without the chart. */
@@ -26,7 +35,7 @@ static bool has_own_instance(const Discovery *discovery, const char *namespace) 
         return false;
     g_autoptr(Object) deployment = store_get(discovery->deployments, namespace, KEEPER_NAME);
     g_autoptr(Object) lease = store_get(discovery->leases, namespace, KEEPER_NAME);
-    return deployment || (lease && ((const SeenLease *)lease)->held_until > g_get_monotonic_time());
+    return deployment || is_held(discovery, (const SeenLease *)lease);
 }
 
 bool discovery_is_ready(const Discovery *discovery) {
@@ -126,9 +135,13 @@ static void on_namespace(void *discovery, const void *before, const void *after)
 static void on_filled(void *data) {
     Discovery *discovery = data;
     HOLD(&discovery->lock);
-    if (may_refresh(discovery))
-        refresh_all(discovery);
+    if (!may_refresh(discovery))
+        return;
+    refresh_all(discovery);
+    discovery->begun_at = g_get_monotonic_time();
 }
+
+bool discovery_has_begun(const Discovery *discovery) { return discovery->begun_at != G_MAXINT64; }
 
 /* No event tells that a Lease has run out. */
 void discovery_tend(Discovery *discovery, bool leads) {
@@ -165,6 +178,7 @@ Discovery *discovery_new(Registry *registry, Watcher *watcher, const Options *op
                              .watcher = watcher,
                              .options = options,
                              .listener = *listener,
+                             .begun_at = G_MAXINT64,
                              .links = g_hash_table_new(g_str_hash, g_str_equal)};
     discovery->clusters =
         watch(discovery, "shoot-clusters", QUERY(KIND_GARDENER_CLUSTER, .page_size = CLUSTERS_PER_PAGE));

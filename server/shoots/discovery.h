@@ -12,8 +12,9 @@ typedef struct {
     Watcher *watcher;
     const Options *options;
     DiscoveryListener listener;
-    Lock lock;         /* guards the rest, and puts the changes of a Shoot in order */
-    GHashTable *links; /* by namespace */
+    _Atomic gint64 begun_at; /* when the registry first had all shoots; monotonic, and G_MAXINT64 until then */
+    Lock lock;               /* guards the rest, and puts the changes of a Shoot in order */
+    GHashTable *links;       /* by namespace */
     bool leads, is_stopped;
 } Discovery;
 
@@ -27,6 +28,7 @@ void discovery_tend(Discovery *discovery, bool leads);
 
 /* Until then no namespace is served, and none is known not to be. */
 bool discovery_is_ready(const Discovery *discovery);
+bool discovery_has_begun(const Discovery *discovery); /* a moment later, when the registry has them all */
 
 /* From the caches, but for a `cluster` that has been read live. That may point to NULL. */
 Standing discovery_standing(const Discovery *discovery, const char *namespace, const GardenerCluster *const *cluster);

@@ -228,6 +228,13 @@ def test_instance_without_the_chart_is_known_by_its_lease(seed, planes):
     seed.keeper.wait_log("it has an mcm-keeper of its own")
     shoot.wait_mode("enforce")
 
+    shoot.play_resource_manager(), seed.settle()
+    seed.keeper.stop()
+    before = seed.writes()
+    seed.start()  # the Lease is still there, and still held
+    shoot.wait_mode("enforce"), seed.settle()
+    assert seed.writes() == before
+
 
 def test_only_the_leader_watches_nodes_and_any_replica_reviews(seed, planes):
     leader = seed.start()
