@@ -190,6 +190,8 @@ void manager_tend(Manager *manager) {
         discovery_tend(seed_discovery(manager->seed), loop_leads(manager->loop));
 }
 
+bool manager_knows_shoots(void *data) { return discovery_has_begun(seed_discovery(((Manager *)data)->seed)); }
+
 bool manager_find_shoot(void *data, const char *namespace, bool *observes) {
     g_autoptr(Shoot) shoot = registry_find(((Manager *)data)->actor.registry, namespace);
     *observes = shoot && shoot->policy.observe;

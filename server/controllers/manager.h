@@ -21,5 +21,9 @@ void manager_update_metrics(Manager *manager);
 
 void manager_tend(Manager *manager); /* about once a second */
 
-/* Whether a seed's namespace is served, and how. `data` is the Manager. */
+/* The rest is for the routes of a seed. `data` is the Manager. */
+
+bool manager_knows_shoots(void *data);
+
+/* Whether the namespace is served, and how. */
 bool manager_find_shoot(void *data, const char *namespace, bool *observes);

@@ -169,6 +169,16 @@ HttpReply routes_admission(void *data, HttpRequest *request) {
     return judge(data, request, &route);
 }
 
+static HttpReply readiness(const Routes *routes) {
+    if (routes->stopping)
+        return text(503, "shutting down");
+    if (!keypair_is_loaded())
+        return text(503, "no certificate yet");
+    if (routes->policy->seed && !routes->knows_shoots(routes->data))
+        return text(503, "the shoots have not been listed yet");
+    return text(200, "ok");
+}
+
 HttpReply routes_probes(void *data, HttpRequest *request) {
     Routes *routes = data;
     if (!g_str_equal(request->method, "GET") && !g_str_equal(request->method, "HEAD"))
@@ -176,9 +186,7 @@ HttpReply routes_probes(void *data, HttpRequest *request) {
     if (g_str_equal(request->path, "/healthz"))
         return text(200, "ok");
     if (g_str_equal(request->path, "/readyz"))
-        return routes->stopping      ? text(503, "shutting down")
-               : keypair_is_loaded() ? text(200, "ok")
-                                     : text(503, "no certificate yet");
+        return readiness(routes);
     if (!g_str_equal(request->path, "/metrics"))
         return text(404, "no such route; there are /metrics, /healthz and /readyz");
     HOLD(&routes->scraping);

@@ -9,10 +9,14 @@
 typedef struct {
     const Policy *policy;
     Caches *caches;
-    void (*before_scrape)(void *data);                                     /* brings the gauges up to date */
-    bool (*find_shoot)(void *data, const char *namespace, bool *observes); /* in a seed */
+    void (*before_scrape)(void *data); /* brings the gauges up to date */
     void *data;
+
+    /* For a seed. */
+    bool (*knows_shoots)(void *data);
+    bool (*find_shoot)(void *data, const char *namespace, bool *observes);
     Quota quota;
+
     atomic_bool stopping;
     _Atomic gint64 complained_at; /* about a bad request, in the log */
     _Atomic gint64 remarked_at;   /* on a shoot's review */

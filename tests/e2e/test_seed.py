@@ -236,6 +236,15 @@ def test_instance_without_the_chart_is_known_by_its_lease(seed, planes):
     assert seed.writes() == before
 
 
+def test_replica_is_not_ready_until_it_knows_the_shoots(seed):
+    proxy = seed.proxy()
+    proxy.rule = lambda request: "cut" if "/clusters" in request.path else None
+    keeper = seed.launch()
+    wait_for(lambda: keeper.probe("/readyz") == (503, "the shoots have not been listed yet\n"))
+    proxy.rule = lambda request: None
+    keeper.wait_ready()
+
+
 def test_only_the_leader_watches_nodes_and_any_replica_reviews(seed, planes):
     leader = seed.start()
     shoot = served(seed, "shoot-a", planes[0])
