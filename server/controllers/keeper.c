@@ -92,9 +92,15 @@ bool keeper_serves(const Keeper *keeper, const char *namespace) {
 
 static bool serves(void *keeper, const char *namespace) { return keeper_serves(keeper, namespace); }
 
+void keeper_enqueue_users_of_target(Keeper *keeper, Shoot *shoot, const char *reason) {
+    prober_enqueue(keeper, shoot->namespace, FIRST_PROBE_DELAY);
+    if (caches_are_ready(keeper->caches))
+        keeper_enqueue_machines(keeper, store_in(keeper->caches->machines, shoot->namespace), reason);
+}
+
 void keeper_enqueue_shoot(Keeper *keeper, Shoot *shoot, const char *reason) {
     const Caches *caches = keeper->caches;
-    prober_enqueue(keeper, shoot->namespace, FIRST_PROBE_DELAY);
+    keeper_enqueue_users_of_target(keeper, shoot, reason);
     if (!caches_are_ready(caches))
         return;
     loop_enqueue_each(&keeper->class, store_in(caches->classes, shoot->namespace), reason);
@@ -102,9 +108,8 @@ void keeper_enqueue_shoot(Keeper *keeper, Shoot *shoot, const char *reason) {
     for (guint i = 0; i < histories->len; i++)
         keeper_enqueue_lost_history(keeper, shoot->namespace, ((const History *)histories->pdata[i])->class_name,
                                     reason);
-    keeper_enqueue_machines(keeper, store_in(caches->machines, shoot->namespace), reason);
     keeper_request_sweep(&keeper->snapshot_sweep, shoot->namespace, reason);
-    keeper_request_sweep(&keeper->stand_in_sweep, "", reason);
+    keeper_request_sweep(&keeper->stand_in_sweep, shoot->namespace, reason);
 }
 
 void keeper_enqueue_lost_history(const Keeper *keeper, const char *namespace, const char *class_name,

@@ -25,6 +25,7 @@ void keeper_free(Keeper *keeper);
 void keeper_enqueue_machine(const Keeper *keeper, const Machine *machine, const char *reason);
 void keeper_enqueue_machines(const Keeper *keeper, GPtrArray *machines, const char *reason); /* takes `machines` */
 void keeper_enqueue_shoot(Keeper *keeper, Shoot *shoot, const char *reason);                 /* all that it has */
+void keeper_enqueue_users_of_target(Keeper *keeper, Shoot *shoot, const char *reason);
 void keeper_enqueue_deletions(const Keeper *keeper, Shoot *shoot, const char *reason);
 void keeper_enqueue_classes(Keeper *keeper, const char *reason); /* all, with their histories and snapshots */
 void keeper_enqueue_lost_history(const Keeper *keeper, const char *namespace, const char *class_name,

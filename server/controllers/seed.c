@@ -90,7 +90,14 @@ static void on_change(void *seed, const char *namespace) {
     loop_enqueue(&((Seed *)seed)->provision, namespace, "", "shoot");
 }
 
-static void on_standing(void *seed, Shoot *shoot) { keeper_enqueue_shoot(((Seed *)seed)->keeper, shoot, "shoot"); }
+/* What was only logged while observing has yet to become an Event. */
+static void on_standing(void *data, Shoot *shoot) {
+    Keeper *keeper = ((Seed *)data)->keeper;
+    reporter_forget_namespace(&keeper->actor->reporter, shoot->namespace);
+    keeper_enqueue_shoot(keeper, shoot, "shoot");
+}
+
+static void on_up(void *seed, Shoot *shoot) { keeper_enqueue_users_of_target(((Seed *)seed)->keeper, shoot, "shoot"); }
 
 static void on_loss(void *data, const char *namespace) {
     Keeper *keeper = ((Seed *)data)->keeper;
@@ -155,7 +162,7 @@ Seed *seed_new(Keeper *keeper, Watcher *watcher, const Options *options) {
                                  .begin_term = begin_term}};
     loop_add(keeper->actor->loop, &seed->provision);
     seed->discovery = discovery_new(keeper->actor->registry, watcher, options,
-                                    &(DiscoveryListener){seed, on_change, on_standing, on_loss, on_node});
+                                    &(DiscoveryListener){seed, on_change, on_standing, on_up, on_loss, on_node});
     if (options->owner_role)
         seed->owners =
             watcher_add(watcher, &(InformerSpec){.name = "owner-role",

@@ -80,6 +80,8 @@ static bool refresh(Discovery *discovery, const char *namespace) {
     if (is_new)
         link = link_new(namespace, discovery->registry, discovery->watcher, discovery->options, &discovery->listener);
     Shoot *shoot = link_shoot(link);
+    if (shoot->policy.observe && !observes) /* its editions were saved only in pretence */
+        ledger_end_term(&shoot->ledger);
     bool has_changed = atomic_exchange(&shoot->policy.observe, observes) != observes;
     has_changed |= atomic_exchange(&shoot->state, standing.state) != standing.state || is_new;
     g_autoptr(Provision) access = store_get(discovery->access, namespace, ACCESS_SECRET);

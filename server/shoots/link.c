@@ -21,7 +21,7 @@ static void on_node(void *data, const void *old, const void *now) {
 static void on_up(void *data) {
     const Link *link = data;
     breaker_report(&link->shoot->breaker, NULL, g_get_monotonic_time());
-    link->listener->on_standing(link->listener->data, link->shoot);
+    link->listener->on_up(link->listener->data, link->shoot);
 }
 
 static void on_freed(void *data) {

@@ -86,6 +86,18 @@ def test_each_shoot_has_its_own_mode_nodes_and_snapshots(seed, planes):
     assert b.ns not in seed.keeper.probe("/metrics")[1] and not o.stamp(b.api.create(o.machine_class(b.ns, "new")))
 
 
+def test_hold_that_began_while_observing_gets_its_event_and_the_seeds_secrets_are_not_listed(seed, planes):
+    seed.start("--mode=observe"), seed.settle()
+    wait_for(lambda: seed.keeper.metric("reconciles_total", controller="stand-in-sweep"))
+    before = len(seed.requests())
+    shoot = served(seed, "shoot-a", planes[0])
+    machine = shoot.machine("classless", "lost")
+    seed.keeper.wait_log("ClassMissing")
+    shoot.set_mode("enforce")
+    shoot.wait_event(machine, "ClassMissing", 10)
+    stays(lambda: not any("/v1/secrets?label" in entry["requestURI"] for entry in seed.requests()[before:]), 2)
+
+
 def test_webhooks_and_rights_are_those_of_the_chart_for_one_namespace(seed, planes):
     seed.start()
     shoot = served(seed, "shoot-a", planes[0])
