@@ -22,8 +22,12 @@ static Place place_of(const Keeper *keeper, const Machine *machine) {
     return (Place){LANE_WAKES, namespace, machine->reconcile_requested ? "Requested" : machine->class_name};
 }
 
+void keeper_enqueue_machine_in(const Keeper *keeper, const Machine *machine, gint64 delay, const char *reason) {
+    loop_enqueue_job(&keeper->machine, &(Job){machine->meta.name, place_of(keeper, machine), delay}, reason);
+}
+
 void keeper_enqueue_machine(const Keeper *keeper, const Machine *machine, const char *reason) {
-    loop_enqueue_job(&keeper->machine, &(Job){.name = machine->meta.name, .place = place_of(keeper, machine)}, reason);
+    keeper_enqueue_machine_in(keeper, machine, 0, reason);
 }
 
 void keeper_enqueue_machines(const Keeper *keeper, GPtrArray *machines, const char *reason) {

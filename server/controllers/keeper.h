@@ -23,6 +23,7 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, Watch
 void keeper_free(Keeper *keeper);
 
 void keeper_enqueue_machine(const Keeper *keeper, const Machine *machine, const char *reason);
+void keeper_enqueue_machine_in(const Keeper *keeper, const Machine *machine, gint64 delay, const char *reason);
 void keeper_enqueue_machines(const Keeper *keeper, GPtrArray *machines, const char *reason); /* takes `machines` */
 void keeper_enqueue_shoot(Keeper *keeper, Shoot *shoot, const char *reason);                 /* all that it has */
 void keeper_enqueue_users_of_target(Keeper *keeper, Shoot *shoot, const char *reason);
@@ -48,7 +49,7 @@ void sightings_review(Keeper *keeper, const char *reason);
 Carry carry_of(Shoot *shoot, const Machine *machine, const MachineClass *class, const Edition *edition);
 void gauges_update(Keeper *keeper);
 void stuck_gauge_update(Keeper *keeper);
-void watches_on_node(Keeper *keeper, const Shoot *shoot, const Node *old, const Node *now);
+void watches_on_node(Keeper *keeper, Shoot *shoot, const Node *old, const Node *now);
 const char *prober_namespace(const Keeper *keeper); /* but in a seed, one probe speaks for all namespaces */
 void prober_enqueue(Keeper *keeper, const char *namespace, gint64 delay);
 

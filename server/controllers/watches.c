@@ -4,6 +4,8 @@
 #include "server/controllers/keeper.h"
 #include "server/kube/watcher.h"
 
+#define LONGEST_NODE_DELAY MINUTE
+
 /* A lost class's history lasts while it has Machines, so the first and the last of them matter. */
 static void note_use_of_class(Keeper *keeper, const Machine *machine, size_t count, const char *reason) {
     const char *namespace = machine->meta.namespace;
@@ -66,13 +68,22 @@ static void on_class(void *data, const void *before, const void *after) {
         keeper_request_sweep(&keeper->stand_in_sweep, namespace, "stand-in");
 }
 
-void watches_on_node(Keeper *keeper, const Shoot *shoot, const Node *old, const Node *now) {
+/* A flood runs up no debt beyond the longest delay. */
+static gint64 pace_node_change(Shoot *shoot) {
+    RateLimit limit = shoot->node_changes;
+    gint64 delay = rate_limit_reserve(&limit, false, g_get_monotonic_time());
+    if (delay <= LONGEST_NODE_DELAY)
+        shoot->node_changes = limit;
+    return delay;
+}
+
+void watches_on_node(Keeper *keeper, Shoot *shoot, const Node *old, const Node *now) {
     const Object *either = now ? &now->meta : &old->meta;
     g_autoptr(GPtrArray) machines = store_find(keeper->caches->machines, BY_NODE, shoot->namespace, either->name);
     for (guint i = 0; i < machines->len; i++) {
         const char *reason = trigger_of_node(old, now, machines->pdata[i]);
         if (reason)
-            keeper_enqueue_machine(keeper, machines->pdata[i], reason);
+            keeper_enqueue_machine_in(keeper, machines->pdata[i], pace_node_change(shoot), reason);
     }
 }
 

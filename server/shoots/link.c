@@ -5,6 +5,10 @@
 
 #define NODES_PER_PAGE 50
 
+/* A change costs requests to the seed, whose rate limit all shoots share. */
+#define NODE_CHANGES_PER_SECOND 5
+#define NODE_CHANGES_AT_ONCE 100
+
 struct Link {
     Shoot *shoot;
     const DiscoveryListener *listener;
@@ -60,6 +64,7 @@ Link *link_new(const char *namespace, Registry *registry, Watcher *watcher, cons
     Shoot *shoot = shoot_new(namespace, registry->clusters, registry->caches, &registry->tickets);
     *link = (Link){.shoot = shoot, .listener = listener, .name = g_strconcat("nodes/", namespace, NULL)};
     give_client(shoot, options);
+    shoot->node_changes = rate_limit_new(NODE_CHANGES_PER_SECOND, NODE_CHANGES_AT_ONCE);
     shoot->nodes = store_new((const size_t[STORE_MAX_INDEXES])NODE_INDEXES, on_node, link);
     link->watch = watcher_add_one_of_many(
         watcher, &(InformerSpec){.name = link->name,

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import time
 
 import pytest
 
@@ -307,6 +308,21 @@ def test_shoot_with_too_many_bytes_of_nodes_loses_its_cache_and_no_other_does(se
     seed.keeper.wait_log("limit of 4 MiB")
     wait_for(lambda: not a.metric("shoot_watch_up"))
     assert b.metric("shoot_watch_up")
+
+
+def test_flood_of_node_changes_is_paced_and_the_last_one_counts(seed, planes):
+    keeper = seed.start("--kube-api-qps=0")
+    shoot = served(seed, "shoot-a", planes[0])
+    ((machine, node),) = twin_machines([shoot])
+    shoot.nodes.annotate(node, {o.PRESERVE: "now"})
+    shoot.preserve(machine, node, "Running")
+    before, started = keeper.metric("reconciles_total", controller="machine"), time.monotonic()
+    for _ in range(150):
+        for taints in ([{"key": "deployment.machine.sapcloud.io/prefer-no-schedule", "effect": "NoSchedule"}], None):
+            shoot.nodes.patch(node, {"spec": {"taints": taints}})
+    assert keeper.metric("reconciles_total", controller="machine") - before < 120 + 5 * (time.monotonic() - started)
+    shoot.nodes.annotate(node, {o.PRESERVE: "false"})
+    shoot.wait_until(node, lambda found: not o.is_cordoned(found), 70)
 
 
 def test_shoots_that_never_answer_delay_no_other_and_leave_nothing_behind(seed, planes):
