@@ -92,6 +92,7 @@ void *provision_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy
     g_autofree char *objects = json_string(json_get(data, OBJECTS_KEY));
     Provision provision = {.is_ours = json_is(json_get(metadata.labels, LABEL_MANAGED_BY), KEEPER_NAME),
                            .is_in_shape = is_in_shape(object, metadata.name),
+                           .token_refused_at = time_from_json(json_get(metadata.annotations, ANNOTATION_TOKEN_REFUSED)),
                            .objects = hash_of(objects, strlen(objects)),
                            .is_applied = is_applied(status, metadata.generation),
                            .is_unconfirmed = json_get(metadata.annotations, ANNOTATION_UNCONFIRMED).start != NULL};

@@ -33,8 +33,9 @@ typedef struct {
     bool is_in_shape;   /* it has the labels and references by which Gardener knows what to do with it */
     const char *owners; /* a JSON array */
 
-    const char *token, *ca; /* of the access Secret, in base64 */
-    Hash objects;           /* of the other Secret's data */
+    const char *token, *ca;  /* of the access Secret, in base64 */
+    gint64 token_refused_at; /* as last noted on it */
+    Hash objects;            /* of the other Secret's data */
 
     const char *bundle;  /* names the CA bundle that the ManagedResource is to bring */
     bool is_applied;     /* gardener-resource-manager has done so */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define THE_CLUSTER 1
+#define REFUSAL_INTERVAL MINUTE /* between two notes that the token is refused */
 
 static void remove_if_ours(const Provision *provision, const char *cause, Plan *plan) {
     if (!provision || !provision->is_ours || provision->meta.deleted_at)
@@ -35,6 +36,17 @@ static cJSON *begin_write(const ProvisionFacts *facts, const Provision *stored, 
     plan_because(plan, REASON_PROVISIONED, "%s it, for %s mode", stored ? "Updating" : "Creating",
                  mode_name(facts->standing.mode));
     return body;
+}
+
+/* gardener-resource-manager checks a token when its Secret changes, and otherwise only when it is nearly expired. */
+static bool write_access(const ProvisionFacts *facts, Plan *plan) {
+    bool is_refused = facts->access && facts->token_refused_at > facts->access->token_refused_at + REFUSAL_INTERVAL;
+    cJSON *body = begin_write(facts, facts->access, ACCESS_SECRET, !is_refused, plan);
+    if (body && is_refused) {
+        patch_annotation(body, ANNOTATION_TOKEN_REFUSED, time_format(facts->token_refused_at).text);
+        plan_because(plan, REASON_PROVISIONED, "Asking for a new token, since the shoot refuses this one");
+    }
+    return body != NULL;
 }
 
 static bool write_objects(const ProvisionFacts *facts, Plan *plan) {
@@ -75,7 +87,7 @@ void provision_decide(const ProvisionFacts *facts, Plan *plan) {
     }
     if (!facts->registration)
         return;
-    if (begin_write(facts, facts->access, ACCESS_SECRET, true, plan))
+    if (write_access(facts, plan))
         return;
     if (write_objects(facts, plan))
         return;

@@ -12,6 +12,7 @@ typedef struct {
     Standing standing;
     const Provision *access, *objects, *resource;
     const Registration *registration; /* NULL while our bundle or the owner is not known */
+    gint64 token_refused_at;          /* the last time, or 0 */
 } ProvisionFacts;
 
 /* If the step `rests_on` anything, that is the Cluster. */

@@ -62,9 +62,14 @@ static bool provision_reconcile(void *data, Work *work, GError **error) {
     bool is_known = seed_registration(seed, &registration) && bundle;
     G_GNUC_UNUSED g_autoptr(Object) owner = (Object *)registration.owner;
     registration.bundle = bundle;
-    ProvisionFacts facts = {work->namespace, discovery_standing(discovery, work->namespace, NULL),
-                            access,          objects,
-                            resource,        is_known ? &registration : NULL};
+    g_autoptr(Shoot) shoot = registry_find(discovery->registry, work->namespace);
+    ProvisionFacts facts = {.namespace = work->namespace,
+                            .standing = discovery_standing(discovery, work->namespace, NULL),
+                            .access = access,
+                            .objects = objects,
+                            .resource = resource,
+                            .registration = is_known ? &registration : NULL,
+                            .token_refused_at = shoot ? shoot->token_refused_at : 0};
     g_auto(Plan) plan = {0};
     provision_decide(&facts, &plan);
     if (plan.rests_on) {

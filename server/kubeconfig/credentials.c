@@ -98,6 +98,7 @@ bool credentials_get(CredentialCache *cache, const KubeConfig *config, Sleeper *
 }
 
 void credentials_reject(CredentialCache *cache, const Credentials *rejected) {
+    cache->was_rejected = true;
     HOLD(&cache->lock);
     if (cache->current.serial == rejected->serial)
         cache->current.stale_at = 0;

@@ -23,6 +23,7 @@ typedef struct {
     bool refreshing;
     const char *why_none; /* for a cache that is given its credentials: the error while it has none */
     Credentials current;
+    atomic_bool was_rejected; /* for whoever gives the credentials to read and reset, without the lock */
 } CredentialCache;
 
 /* Copies out the current credentials, first reading files or running the plugin if they are stale. */

@@ -145,6 +145,8 @@ static void on_filled(void *data) {
 
 bool discovery_has_begun(const Discovery *discovery) { return discovery->begun_at != G_MAXINT64; }
 
+static void tend_link(G_GNUC_UNUSED void *namespace, void *link, G_GNUC_UNUSED void *data) { link_tend(link); }
+
 /* No event tells that a Lease has run out. */
 void discovery_tend(Discovery *discovery, bool leads) {
     HOLD(&discovery->lock);
@@ -154,6 +156,7 @@ void discovery_tend(Discovery *discovery, bool leads) {
         return;
     if (has_changed)
         refresh_all(discovery);
+    g_hash_table_foreach(discovery->links, tend_link, NULL);
     g_autoptr(GPtrArray) leases = store_all(discovery->leases);
     for (guint i = 0; i < leases->len; i++) {
         const SeenLease *lease = leases->pdata[i];

@@ -108,3 +108,10 @@ void link_follow(Link *link, const Provision *access) {
 }
 
 void link_retry(Link *link) { watch_switch(link->watch, link->is_on); }
+
+void link_tend(Link *link) {
+    if (!atomic_exchange(&link->shoot->target->credentials.was_rejected, false))
+        return;
+    link->shoot->token_refused_at = g_get_real_time();
+    link->listener->on_change(link->listener->data, link->shoot->namespace);
+}

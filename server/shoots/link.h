@@ -28,3 +28,5 @@ Shoot *link_shoot(const Link *link);
 /* Connects with what that Secret holds. With NULL there is no connection, and requests fail at once. */
 void link_follow(Link *link, const Provision *access);
 void link_retry(Link *link); /* cuts a back-off short */
+
+void link_tend(Link *link); /* about once a second */

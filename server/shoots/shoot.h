@@ -33,7 +33,8 @@ typedef struct {
     KubeConfig *own_config;
     _Atomic ShootState state;
     InformerHealth watch;
-    RateLimit node_changes; /* of those that enqueue a Machine; its informer's alone */
+    _Atomic gint64 token_refused_at; /* by the wall clock */
+    RateLimit node_changes;          /* of those that enqueue a Machine; its informer's alone */
 
     _Atomic Reach reach[WEBHOOK_COUNT]; /* as last probed in this term */
     char *probe_fault;                  /* the prober's alone */

@@ -71,6 +71,17 @@ def test_shoot_gets_all_from_a_namespace_and_a_cluster_and_its_twin_is_untouched
     site.wait_until(site.resource, lambda found: condition(found, "ResourcesHealthy") == "True")
     site.cli("check")
 
+    token = site.api.get(site.access)["data"]["token"]
+    site.api.delete(site.resource)  # the ServiceAccount goes with it, and comes back as another
+
+    def is_renewed():
+        seed.router.cut_off(site.ns)  # an open watch outlasts its token
+        seed.router.ports[site.ns] = planes[0].port
+        return site.api.get(site.access)["data"]["token"] != token
+
+    wait_for(is_renewed, 120, 3)
+    site.wait_served()
+
     assert "not a valid value" in refusal(lambda: site.nodes.annotate(node, {o.PRESERVE: "typo"}))
     site.nodes.patch(node, o.CORDON)
     assert o.is_cordoned(site.mcm_nodes.patch(node, o.UNCORDON))
