@@ -4,7 +4,7 @@
 
 #define MAX_VALUES 100   /* of a repeated flag; storing each copies those before it */
 #define MAX_FAILURES 100 /* 6 KiB, which are written every 2 s */
-#define MAX_SHOOTS 250   /* about 15 KiB, should none of them be well */
+#define MAX_SHOOTS 1000  /* a seed has 250 as a rule; each that is not well takes some 60 bytes */
 
 static const Reason FAILURES[] = {REASON_REQUEST_FAILED, REASON_RECORD_FAILED, REASON_TARGET_UNREACHABLE};
 static const char *const TARGETS[] = {"none", "same", "separate"}; /* by TargetPlace, and as in the chart */
@@ -47,14 +47,23 @@ cJSON *description_build(const Options *options, const char *scope, const Health
     return out;
 }
 
-void description_add_shoot(cJSON *description, const char *namespace, const Health *health) {
+void description_begin_shoots(cJSON *description) { cJSON_AddObjectToObject(description, "shoots"); }
+
+void description_add_shoot(cJSON *description, const char *namespace, const Health *health, bool is_probed) {
     if (cJSON_GetArraySize(cJSON_GetObjectItemCaseSensitive(description, "shoots")) >= MAX_SHOOTS)
         return;
-    if (!health->watches_nodes)
-        json_set_text(description, health->is_resting ? "resting" : "unwatched", "shoots", namespace, "nodes");
-    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
+    if (!health->watches_nodes) {
+        const char *why = health->is_unserved ? "unserved" : health->is_resting ? "resting" : "unwatched";
+        json_set_text(description, why, "shoots", namespace, "nodes");
+    }
+    bool is_untried = false;
+    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++) {
+        is_untried |= health->reach[webhook] == REACH_UNTRIED;
         if (health->reach[webhook] == REACH_NO)
             json_set(description, cJSON_CreateFalse(), "shoots", namespace, WEBHOOK_NAMES[webhook]);
+    }
+    if (is_untried && is_probed && health->watches_nodes)
+        json_set(description, cJSON_CreateTrue(), "shoots", namespace, "untried");
 }
 
 void description_add_failure(cJSON *description, const Object *machine, Reason reason) {
@@ -86,13 +95,18 @@ Health description_health(Json description) {
     return health;
 }
 
-Health description_health_in(Json description, const char *namespace) {
+Health description_health_in(Json description, const char *namespace, bool is_probed) {
     Health health = description_health(description);
-    Json shoot = json_at(description, "shoots", namespace), nodes = json_get(shoot, "nodes");
-    health.watches_nodes = !nodes.start;
+    Json shoots = json_get(description, "shoots"), shoot = json_get(shoots, namespace);
+    Json nodes = json_get(shoot, "nodes");
+    health.watches_nodes = shoots.start && !nodes.start;
     health.is_resting = json_is(nodes, "resting");
+    health.is_unserved = json_is(nodes, "unserved");
+    bool was_tried = is_probed && health.watches_nodes && !json_get(shoot, "untried").start;
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
-        health.reach[webhook] = json_get(shoot, WEBHOOK_NAMES[webhook]).start ? REACH_NO : REACH_UNTRIED;
+        health.reach[webhook] = json_get(shoot, WEBHOOK_NAMES[webhook]).start ? REACH_NO
+                                : was_tried                                   ? REACH_YES
+                                                                              : REACH_UNTRIED;
     return health;
 }
 

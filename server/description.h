@@ -12,7 +12,8 @@ typedef enum { TARGET_IS_NONE, TARGET_IS_CONTROL, TARGET_IS_SEPARATE } TargetPla
 typedef struct {
     TargetPlace target;
     bool watches_nodes;
-    bool is_resting; /* a shoot that is hibernated or leaving, and so is not expected to answer */
+    bool is_resting;  /* a shoot that is hibernated or leaving, and so is not expected to answer */
+    bool is_unserved; /* a namespace of a seed that its instance leaves alone */
     Validity certificate;
     Reach reach[WEBHOOK_COUNT];
 } Health;
@@ -23,15 +24,16 @@ cJSON *description_build(const Options *options, const char *scope, const Health
 /* Notes a Machine's reason if a command could not work it out, since it comes from the instance's own requests. */
 void description_add_failure(cJSON *description, const Object *machine, Reason reason);
 
-/* Notes a seed's shoot if it is not simply being watched. */
-void description_add_shoot(cJSON *description, const char *namespace, const Health *health);
+/* A seed's namespace is noted unless all is well with it. One in observe mode is not probed. */
+void description_begin_shoots(cJSON *description);
+void description_add_shoot(cJSON *description, const char *namespace, const Health *health, bool is_probed);
 
 /* The rest takes a Lease's description, which is absent if its holder is of the first release. */
 
 Health description_health(Json description);
-Health description_health_in(Json description, const char *namespace); /* of a seed's instance */
-Reason description_failure(Json description, const Object *machine);   /* REASON_SETTLED for none */
-bool description_covers(Json description, const char *namespace);      /* its Machines, that is */
+Health description_health_in(Json description, const char *namespace, bool is_probed); /* of a seed's instance */
+Reason description_failure(Json description, const Object *machine);                   /* REASON_SETTLED for none */
+bool description_covers(Json description, const char *namespace);                      /* its Machines, that is */
 
 /* Whether both do the same work, and may therefore share a Lease. An absent description fits any. */
 bool description_check_scope(Json ours, Json theirs, GError **error);

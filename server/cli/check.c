@@ -4,6 +4,7 @@
 #include "server/commands.h"
 
 #define EXPIRY_MARGIN (7 * DAY) /* as in the alert */
+#define RESTS "the shoot is hibernated or leaving"
 
 typedef enum { PASS, FAIL, SKIP } Result;
 
@@ -59,7 +60,9 @@ static void check_instance(Checks *checks) {
         return;
     }
     g_autofree char *version = json_excerpt(json_get(instance->description, "version"));
-    if (instance->description.start)
+    if (instance->health.is_unserved)
+        tell(checks, "instance", FAIL, "the one in %s " LEAVES_IT_ALONE, instance->lease->meta.namespace);
+    else if (instance->description.start)
         tell(checks, "instance", PASS, "version %s in namespace %s, in %s mode", version,
              instance->lease->meta.namespace, instance->options.mode);
     else
@@ -88,8 +91,8 @@ static Node *check_target(Checks *checks, KubeClient *target) {
     g_autoptr(GError) error = NULL;
     if (target)
         kube_list_each(target, QUERY(KIND_NODE), keep_first, &node, NULL, &error);
-    if (instance_tells && health->is_resting)
-        tell(checks, "target", SKIP, "the shoot is hibernated or leaving");
+    if (instance_tells && (health->is_resting || health->is_unserved))
+        tell(checks, "target", SKIP, "%s", health->is_resting ? RESTS : "the namespace is not served");
     else if (instance_tells && !health->watches_nodes)
         tell(checks, "target", FAIL, "the leader cannot watch the Nodes; WatchFailed in its log says why");
     else if (error && !(instance_tells && kube_error_is_refusal(error)))
@@ -107,6 +110,8 @@ static void check_mcm(Checks *checks) {
     const WatchedLease *mcm = scene_mcm(checks->scene, checks->instance, checks->scene->namespace);
     if (!mcm)
         tell(checks, "mcm-lease", SKIP, "--mcm-lease=none assumes that MCM is alive");
+    else if (checks->instance->health.is_resting)
+        tell(checks, "mcm-lease", SKIP, RESTS);
     else if (mcm->fault)
         tell_error(checks, "mcm-lease", mcm->fault);
     else if (leases_state(mcm) == MCM_ALIVE)

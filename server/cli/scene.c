@@ -159,23 +159,27 @@ static Mode mode_in(Scene *scene, const Instance *instance, const char *namespac
     return mode_by_label(found ? found->mode : "", &instance->policy);
 }
 
+static Json latest_description(const Instance *instance) {
+    const Lease *renewed = instance->watched ? instance->watched->lease : NULL;
+    return renewed ? json_trusted(renewed->description) : instance->description;
+}
+
+static bool leaves_alone(const Instance *instance, const char *namespace) {
+    return instance->policy.seed && description_health_in(latest_description(instance), namespace, false).is_unserved;
+}
+
 /* The copy borrows from the instance. */
 static const Instance *in_shoot(Scene *scene, const Instance *instance, const char *namespace) {
     Instance *copy = g_hash_table_lookup(scene->shoots, namespace);
     if (!copy) {
-        Mode mode = mode_in(scene, instance, namespace);
-        Json description = instance->watched && instance->watched->lease
-                               ? json_trusted(instance->watched->lease->description)
-                               : instance->description;
+        Mode mode = leaves_alone(instance, namespace) ? MODE_OFF : mode_in(scene, instance, namespace);
         copy = g_memdup2(instance, sizeof *instance);
         copy->policy.state_namespace = g_string_chunk_insert(scene->texts, namespace);
         copy->policy.observe = mode != MODE_ENFORCE;
         copy->options.mode = mode_name(mode);
-        copy->health = description_health_in(description, namespace);
+        copy->health = description_health_in(latest_description(instance), namespace, mode == MODE_ENFORCE);
+        copy->health.is_unserved = mode == MODE_OFF;
         g_hash_table_insert(scene->shoots, (char *)copy->policy.state_namespace, copy);
-        if (mode == MODE_OFF)
-            remarks_add(&scene->remarks, REMARK_NOTE, *scene->namespace ? NULL : namespace,
-                        "the label " LABEL_MODE " is off");
     }
     return copy;
 }
@@ -190,7 +194,9 @@ const Instance *scene_instance(Scene *scene, const char *namespace) {
             continue;
         int rank = 2 * (instance_state(instance) != KEEPER_IS_DOWN) +
                    !json_is(json_get(instance->description, "namespace"), "");
-        if (rank > best_rank) {
+        if (leaves_alone(instance, namespace))
+            rank = -1;
+        if (best == scene->absent || rank > best_rank) {
             best = instance;
             best_rank = rank;
         }
@@ -216,6 +222,10 @@ Target scene_target(const Scene *scene, const Instance *instance) {
 
 static void remark_on_instance(Remarks *remarks, const Instance *instance, const char *where) {
     KeeperState state = instance_state(instance);
+    if (instance->health.is_unserved) {
+        remarks_add(remarks, REMARK_NOTE, where, "the seed's mcm-keeper " LEAVES_IT_ALONE);
+        return;
+    }
     if (state == KEEPER_NOT_FOUND)
         remarks_add(remarks, REMARK_NOTE, where,
                     "no mcm-keeper was found, so the flags of this command stand in for its own");

@@ -9,6 +9,8 @@
 #include "server/description.h"
 
 #define PLUGIN_MANAGER "kubectl-" KEEPER_NAME /* the loop's own field manager would not be stamped */
+#define LEAVES_IT_ALONE                                                                                                \
+    "leaves this namespace alone: it has no shoot with workers, an instance of its own, or " LABEL_MODE "=off"
 #define NAME_THE_TARGET "for one namespace, name their cluster with --target-kubeconfig or --target-context"
 
 /* The mcm-keeper that serves a namespace, with the settings to decide by. */

@@ -36,7 +36,7 @@ static void read_reach(Health *health, const Shoot *shoot) {
         health->reach[webhook] = shoot->reach[webhook];
 }
 
-static void describe_shoots(Registry *registry, cJSON *description) {
+static void describe_failures(Registry *registry, cJSON *description) {
     g_autoptr(GPtrArray) shoots = registry_list(registry);
     for (guint i = 0; i < shoots->len; i++) {
         Shoot *shoot = shoots->pdata[i];
@@ -45,11 +45,19 @@ static void describe_shoots(Registry *registry, cJSON *description) {
             const Deletion *deletion = deletions->pdata[j];
             description_add_failure(description, &deletion->machine->meta, deletion->reason);
         }
-        Health health = {.watches_nodes = shoot->watch.is_up,
-                         .is_resting = shoot->state != SHOOT_AWAKE && !shoot->watch.is_up};
+    }
+}
+
+static void describe_shoots(const Discovery *discovery, cJSON *description) {
+    description_begin_shoots(description);
+    g_autoptr(GPtrArray) namespaces = store_all(discovery->namespaces);
+    for (guint i = 0; i < namespaces->len; i++) {
+        const char *name = ((const Object *)namespaces->pdata[i])->name;
+        g_autoptr(Shoot) shoot = registry_find(discovery->registry, name);
+        Health health = {.is_unserved = !shoot, .watches_nodes = shoot && shoot->watch.is_up};
+        health.is_resting = shoot && shoot->state != SHOOT_AWAKE && !health.watches_nodes;
         read_reach(&health, shoot);
-        if (shoot->policy.seed)
-            description_add_shoot(description, shoot->namespace, &health);
+        description_add_shoot(description, name, &health, shoot && !shoot->policy.observe);
     }
 }
 
@@ -70,7 +78,9 @@ static char *describe(void *data) {
     }
     g_autoptr(cJSON) description = description_build(manager->options, clusters->policy.namespace, &health);
     if (loop_leads(manager->loop))
-        describe_shoots(manager->actor.registry, description);
+        describe_failures(manager->actor.registry, description);
+    if (manager->seed && discovery_has_begun(seed_discovery(manager->seed)))
+        describe_shoots(seed_discovery(manager->seed), description);
     return cJSON_PrintUnformatted(description);
 }
 

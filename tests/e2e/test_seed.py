@@ -144,7 +144,7 @@ def test_shoot_hibernates_wakes_and_rotates_its_ca_and_token_without_a_restart(s
     assert [
         line for line in seed.keeper.probe("/metrics")[1].splitlines() if shoot.ns in line and "shoot_info" not in line
     ] == []
-    assert not seed.keeper.metric("orphans")
+    assert not seed.keeper.metric("orphans") and shoot.cli("check")
 
     shoot.nodes.delete(o.make("v1", "ServiceAccount", "kube-system", "mcm-keeper"))  # its token lapses
     shoot.target.rotate_ca()
@@ -218,6 +218,7 @@ def test_instance_for_one_namespace_is_left_alone_and_then_taken_over_without_a_
     own.keeper.stop()  # it is down, and still installed
     seed.settle()
     assert not shoot.api.get(shoot.resource) and not seed.keeper.metric("shoot_info")
+    assert "no replica of mcm-keeper is alive" in shoot.cli("status").stderr
     before = [own.api.get(obj) for obj in (cls, healthy)], own.histories(), own.snapshots()
 
     own.api.delete(o.make("apps/v1", "Deployment", own.ns, "mcm-keeper"))
@@ -247,6 +248,20 @@ def test_instance_without_the_chart_is_known_by_its_lease(seed, planes):
     seed.start()  # the Lease is still there, and still held
     shoot.wait_mode("enforce"), seed.settle()
     assert seed.writes() == before
+
+
+def test_commands_tell_what_the_leader_knows_of_each_namespace(seed, planes):
+    def check(namespace):
+        flags = f"--kubeconfig={seed.control.kubeconfig}", "-n", namespace, "--mcm-lease=none", "-ojson"
+        return {row["name"]: row["result"] for row in json.loads(cli("check", *flags, check=False).stdout)["checks"]}
+
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    assert check(shoot.ns)["cordons.nodes.mcm-keeper"] == "skip"  # it has no Node yet
+    assert (check("garden")["instance"], check("garden")["target"]) == ("fail", "skip")
+    shoot.add(shoot.nodes, o.make("v1", "Node", None, "n"))
+    shoot.sync(status={"hibernated": True}), shoot.wait_mode("enforce", "dozing"), shoot.sync()  # brings a probe
+    wait_for(lambda: check(shoot.ns)["cordons.nodes.mcm-keeper"] == "pass", 60)
 
 
 def test_replica_is_not_ready_until_it_knows_the_shoots(seed):
