@@ -125,6 +125,7 @@ static bool open_server(Server *server, Clusters *clusters, const char *client_c
                               .caches = &server->caches,
                               .before_scrape = update_metrics,
                               .knows_shoots = manager_knows_shoots,
+                              .is_key = manager_is_key,
                               .find_shoot = manager_find_shoot,
                               .data = server->manager};
     return listen_on_ports(server, client_ca, error);

@@ -69,8 +69,22 @@ static cJSON *list_of(cJSON *item) {
 
 static bool mutates(const Hook *hook) { return g_str_equal(hook->route, "/mutate"); }
 
-static cJSON *build_webhook(const Registration *registration, const Hook *hook, const char *path) {
-    g_autofree char *url = g_strconcat(registration->url, path, hook->route, NULL);
+ShortText registration_key(const char *secret, const char *namespace) {
+    g_autofree char *hmac =
+        g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)secret, strlen(secret), namespace, -1);
+    ShortText key = {0};
+    g_snprintf(key.text, sizeof key.text, "%.32s", hmac);
+    return key;
+}
+
+static char *path_of(const Registration *registration, const Hook *hook, const char *namespace) {
+    return g_strconcat(*namespace ? "/shoots/" : "", namespace, hook->route, "/",
+                       registration_key(registration->secret.text, namespace).text, NULL);
+}
+
+static cJSON *build_webhook(const Registration *registration, const Hook *hook, const char *namespace) {
+    g_autofree char *path = path_of(registration, hook, namespace);
+    g_autofree char *url = g_strconcat(registration->url, path, NULL);
     g_autofree char *bundle = g_base64_encode((const guchar *)registration->bundle, strlen(registration->bundle));
     cJSON *webhook = cJSON_CreateObject();
     json_set_text(webhook, hook->name, "name");
@@ -103,10 +117,10 @@ static cJSON *build_configuration(const Hook *hook, const char *name, cJSON *web
 }
 
 char *registration_shoot_objects(const Registration *registration, const char *namespace, Mode mode) {
-    g_autofree char *path = g_strconcat("/shoots/", namespace, NULL);
-    g_autoptr(cJSON) cordons = build_configuration(&CORDONS, IN_SHOOT, build_webhook(registration, &CORDONS, path));
+    g_autoptr(cJSON) cordons =
+        build_configuration(&CORDONS, IN_SHOOT, build_webhook(registration, &CORDONS, namespace));
     g_autoptr(cJSON) checks =
-        build_configuration(&NODE_CHECKS, IN_SHOOT, build_webhook(registration, &NODE_CHECKS, path));
+        build_configuration(&NODE_CHECKS, IN_SHOOT, build_webhook(registration, &NODE_CHECKS, namespace));
     g_autofree char *cordons_text = cJSON_PrintUnformatted(cordons);
     g_autofree char *checks_text = cJSON_PrintUnformatted(checks);
     return g_strjoin("\n---\n", ACCOUNT_AND_BINDING, mode == MODE_ENFORCE ? ENFORCING_ROLE : OBSERVING_ROLE,
@@ -136,7 +150,8 @@ static cJSON *build_seed_webhook(const Registration *registration, const Hook *h
     g_autofree char *service = service_of(registration, uri);
     if (!service)
         return webhook;
-    g_autofree char *path = g_strconcat(g_uri_get_path(uri), hook->route, NULL);
+    g_autofree char *ours = path_of(registration, hook, "");
+    g_autofree char *path = g_strconcat(g_uri_get_path(uri), ours, NULL);
     cJSON *client = cJSON_GetObjectItemCaseSensitive(webhook, "clientConfig");
     cJSON_DeleteItemFromObjectCaseSensitive(client, "url");
     json_set_text(client, service, "service", "name");

@@ -8,6 +8,7 @@
 typedef struct {
     const char *url; /* without a trailing slash */
     const char *own_namespace;
+    ShortText secret;    /* what the keys in our paths are made from */
     const char *bundle;  /* PEM */
     const Object *owner; /* a ClusterRole, or NULL for none */
 } Registration;
@@ -20,6 +21,9 @@ void registration_decide(const Registration *registration, Kind kind, const Whol
 
 /* The RBAC and the Node webhooks of one shoot, as a stream of documents. The caller frees it. */
 char *registration_shoot_objects(const Registration *registration, const char *namespace, Mode mode);
+
+/* The last segment of the paths that one API server calls: a shoot's, or with "" the seed's. Only that one knows it. */
+ShortText registration_key(const char *secret, const char *namespace);
 
 /* A label's value that tells one bundle from another. */
 ShortText registration_name_bundle(const char *bundle);

@@ -62,7 +62,7 @@ static void decide(const CertSecret *manager, const Configuration *configuration
     }
     Registration registration;
     if (!seed_registration(manager->seed, &registration)) {
-        g_set_error(error, KUBE_ERROR, seed_has_listed_owner(manager->seed) ? KUBE_ERROR_FAILED : KUBE_ERROR_CONFLICT,
+        g_set_error(error, KUBE_ERROR, seed_lacks_owner(manager->seed) ? KUBE_ERROR_FAILED : KUBE_ERROR_CONFLICT,
                     "the ClusterRole of --owner-role is not there, so nothing is installed");
         return;
     }
@@ -213,10 +213,10 @@ static void on_secret(void *data, G_GNUC_UNUSED const void *old, const void *now
     g_auto(CertificateSet) set = {0};
     g_autoptr(GError) error = NULL;
     certificate_secret_read(json_trusted(now ? ((const WholeObject *)now)->json : ""), &set, NULL);
+    if (manager->seed && now && set.bundle)
+        seed_set_certificates(manager->seed, ((const Object *)now)->uid, set.bundle);
     if (set.serving.certificate && !keypair_serve(&set.serving, manager->subject, &error))
         log_line(LOG_ERROR, manager->subject, "CertificateRejected", "%s", error->message);
-    if (manager->seed && set.bundle)
-        seed_set_bundle(manager->seed, set.bundle);
     sleeper_poke(&manager->sleeper);
 }
 

@@ -202,6 +202,10 @@ void manager_tend(Manager *manager) {
 
 bool manager_knows_shoots(void *data) { return discovery_has_begun(seed_discovery(((Manager *)data)->seed)); }
 
+bool manager_is_key(void *data, const char *namespace, const char *key) {
+    return seed_is_key(((Manager *)data)->seed, namespace, key);
+}
+
 bool manager_find_shoot(void *data, const char *namespace, bool *observes) {
     g_autoptr(Shoot) shoot = registry_find(((Manager *)data)->actor.registry, namespace);
     *observes = shoot && shoot->policy.observe;

@@ -24,6 +24,7 @@ void manager_tend(Manager *manager); /* about once a second */
 /* The rest is for the routes of a seed. `data` is the Manager. */
 
 bool manager_knows_shoots(void *data);
+bool manager_is_key(void *data, const char *namespace, const char *key);
 
 /* Whether the namespace is served, and how. */
 bool manager_find_shoot(void *data, const char *namespace, bool *observes);

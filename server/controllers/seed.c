@@ -4,6 +4,9 @@
 #include "server/log.h"
 #include "server/metrics.h"
 
+#include <openssl/crypto.h>
+#include <string.h>
+
 struct Seed {
     Keeper *keeper;
     const Options *options;
@@ -13,20 +16,33 @@ struct Seed {
     Store *owners; /* NULL without --owner-role */
     void (*on_owner)(void *data);
     void *on_owner_data;
-    Lock lock; /* guards bundle */
+    Lock lock;        /* guards the rest */
+    ShortText secret; /* the UID of the certificate Secret, which all replicas know and no shoot does */
     char *bundle;
 };
 
-bool seed_registration(const Seed *seed, Registration *registration) {
+static ShortText copy_secret(Seed *seed) {
+    HOLD(&seed->lock);
+    return seed->secret;
+}
+
+bool seed_registration(Seed *seed, Registration *registration) {
     g_autoptr(Object) owner = seed->owners ? store_get(seed->owners, "", seed->options->owner_role) : NULL;
-    bool is_known = !seed->owners || (owner && !owner->deleted_at);
+    ShortText secret = copy_secret(seed);
+    bool is_known = *secret.text && (!seed->owners || (owner && !owner->deleted_at));
     *registration = (Registration){.url = seed->url,
                                    .own_namespace = seed->keeper->clusters->policy.own_namespace,
+                                   .secret = secret,
                                    .owner = is_known ? object_ref(owner) : NULL};
     return is_known;
 }
 
-bool seed_has_listed_owner(const Seed *seed) { return store_is_filled(seed->owners); }
+bool seed_lacks_owner(Seed *seed) { return *copy_secret(seed).text && store_is_filled(seed->owners); }
+
+bool seed_is_key(Seed *seed, const char *namespace, const char *key) {
+    ShortText secret = copy_secret(seed), wanted = registration_key(secret.text, namespace);
+    return *secret.text && strlen(key) == strlen(wanted.text) && CRYPTO_memcmp(key, wanted.text, strlen(key)) == 0;
+}
 
 static char *copy_bundle(Seed *seed) {
     HOLD(&seed->lock);
@@ -128,16 +144,17 @@ void seed_follow_owner(Seed *seed, void (*listener)(void *data), void *data) {
     seed->on_owner_data = data;
 }
 
-static bool replace_bundle(Seed *seed, const char *bundle) {
+static bool replace_certificates(Seed *seed, const char *uid, const char *bundle) {
     HOLD(&seed->lock);
-    bool has_changed = g_strcmp0(seed->bundle, bundle) != 0;
+    bool has_changed = g_strcmp0(seed->bundle, bundle) != 0 || !g_str_equal(seed->secret.text, uid);
+    g_strlcpy(seed->secret.text, uid, sizeof seed->secret.text);
     g_free(seed->bundle);
     seed->bundle = g_strdup(bundle);
     return has_changed;
 }
 
-void seed_set_bundle(Seed *seed, const char *bundle) {
-    if (replace_bundle(seed, bundle))
+void seed_set_certificates(Seed *seed, const char *uid, const char *bundle) {
+    if (replace_certificates(seed, uid, bundle))
         enqueue_provisions(seed, "bundle");
 }
 

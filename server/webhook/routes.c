@@ -3,10 +3,8 @@
 #include "server/log.h"
 #include "server/metrics.h"
 #include "server/webhook/keypair.h"
+#include "server/webhook/route.h"
 
-#include <string.h>
-
-#define SHOOTS "/shoots/"
 #define COMPLAINT_INTERVAL SECOND          /* whoever can reach the port must not be able to fill the log */
 #define REMARK_INTERVAL (20 * MILLISECOND) /* nor must a shoot's administrators, by reviews that are denied */
 
@@ -19,22 +17,9 @@ static HttpReply text(unsigned code, const char *line) {
     return (HttpReply){code, NULL, g_strconcat(line, "\n", NULL)};
 }
 
-/* What a path asks for. */
-typedef struct {
-    const char *name; /* mutate or validate; NULL for neither */
-    char shoot[64];   /* a namespace; "" unless it is a shoot's path */
-} Route;
-
-static Route route_of(const Routes *routes, const char *path) {
-    Route route = {0};
-    if (routes->policy->seed && g_str_has_prefix(path, SHOOTS)) {
-        const char *namespace = path + strlen(SHOOTS);
-        size_t length = strcspn(namespace, "/");
-        g_strlcpy(route.shoot, namespace, MIN(length + 1, sizeof route.shoot));
-        path = length < sizeof route.shoot && text_is_object_name(route.shoot) ? namespace + length : "";
-    }
-    route.name = g_str_equal(path, "/mutate") ? "mutate" : g_str_equal(path, "/validate") ? "validate" : NULL;
-    return route;
+/* In a seed, whoever does not call with the seed's own key may be a shoot. */
+static bool is_trusted(const Routes *routes, const Route *route) {
+    return !routes->policy->seed || (!*route->shoot && routes->is_key(routes->data, "", route->key));
 }
 
 static bool is_due(_Atomic gint64 *last, gint64 now, gint64 interval) {
@@ -46,11 +31,12 @@ static bool is_due(_Atomic gint64 *last, gint64 now, gint64 interval) {
 
 /* A shoot's administrators can cause a refusal at will, so that must not page anybody. */
 static HttpReply refuse(Routes *routes, const HttpRequest *request, unsigned code, const char *cause) {
-    Route route = route_of(routes, request->path);
+    Route route = route_parse(request->path, routes->policy->seed);
     bool due = is_due(&routes->complained_at, request->started_at, COMPLAINT_INTERVAL);
-    log_line(due ? LOG_WARN : LOG_DEBUG, request->path, "BadRequest", "%s", cause);
+    log_line(due ? LOG_WARN : LOG_DEBUG, route.shown, "BadRequest", "%s", cause);
     metrics_add(METRIC_ADMISSION_REQUESTS,
-                LABELS(route.name, review_kind_name(REVIEW_OTHER), *route.shoot ? "refused" : "error"), 1);
+                LABELS(route.name, review_kind_name(REVIEW_OTHER), is_trusted(routes, &route) ? "error" : "refused"),
+                1);
     return text(code, cause);
 }
 
@@ -75,7 +61,7 @@ static void record(Routes *routes, const HttpRequest *request, const Route *rout
              : verdict->kept_cordon ? "CordonKept"
              : remark               ? "Warned"
                                     : "Reviewed",
-             "%s (%s for %.200s)", remark ? remark : verdict_name(verdict), request->path, user);
+             "%s (%s for %.200s)", remark ? remark : verdict_name(verdict), route->shown, user);
 }
 
 /* False for a review that is none of our business. A Node is one only on its shoot's path, which says whose it is. */
@@ -133,16 +119,18 @@ static HttpReply judge(Routes *routes, HttpRequest *request, const Route *route)
     return reply;
 }
 
-/* A connection has a thread, so a shoot's ends with its review. Those that are not served share one quota. */
+/* A connection has a thread, so a shoot's ends with its review. Callers without a shoot's key share one quota. */
 void routes_admit(void *data, HttpRequest *request) {
     Routes *routes = data;
-    Route route = route_of(routes, request->path);
-    if (!*route.shoot)
+    if (!routes->policy->seed)
         return;
-    bool observes;
+    Route route = route_parse(request->path, true);
+    if (is_trusted(routes, &route))
+        return;
     request->ends_connection = true;
-    request->ticket =
-        quota_take(&routes->quota, routes->find_shoot(routes->data, route.shoot, &observes) ? route.shoot : "");
+    if (*route.shoot)
+        request->ticket =
+            quota_take(&routes->quota, routes->is_key(routes->data, route.shoot, route.key) ? route.shoot : "");
     request->max_body = request->ticket ? MAX_SHOOT_BODY : 0;
 }
 
@@ -152,11 +140,14 @@ void routes_dismiss(void *routes, HttpRequest *request) {
 }
 
 HttpReply routes_admission(void *data, HttpRequest *request) {
-    Route route = route_of(data, request->path);
+    const Routes *routes = data;
+    Route route = route_parse(request->path, routes->policy->seed);
     if (!route.name)
         return text(404, "no such route; there are POST /mutate and POST /validate");
     if (!g_str_equal(request->method, "POST"))
         return text(405, "only POST is allowed");
+    if (!*route.shoot && request->ends_connection)
+        return refuse(data, request, 403, "in a seed, this route needs the key in the seed's webhook configurations");
     if (*route.shoot && !request->ticket)
         return refuse(data, request, 429,
                       "the shoot has the limit of " G_STRINGIFY(MAX_SHOOT_REVIEWS) " reviews in flight");

@@ -14,6 +14,7 @@ typedef struct {
 
     /* For a seed. */
     bool (*knows_shoots)(void *data);
+    bool (*is_key)(void *data, const char *namespace, const char *key);
     bool (*find_shoot)(void *data, const char *namespace, bool *observes);
     Quota quota;
 
@@ -24,8 +25,7 @@ typedef struct {
 } Routes;
 
 /* `data` is a Routes. */
-HttpReply routes_admission(void *data,
-                           HttpRequest *request); /* POST /mutate and /validate, also under /shoots/NAMESPACE */
+HttpReply routes_admission(void *data, HttpRequest *request); /* POST to a path of route.h */
 void routes_admit(void *data, HttpRequest *request);
 void routes_dismiss(void *data, HttpRequest *request);
 HttpReply routes_probes(void *data, HttpRequest *request); /* GET /metrics, /healthz, /readyz */

@@ -171,13 +171,13 @@ class Bench:
         review = json.dumps(
             o.review(o.merged(node, {"metadata": {"annotations": {o.PRESERVE: "typo"}}}), node)
         ).encode()
-        context = self.keeper.tls_context()
+        context, path = self.keeper.tls_context(), self.first.path("validate")
 
         def repeat(action):
             while not done.is_set():
                 succeeds(action)
 
-        actions = [lambda: self.keeper.post(f"/shoots/{name_of(shoot)}/validate", review, context)] * 8
+        actions = [lambda: self.keeper.post(path, review, context)] * 8
         actions.append(lambda: [self.target.admin.patch(node, change) for change in (o.CORDON, o.UNCORDON)])
         threads = [threading.Thread(target=repeat, args=[action]) for action in actions]
         for thread in threads:
@@ -198,7 +198,7 @@ class Bench:
             self.recover_one(shoot, 0, wait=False)
             self.api.delete(samples.machine(name_of(shoot), shoot * PER_SHOOT + 1))
         before, started = self.keeper.metric("admission_requests_total"), time.perf_counter()
-        with self.flood(51):
+        with self.flood(0):
             times = [(self.wake_one(shoot), self.recover_one(shoot, 1), time.sleep(1)) for shoot in range(100, 120)]
         rate = (self.keeper.metric("admission_requests_total") - before) / (time.perf_counter() - started)
         print(f"The flood had {rate:.0f} reviews a second")

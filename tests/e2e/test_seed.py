@@ -288,14 +288,15 @@ def test_only_the_leader_watches_nodes_and_any_replica_reviews(seed, planes):
 
 def test_shoots_path_takes_only_nodes_holds_no_thread_and_has_a_quota(seed, planes):
     keeper = seed.start()
-    served(seed, "shoot-a", planes[0]), served(seed, "shoot-b", planes[1])
-    node = o.make("v1", "Node", None, "n", metadata={"annotations": {o.PRESERVE: "typo"}})
+    path, other = (served(seed, f"shoot-{n}", plane).path("validate") for n, plane in zip("ab", planes, strict=True))
+    key, node = path.rpartition("/")[2], o.make("v1", "Node", None, "n", metadata={"annotations": {o.PRESERVE: "typo"}})
     assert keeper.post("/shoots/shoot-a/mutate", o.review(o.machine("shoot-b")))[0] == 400
     assert keeper.post("/shoots/shoot-a/validate", o.review(node | {"status": {"x": "x" * 2**20}}))[0] == 413
-    for path in ("/validate", "/shoots/shoot-unknown/validate"):
-        assert json.loads(keeper.post(path, o.review(node))[1])["response"]["allowed"]
-    for path in ("/shoots//validate", "/shoots/shoot-a", "/shoots/../validate", f"/shoots/{'a' * 64}/validate"):
-        assert keeper.post(path, o.review(node))[0] == 404
+    assert json.loads(keeper.post("/shoots/shoot-unknown/validate", o.review(node))[1])["response"]["allowed"]
+    for seeds in ("/mutate", "/validate/", f"/mutate/{key}"):
+        assert keeper.post(seeds, o.review(o.machine("shoot-b")))[0] == 403
+    for wrong in ("/shoots//validate", "/shoots/shoot-a", "/shoots/../validate", f"/shoots/{'a' * 64}/validate"):
+        assert keeper.post(wrong, o.review(node))[0] == 404
 
     threads = keeper.status("Threads")
     with contextlib.ExitStack() as stack:
@@ -304,13 +305,15 @@ def test_shoots_path_takes_only_nodes_holds_no_thread_and_has_a_quota(seed, plan
             connection.request("POST", "/shoots/shoot-a/validate", json.dumps(o.review(node)))
             assert connection.getresponse().read()
         wait_for(lambda: keeper.status("Threads") <= threads + 4)
-        for _ in range(16):
-            raw = socket.create_connection(("127.0.0.1", keeper.port))
-            stalled = stack.enter_context(keeper.tls_context().wrap_socket(raw, server_hostname="127.0.0.1"))
-            stalled.sendall(b"POST /shoots/shoot-a/validate HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{")
-        wait_for(lambda: keeper.post("/shoots/shoot-a/validate", o.review(node))[0] == 429)
-        assert keeper.post("/shoots/shoot-b/validate", o.review(node))[0] == 200
-    wait_for(lambda: keeper.post("/shoots/shoot-a/validate", o.review(node))[0] == 200)
+        for taken in (path, f"/shoots/shoot-b/validate/{key}"):
+            for _ in range(16):
+                raw = socket.create_connection(("127.0.0.1", keeper.port))
+                stalled = stack.enter_context(keeper.tls_context().wrap_socket(raw, server_hostname="127.0.0.1"))
+                stalled.sendall(f"POST {taken} HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{{".encode())
+            wait_for(lambda taken=taken: keeper.post(taken, o.review(node))[0] == 429)
+        assert keeper.post(other, o.review(node))[0] == 200
+    wait_for(lambda: keeper.post(path, o.review(node))[0] == 200)
+    assert key not in keeper.log
     assert not keeper.metric("admission_requests_total", verdict="error")
 
 

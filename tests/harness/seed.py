@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+from urllib.parse import urlsplit
 
 from . import objects as o
 from .api import Api
@@ -87,6 +88,11 @@ class ShootSite(Site):
         self.api.set_status(
             resource, {"observedGeneration": resource["metadata"]["generation"], "conditions": [applied]}
         )
+
+    def path(self, route):
+        """As the shoot's API server is told to call it."""
+        urls = [hook["clientConfig"]["url"] for obj in self.wanted_objects() for hook in obj.get("webhooks", [])]
+        return next(urlsplit(url).path for url in urls if f"/{route}/" in url)
 
     def metric(self, name, **labels):
         return self.keeper.metric(name, shoot_namespace=self.ns, **labels)

@@ -104,7 +104,7 @@ static bool end_is_right(const ProvisionFacts *facts, Provision *const stored[PA
 }
 
 static bool provision_row_holds(size_t *digits) {
-    Registration registration = {"https://keeper", "extension", BUNDLE, NULL};
+    Registration registration = {"https://keeper", "extension", {"secret"}, BUNDLE, NULL};
     Standing standing = {.mode = (Mode)unit_digit(digits, 3), .why_off = "it is off"};
     standing.state = (ShootState)unit_digit(digits, 4);
     ProvisionFacts facts = {"shoot", standing, .registration = unit_digit(digits, 2) ? &registration : NULL};
