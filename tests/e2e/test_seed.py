@@ -334,11 +334,18 @@ def test_flood_of_node_changes_is_paced_and_the_last_one_counts(seed, planes):
     ((machine, node),) = twin_machines([shoot])
     shoot.nodes.annotate(node, {o.PRESERVE: "now"})
     shoot.preserve(machine, node, "Running")
-    before, started = keeper.metric("reconciles_total", controller="machine"), time.monotonic()
-    for _ in range(150):
-        for taints in ([{"key": "deployment.machine.sapcloud.io/prefer-no-schedule", "effect": "NoSchedule"}], None):
+
+    def toggle(times, pause):
+        for taints in [
+            [{"key": "deployment.machine.sapcloud.io/prefer-no-schedule", "effect": "NoSchedule"}],
+            None,
+        ] * times:
             shoot.nodes.patch(node, {"spec": {"taints": taints}})
-    assert keeper.metric("reconciles_total", controller="machine") - before < 120 + 5 * (time.monotonic() - started)
+            time.sleep(pause)
+        return keeper.metric("reconciles_total", controller="machine"), time.monotonic()
+
+    (before, started), (after, ended) = toggle(80, 0), toggle(15, 0.08)
+    assert after - before <= 3 + 5 * (ended - started)
     shoot.nodes.annotate(node, {o.PRESERVE: "false"})
     shoot.wait_until(node, lambda found: not o.is_cordoned(found), 70)
 
