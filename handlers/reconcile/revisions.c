@@ -3,13 +3,13 @@
 #include "handlers/objects/changes.h"
 
 static bool has_content_of(const Revision *revision, const Revision *other) {
-    return other && g_str_equal(revision->fingerprint.hex, other->fingerprint.hex);
+    return g_str_equal(revision->fingerprint.hex, other->fingerprint.hex);
 }
 
 /* Numbers only rise, and a revision keeps its own where it can. */
 static void append(GArray *revisions, const Revision *revision) {
     const Revision *last = revisions_last(revisions);
-    if (has_content_of(revision, last))
+    if (last && has_content_of(revision, last))
         return;
     Revision numbered = *revision;
     numbered.number = MAX(revision->number, (last ? last->number : 0) + 1);
