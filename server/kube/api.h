@@ -32,7 +32,8 @@ GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error);
 /* The version that the collection has now, or NULL. The caller frees it. */
 char *kube_current_version(KubeClient *client, const Query *query, GError **error);
 
-#define SHORTEST_WATCH (5 * MINUTE) /* one that the server ends sooner has not timed out */
+/* One that the server ends sooner has not timed out. */
+gint64 kube_shortest_watch(const KubeClient *client);
 
 /* Asks for the changes after `version`, until the server ends the watch. */
 KubeStream *kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,

@@ -5,6 +5,8 @@
 
 #define MAX_RETRY_AFTER MINUTE /* so that one odd answer cannot halt us for long */
 #define MAX_WRITE_PAUSE (2 * SECOND)
+#define SMALLEST_UPLOAD_BUFFER 16384L /* libcurl sends a request through it, and keeps it for as long as the watch */
+#define SMALL_RECEIVE_BUFFER 2048L
 #define MAX_ATTEMPTS 3
 
 KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const Policy *policy, RateLimit limit,
@@ -53,7 +55,7 @@ static CURL *borrow_handle(KubeClient *client) {
 }
 
 static void return_handle(KubeClient *client, CURL *handle) {
-    if (client->keeps_no_connection) {
+    if (client->is_one_of_many) {
         curl_easy_cleanup(handle);
         return;
     }
@@ -141,7 +143,9 @@ KubeStream *kube_stream_open(KubeClient *client, const KubeRequest *request, GEr
     stream->request.max_response = client->max_bytes;
     stream->transfer = transfer_begin(stream->handle, client->config, &credentials, &client->stop, &stream->request,
                                       &stream->response);
-    curl_easy_setopt(stream->handle, CURLOPT_FORBID_REUSE, 1L); /* it would lie idle in the multi handle */
+    curl_easy_setopt(stream->handle, CURLOPT_UPLOAD_BUFFERSIZE, SMALLEST_UPLOAD_BUFFER);
+    if (client->is_one_of_many)
+        curl_easy_setopt(stream->handle, CURLOPT_BUFFERSIZE, SMALL_RECEIVE_BUFFER);
     stream->credentials.serial = credentials.serial;
     credentials_clear(&credentials);
     return stream;

@@ -11,7 +11,7 @@ typedef struct {
     const Policy *policy; /* for the views that it returns */
     gint64 timeout;       /* unless 0, for each request but a watch, in place of its own */
     size_t max_bytes;     /* unless 0, for one answer, and for the views of one list or cache */
-    bool keeps_no_connection;
+    bool is_one_of_many;  /* it then keeps no connection but its watch's, and that with small buffers */
     Sleeper stop;
     CredentialCache credentials;
 

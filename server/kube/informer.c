@@ -19,7 +19,7 @@ struct Informer {
     InformerHealth *health, own_health;
     char *version; /* where the next watch starts; NULL when a list is needed */
     bool version_is_in_doubt;
-    bool was_answered; /* the last watch */
+    bool was_answered, has_heard; /* the last watch; the second is an event */
     char *fault;
     GError *error; /* of informer_open */
     int failures, silences, attempts;
@@ -59,6 +59,7 @@ static void on_event(void *data, WatchEvent event, Json object) {
     g_free(informer->version);
     informer->version = json_string(json_at(object, "metadata", "resourceVersion"));
     informer->failures = informer->silences = 0;
+    informer->has_heard = true;
     if (event == WATCH_BOOKMARK)
         return;
     g_autoptr(Object) view = kube_parse(informer->spec.client, &informer->spec.query, object);
@@ -103,7 +104,7 @@ static bool check_version(Informer *informer, GError **error) {
 KubeStream *informer_open(Informer *informer) {
     const InformerSpec *spec = &informer->spec;
     GError **error = &informer->error;
-    informer->was_answered = false;
+    informer->was_answered = informer->has_heard = false;
     if (informer->version ? !check_version(informer, error) : !list(informer, error))
         return NULL;
     informer->opened_at = g_get_monotonic_time();
@@ -122,11 +123,13 @@ static Ending end_watch(Informer *informer, KubeStream *stream, CURLcode result,
     }
     informer->attempts = 0;
     gint64 lasted = g_get_monotonic_time() - informer->opened_at;
-    informer->version_is_in_doubt = !ended || lasted < SHORTEST_WATCH;
-    if (kube_error_is(*error, KUBE_ERROR_SILENT)) { /* no fault in itself; the next watch will tell */
+    bool has_timed_out = ended && lasted >= kube_shortest_watch(informer->spec.client);
+    bool was_silent = kube_error_is(*error, KUBE_ERROR_SILENT); /* no fault in itself; the next watch will tell */
+    if (was_silent)
         g_clear_error(error);
+    informer->version_is_in_doubt = !has_timed_out;
+    if (was_silent || (has_timed_out && !informer->has_heard))
         informer->version_is_in_doubt = ++informer->silences % SILENCES_PER_CHECK == 0;
-    }
     if (*error)
         kube_fail_to("watch", &informer->spec.query, error);
     if (lasted >= HEALTHY_WATCH)

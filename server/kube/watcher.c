@@ -27,7 +27,8 @@ struct Watch {
 
 struct Watcher {
     Multi *multi;
-    GPtrArray *watches; /* only the watcher's thread touches this */
+    GPtrArray *watches; /* only the watcher's thread touches these two */
+    gint64 checked_at; /* the streams, for silence */
     pthread_t thread;
     atomic_bool is_stopped;
     Lock lock; /* guards arrivals */
@@ -114,7 +115,7 @@ static void join_opener(Watch *watch) {
     watch->stage = WAITING;
 }
 
-static void move_on(Watch *watch) {
+static void move_on(Watch *watch, bool checks_streams) {
     if (watch->stage == OPENING && !watch->is_open)
         return;
     bool has_opened = watch->stage == OPENING;
@@ -125,7 +126,7 @@ static void move_on(Watch *watch) {
     } else if (has_opened && watch->stream) {
         multi_add(watch->watcher->multi, watch->stream->handle, watch);
         watch->stage = STREAMING;
-    } else if (has_opened || (watch->stage == STREAMING && !transfer_may_go_on(watch->stream->transfer))) {
+    } else if (has_opened || (checks_streams && watch->stage == STREAMING && !transfer_may_go_on(watch->stream->transfer))) {
         conclude(watch, CURLE_ABORTED_BY_CALLBACK);
     }
     if (atomic_exchange(&watch->is_hurried, false))
@@ -186,10 +187,14 @@ static gint64 open_those_due(Watcher *watcher, gint64 now) {
 
 static gint64 tend(Watcher *watcher) {
     take_in_arrivals(watcher);
+    gint64 now = g_get_monotonic_time();
+    bool checks_streams = now >= watcher->checked_at + SECOND;
+    if (checks_streams)
+        watcher->checked_at = now;
     for (guint i = watcher->watches->len; i-- > 0;) {
         Watch *watch = watcher->watches->pdata[i];
         bool is_retired = watch->is_retired;
-        move_on(watch);
+        move_on(watch, checks_streams);
         if (is_retired && watch->stage == WAITING)
             g_ptr_array_remove_index_fast(watcher->watches, i);
     }

@@ -55,7 +55,7 @@ static void give_client(Shoot *shoot, const Options *options) {
     shoot->target = kube_client_new("target", shoot->own_config, &shoot->policy,
                                     rate_limit_new(options->qps, options->burst), NULL);
     shoot->target->max_bytes = MAX_SHOOT_BYTES;
-    shoot->target->keeps_no_connection = true;
+    shoot->target->is_one_of_many = true;
 }
 
 Link *link_new(const char *namespace, Registry *registry, Watcher *watcher, const Options *options,

@@ -90,6 +90,7 @@ class Handler(BaseHTTPRequestHandler):
             if fault == "half":
                 return
         self.wfile.write(b"0\r\n\r\n")
+        self.close_connection = fault == "expired"  # its upstream is still streaming
 
     def forward(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
