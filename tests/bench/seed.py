@@ -34,7 +34,10 @@ PROFILE = {
 class Shoots(FaultProxy):
     def rewrite(self, path):
         _, namespace, rest = path.split("/", 2)
-        return f"/{rest}&labelSelector=shoot%3D{namespace}" if rest.startswith("api/v1/nodes?") else f"/{rest}"
+        if not rest.startswith("api/v1/nodes?"):
+            return f"/{rest}"
+        from_cache = "" if "watch=" in rest else "&resourceVersion=0"  # or each list reads all shoots' from etcd
+        return f"/{rest}&labelSelector=shoot%3D{namespace}{from_cache}"
 
     def node_lists(self):
         return sum(request.is_list_of("nodes") for request in self.requests)

@@ -39,6 +39,13 @@ def locate(obj, named=True):
     return path_of(plural, metadata.get("namespace"), metadata["name"] if named else None, obj["apiVersion"])
 
 
+def _has_news(sock):
+    """On an idle connection, that is its end. select() would fail with a thousand descriptors open."""
+    poll = select.poll()
+    poll.register(sock, select.POLLIN)
+    return poll.poll(0)
+
+
 class Api:
     """`agent` is also the field manager. After a call, `warnings` holds what the server warned of."""
 
@@ -50,7 +57,7 @@ class Api:
 
     def _connection(self):
         connection = getattr(self.local, "connection", None)
-        if not connection or not connection.sock or select.select([connection.sock], [], [], 0)[0]:
+        if not connection or not connection.sock or _has_news(connection.sock):
             connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=self.context, timeout=60)
             self.local.connection = connection
         return connection
