@@ -5,14 +5,13 @@
 #include <malloc.h>
 #include <string.h>
 
-#define TREE_NODE_COST 48
+#define INDEX_ENTRY_COST (2 * sizeof(void *)) /* an array grows by doubling */
 
-/* A tree of views in the order (namespace, field, name), so that equal fields are neighbours. */
+/* Views in the order (namespace, field, name), so that equal fields are neighbours. An array takes a sixth of a tree's
+ * memory. A change that leaves the field as it was moves nothing, and any other a few microseconds' worth. */
 typedef struct {
     size_t offset;
-    GTree *tree;
-    Object probe; /* stands for the first view with `probe_value` */
-    const char *probe_value;
+    GPtrArray *views;
 } Index;
 
 struct Store {
@@ -20,172 +19,235 @@ struct Store {
     void *data;
     atomic_bool filled;
     atomic_size_t cost;
-    Lock lock; /* guards the indexes; the first is by name, and owns the references */
+    Lock lock; /* guards the indexes' views; the first is by name, and owns the references */
     Index indexes[1 + STORE_MAX_INDEXES];
     size_t index_count;
 };
 
 typedef struct {
-    Object *old, *now; /* references */
-} Change;
+    const char *namespace, *value, *name;
+} Key;
 
-static const char *value_of(const Index *index, const Object *view) {
-    return view == &index->probe ? index->probe_value : G_STRUCT_MEMBER(const char *, view, (glong)index->offset);
+static Key key_of(const Index *index, const Object *view) {
+    return (Key){view->namespace, G_STRUCT_MEMBER(const char *, view, (glong)index->offset), view->name};
 }
 
-static int compare(const void *left, const void *right, void *index) {
-    const Object *a = left, *b = right;
-    int order = strcmp(a->namespace, b->namespace);
-    order = order ? order : strcmp(value_of(index, a), value_of(index, b));
-    return order ? order : strcmp(a->name, b->name);
+static int compare(Key a, Key b) {
+    int order = strcmp(a.namespace, b.namespace);
+    order = order ? order : strcmp(a.value, b.value);
+    return order ? order : strcmp(a.name, b.name);
 }
 
-static void add_index(Store *store, size_t offset) {
-    Index *index = &store->indexes[store->index_count++];
-    *index = (Index){.offset = offset, .tree = g_tree_new_with_data(compare, index), .probe.name = ""};
+static int in_order_of(const void *left, const void *right, void *index) {
+    return compare(key_of(index, *(const Object *const *)left), key_of(index, *(const Object *const *)right));
+}
+
+/* The place of the first view that does not come before `key`. */
+static guint place_of(const Index *index, Key key) {
+    guint low = 0, high = index->views->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (compare(key_of(index, index->views->pdata[middle]), key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static Object *look_up(const Index *by_name, const char *namespace, const char *name) {
+    Key key = {namespace, name, name};
+    guint place = place_of(by_name, key);
+    Object *view = place < by_name->views->len ? by_name->views->pdata[place] : NULL;
+    return view && compare(key_of(by_name, view), key) == 0 ? view : NULL;
+}
+
+static bool is_indexed(const Index *index, const Object *view) {
+    return view && (index->offset == INDEX_BY(Object, name) || *key_of(index, view).value);
 }
 
 Store *store_new(const size_t indexes[STORE_MAX_INDEXES], StoreListener *listener, void *data) {
     Store *store = g_new0(Store, 1);
     store->listener = listener;
     store->data = data;
-    add_index(store, INDEX_BY(Object, name));
+    store->indexes[store->index_count++] = (Index){INDEX_BY(Object, name), g_ptr_array_new()};
     for (size_t i = 0; i < STORE_MAX_INDEXES && indexes[i]; i++)
-        add_index(store, indexes[i]);
+        store->indexes[store->index_count++] = (Index){indexes[i], g_ptr_array_new()};
     return store;
 }
 
+/* Frees the arrays, and the references of the first. */
+static void release(Index *indexes, size_t count) {
+    g_ptr_array_set_free_func(indexes[0].views, object_unref);
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_unref(indexes[i].views);
+}
+
 void store_free(Store *store) {
-    for (GTreeNode *node = g_tree_node_first(store->indexes[0].tree); node; node = g_tree_node_next(node))
-        object_unref(g_tree_node_value(node));
-    for (size_t i = 0; i < store->index_count; i++)
-        g_tree_destroy(store->indexes[i].tree);
+    release(store->indexes, store->index_count);
     g_free(store);
 }
 
 size_t store_cost_of(const void *view) {
-    return view ? malloc_usable_size((void *)view) + (size_t)(1 + STORE_MAX_INDEXES) * TREE_NODE_COST : 0;
+    return view ? malloc_usable_size((void *)view) + (1 + STORE_MAX_INDEXES) * INDEX_ENTRY_COST : 0;
 }
 
 size_t store_cost(Store *store) { return store->cost; }
 
-/* Puts `now` in the place of whatever has the name of `key`. */
-static Change swap(Store *store, const Object *key, const Object *now) {
-    Object *old = g_tree_lookup(store->indexes[0].tree, key);
-    if (old == now)
-        return (Change){0};
+static void swap_in_index(Index *index, const Object *old, const Object *now) {
+    bool had_it = is_indexed(index, old), has_it = is_indexed(index, now);
+    if (had_it && has_it && compare(key_of(index, old), key_of(index, now)) == 0) {
+        index->views->pdata[place_of(index, key_of(index, old))] = (Object *)now;
+        return;
+    }
+    if (had_it)
+        g_ptr_array_remove_index(index->views, place_of(index, key_of(index, old)));
+    if (has_it)
+        g_ptr_array_insert(index->views, (int)place_of(index, key_of(index, now)), (Object *)now);
+}
+
+/* Puts `now` in the place of whatever has the name of `named`, and returns that with the store's reference. */
+static Object *swap(Store *store, const Object *named, const Object *now) {
+    HOLD(&store->lock);
+    Object *old = look_up(store->indexes, named->namespace, named->name);
     store->cost += store_cost_of(now) - store_cost_of(old);
+    for (size_t i = 0; i < store->index_count; i++)
+        swap_in_index(&store->indexes[i], old, now);
+    object_ref(now);
+    return old;
+}
+
+static void announce(Store *store, const Object *old, const Object *now) {
+    if (store->listener && old != now)
+        store->listener(store->data, old, now);
+}
+
+void store_put(Store *store, const void *view) {
+    g_autoptr(Object) old = swap(store, view, view);
+    announce(store, old, view);
+}
+
+void store_remove(Store *store, const void *view) {
+    g_autoptr(Object) old = swap(store, view, NULL);
+    announce(store, old, NULL);
+}
+
+static Index build_index(size_t offset, GPtrArray *views) {
+    Index index = {offset, g_ptr_array_sized_new(views->len)};
+    for (guint i = 0; i < views->len; i++)
+        if (is_indexed(&index, views->pdata[i]))
+            g_ptr_array_add(index.views, views->pdata[i]);
+    g_ptr_array_sort_with_data(index.views, in_order_of, &index);
+    return index;
+}
+
+/* The sort is stable, so of namesakes the last stays. */
+static Index build_index_by_name(GPtrArray *views) {
+    Index index = build_index(INDEX_BY(Object, name), views);
+    void **all = index.views->pdata;
+    guint kept = 0;
+    for (guint i = 0; i < index.views->len; i++)
+        if (i + 1 == index.views->len || in_order_of(&all[i], &all[i + 1], &index) != 0)
+            all[kept++] = object_ref(all[i]);
+    g_ptr_array_set_size(index.views, (int)kept);
+    return index;
+}
+
+static void exchange(Store *store, Index *indexes, size_t cost, bool is_filled) {
+    HOLD(&store->lock);
     for (size_t i = 0; i < store->index_count; i++) {
-        Index *index = &store->indexes[i];
-        if (old)
-            g_tree_remove(index->tree, old);
-        if (now && (i == 0 || *value_of(index, now)))
-            g_tree_insert(index->tree, (Object *)now, (Object *)now);
+        GPtrArray *old = store->indexes[i].views;
+        store->indexes[i].views = indexes[i].views;
+        indexes[i].views = old;
     }
-    return (Change){old, object_ref(object_ref(now))}; /* one for the store, one for the change */
+    store->cost = cost;
+    store->filled = is_filled;
 }
 
-static void announce(Store *store, Change change) {
-    if (store->listener && (change.old || change.now))
-        store->listener(store->data, change.old, change.now);
-    object_unref(change.old);
-    object_unref(change.now);
+/* Gives the store that content, and `indexes` the old. */
+static void refill(Store *store, GPtrArray *views, bool is_filled, Index indexes[1 + STORE_MAX_INDEXES]) {
+    indexes[0] = build_index_by_name(views);
+    for (size_t i = 1; i < store->index_count; i++)
+        indexes[i] = build_index(store->indexes[i].offset, indexes[0].views);
+    size_t cost = 0;
+    for (guint i = 0; i < indexes[0].views->len; i++)
+        cost += store_cost_of(indexes[0].views->pdata[i]);
+    exchange(store, indexes, cost, is_filled);
 }
 
-static Change swap_locked(Store *store, const Object *key, const Object *now) {
-    HOLD(&store->lock);
-    return swap(store, key, now);
-}
-
-void store_put(Store *store, const void *view) { announce(store, swap_locked(store, view, view)); }
-
-void store_remove(Store *store, const void *view) { announce(store, swap_locked(store, view, NULL)); }
-
-static void swap_all(Store *store, GPtrArray *views, GArray *changes) {
-    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) vanished = g_ptr_array_new();
-    HOLD(&store->lock);
-    for (guint i = 0; i < views->len; i++) {
-        Change change = swap(store, views->pdata[i], views->pdata[i]);
-        g_hash_table_add(listed, views->pdata[i]);
-        if (change.now)
-            g_array_append_val(changes, change);
-    }
-    for (GTreeNode *node = g_tree_node_first(store->indexes[0].tree); node; node = g_tree_node_next(node))
-        if (!g_hash_table_contains(listed, g_tree_node_value(node)))
-            g_ptr_array_add(vanished, g_tree_node_value(node));
-    for (guint i = 0; i < vanished->len; i++) {
-        Change change = swap(store, vanished->pdata[i], NULL);
-        g_array_append_val(changes, change);
-    }
-    store->filled = true;
-}
-
+/* Only this thread writes, so it reads without the lock. */
 void store_replace(Store *store, GPtrArray *views) {
-    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(Change));
-    swap_all(store, views, changes);
-    for (guint i = 0; i < changes->len; i++)
-        announce(store, g_array_index(changes, Change, i));
+    Index old[1 + STORE_MAX_INDEXES];
+    refill(store, views, true, old);
+    const Index *now = store->indexes;
+    for (guint i = 0; i < now->views->len; i++) {
+        const Object *view = now->views->pdata[i];
+        announce(store, look_up(old, view->namespace, view->name), view);
+    }
+    for (guint i = 0; i < old->views->len; i++) {
+        const Object *view = old->views->pdata[i];
+        if (!look_up(now, view->namespace, view->name))
+            announce(store, view, NULL);
+    }
+    release(old, store->index_count);
 }
 
 void store_empty(Store *store) {
-    HOLD(&store->lock);
-    store->filled = false;
-    for (GTreeNode *first; (first = g_tree_node_first(store->indexes[0].tree));)
-        object_unref(swap(store, g_tree_node_value(first), NULL).old);
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    Index old[1 + STORE_MAX_INDEXES];
+    refill(store, none, false, old);
+    release(old, store->index_count);
 }
 
 bool store_is_filled(Store *store) { return store && store->filled; }
 
 void *store_get(Store *store, const char *namespace, const char *name) {
     HOLD(&store->lock);
-    return object_ref(g_tree_lookup(store->indexes[0].tree, &(Object){.namespace = namespace, .name = name}));
+    return object_ref(look_up(store->indexes, namespace, name));
 }
 
-static size_t scan(Store *store, size_t offset, const char *namespace, const char *value, size_t limit,
+static size_t scan(Store *store, size_t offset, const char *namespace, const char *value, bool is_prefix, size_t limit,
                    GPtrArray *found) {
+    size_t length = strlen(value) + !is_prefix, count = 0;
     HOLD(&store->lock);
-    Index *index = store->indexes;
+    const Index *index = store->indexes;
     while (index->offset != offset)
         index++;
-    index->probe.namespace = namespace;
-    index->probe_value = value;
-    size_t count = 0;
-    for (GTreeNode *node = g_tree_lower_bound(index->tree, &index->probe); node && count < limit;
-         node = g_tree_node_next(node), count++) {
-        const Object *view = g_tree_node_value(node);
-        if (!g_str_equal(view->namespace, namespace) || !g_str_equal(value_of(index, view), value))
+    for (guint i = place_of(index, (Key){namespace, value, ""}); i < index->views->len && count < limit; i++, count++) {
+        Key key = key_of(index, index->views->pdata[i]);
+        if (!g_str_equal(key.namespace, namespace) || strncmp(key.value, value, length) != 0)
             break;
         if (found)
-            g_ptr_array_add(found, object_ref(view));
+            g_ptr_array_add(found, object_ref(index->views->pdata[i]));
     }
     return count;
 }
 
 GPtrArray *store_find(Store *store, size_t index, const char *namespace, const char *value) {
     GPtrArray *found = g_ptr_array_new_with_free_func(object_unref);
-    scan(store, index, namespace, value, G_MAXSIZE, found);
+    scan(store, index, namespace, value, false, G_MAXSIZE, found);
+    return found;
+}
+
+GPtrArray *store_find_prefix(Store *store, size_t index, const char *namespace, const char *prefix) {
+    GPtrArray *found = g_ptr_array_new_with_free_func(object_unref);
+    scan(store, index, namespace, prefix, true, G_MAXSIZE, found);
     return found;
 }
 
 size_t store_count(Store *store, size_t index, const char *namespace, const char *value, size_t limit) {
-    return scan(store, index, namespace, value, limit, NULL);
+    return scan(store, index, namespace, value, false, limit, NULL);
 }
 
 GPtrArray *store_all(Store *store) {
-    GPtrArray *all = g_ptr_array_new_with_free_func(object_unref);
     HOLD(&store->lock);
-    for (GTreeNode *node = g_tree_node_first(store->indexes[0].tree); node; node = g_tree_node_next(node))
-        g_ptr_array_add(all, object_ref(g_tree_node_value(node)));
+    const GPtrArray *views = store->indexes[0].views;
+    GPtrArray *all = g_ptr_array_new_full(views->len, object_unref);
+    for (guint i = 0; i < views->len; i++)
+        g_ptr_array_add(all, object_ref(views->pdata[i]));
     return all;
 }
 
 GPtrArray *store_in(Store *store, const char *namespace) {
-    GPtrArray *found = g_ptr_array_new_with_free_func(object_unref);
-    HOLD(&store->lock);
-    GTreeNode *node = g_tree_lower_bound(store->indexes[0].tree, &(Object){.namespace = namespace, .name = ""});
-    for (; node && g_str_equal(((const Object *)g_tree_node_value(node))->namespace, namespace);
-         node = g_tree_node_next(node))
-        g_ptr_array_add(found, object_ref(g_tree_node_value(node)));
-    return found;
+    return store_find_prefix(store, INDEX_BY(Object, name), namespace, "");
 }

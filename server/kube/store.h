@@ -18,7 +18,7 @@ Store *store_new(const size_t indexes[STORE_MAX_INDEXES], StoreListener *listene
 void store_free(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
-/* The store takes its own references. */
+/* For one thread at a time, and not for a listener. The store takes its own references. */
 void store_put(Store *store, const void *view);
 void store_remove(Store *store, const void *view);
 void store_replace(Store *store, GPtrArray *views); /* readers see the old content or the new, never a mix */
@@ -33,6 +33,7 @@ size_t store_cost(Store *store);
 /* These return references. */
 void *store_get(Store *store, const char *namespace, const char *name);
 GPtrArray *store_find(Store *store, size_t index, const char *namespace, const char *value);
+GPtrArray *store_find_prefix(Store *store, size_t index, const char *namespace, const char *prefix);
 GPtrArray *store_all(Store *store);
 GPtrArray *store_in(Store *store, const char *namespace);
 

@@ -28,7 +28,7 @@ struct Watch {
 struct Watcher {
     Multi *multi;
     GPtrArray *watches; /* only the watcher's thread touches these two */
-    gint64 checked_at; /* the streams, for silence */
+    gint64 checked_at;  /* the streams, for silence */
     pthread_t thread;
     atomic_bool is_stopped;
     Lock lock; /* guards arrivals */
@@ -126,7 +126,8 @@ static void move_on(Watch *watch, bool checks_streams) {
     } else if (has_opened && watch->stream) {
         multi_add(watch->watcher->multi, watch->stream->handle, watch);
         watch->stage = STREAMING;
-    } else if (has_opened || (checks_streams && watch->stage == STREAMING && !transfer_may_go_on(watch->stream->transfer))) {
+    } else if (has_opened ||
+               (checks_streams && watch->stage == STREAMING && !transfer_may_go_on(watch->stream->transfer))) {
         conclude(watch, CURLE_ABORTED_BY_CALLBACK);
     }
     if (atomic_exchange(&watch->is_hurried, false))

@@ -4,7 +4,7 @@
 #include "server/kube/watcher.h"
 #include "server/shoots/registry.h"
 
-/* What a shoot's administrators can make us hold: one answer, one list of pods, or its Nodes, about 8,000 of them. */
+/* What a shoot's administrators can make us hold: one answer, one list of pods, or its Nodes, about 10,000 of them. */
 #define MAX_SHOOT_BYTES ((size_t)4 * 1024 * 1024)
 
 /* A call may come under discovery's lock. */

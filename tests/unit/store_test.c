@@ -50,3 +50,31 @@ TEST(new_list_announces_only_what_differs) {
     CU_ASSERT_STRING_EQUAL(log->str, "~changed +new -vanished ");
     store_free(store);
 }
+
+TEST(prefix_finds_neighbours_in_one_namespace) {
+    g_autoptr(Store) store = store_new((const size_t[STORE_MAX_INDEXES]){BY_CLASS}, NULL, NULL);
+    put(store, machine("x", "a", "smaller"));
+    put(store, machine("x", "b", "small"));
+    put(store, machine("x", "c", "smal"));
+    put(store, machine("x", "d", "tiny"));
+    put(store, machine("xy", "e", "small"));
+    g_autoptr(GPtrArray) found = store_find_prefix(store, BY_CLASS, "x", "small");
+    CU_ASSERT_EQUAL_FATAL(found->len, 2);
+    CU_ASSERT_STRING_EQUAL(((const Object *)found->pdata[0])->name, "b");
+    CU_ASSERT_STRING_EQUAL(((const Object *)found->pdata[1])->name, "a");
+}
+
+TEST(last_of_namesakes_in_a_list_stays) {
+    g_autoptr(Store) store = store_new((const size_t[STORE_MAX_INDEXES]){BY_CLASS}, NULL, NULL);
+    g_autoptr(GPtrArray) listed = g_ptr_array_new_with_free_func(object_unref);
+    g_ptr_array_add(listed, machine("x", "b", "small"));
+    g_ptr_array_add(listed, machine("x", "a", ""));
+    g_ptr_array_add(listed, machine("x", "b", "large"));
+    store_replace(store, listed);
+    CU_ASSERT_EQUAL(store_count(store, BY_CLASS, "x", "small", G_MAXSIZE), 0);
+    CU_ASSERT_EQUAL(store_count(store, BY_CLASS, "x", "large", G_MAXSIZE), 1);
+    store_remove(store, listed->pdata[0]);
+    store_remove(store, listed->pdata[1]);
+    CU_ASSERT_EQUAL(store_count(store, BY_CLASS, "x", "large", G_MAXSIZE), 0);
+    CU_ASSERT_EQUAL(store_cost(store), 0);
+}
