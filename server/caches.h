@@ -11,7 +11,8 @@
 #define BY_NODE INDEX_BY(Machine, node_name)
 #define BY_FINGERPRINT INDEX_BY(Machine, class_fingerprint)
 #define CLASSES_BY_FINGERPRINT INDEX_BY(MachineClass, fingerprint_text)
-#define SNAPSHOTS_BY_KEY INDEX_BY(Snapshot, class_key)
+#define SNAPSHOTS_BY_SHELF INDEX_BY(Snapshot, shelf)
+#define HISTORIES_BY_NAMESPACE INDEX_BY(History, class_namespace)
 #define HISTORIES_BY_KEY INDEX_BY(History, class_key)
 
 /* A store is NULL when nobody fills it. The struct owns none of them. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define FORMAT 1
+#define SHELF_DIGITS 6
 #define NAME_PREFIX "mcm-keeper-class-"
 
 char *snapshot_name(const char *class_namespace, const char *fingerprint) {
@@ -51,6 +52,19 @@ static Hash fingerprint_in(const char *name) {
 
 Hash snapshot_fingerprint(const Snapshot *snapshot) { return fingerprint_in(snapshot->meta.name); }
 
+const char *snapshot_class_namespace(const Snapshot *snapshot) { return namespace_in(snapshot->meta.name); }
+
+const char *snapshot_class_key(const Snapshot *snapshot) {
+    return *snapshot->shelf ? snapshot->shelf + SHELF_DIGITS : "";
+}
+
+ShortText snapshot_shelf(const char *class_namespace, const char *class_key) {
+    ShortText shelf;
+    g_snprintf(shelf.text, sizeof shelf.text, "%0*x%s", SHELF_DIGITS, g_str_hash(class_namespace) & 0xffffff,
+               class_key);
+    return shelf;
+}
+
 static SnapshotState judge(gint64 format, const char *content, const char *name) {
     if (format > FORMAT)
         return SNAPSHOT_NEWER_FORMAT;
@@ -65,15 +79,13 @@ static void *parse(Kind kind, Json object, bool fully) {
     g_autofree char *name = json_excerpt(metadata.name);
     g_autofree char *class_name = json_excerpt(class_json);
     g_autofree char *content = json_string(content_json);
-    ShortText key = machine_class_key(namespace_in(name), class_name);
+    ShortText shelf = snapshot_shelf(namespace_in(name), machine_class_key(namespace_in(name), class_name).text);
     Snapshot draft = {.state = judge(stamp_from_json(format), content, name)};
     ViewBuilder builder;
     view_begin(&builder, &draft.meta, sizeof draft, kind, &metadata);
-    view_copy(&builder, &draft.class_key, key.text);
+    view_copy(&builder, &draft.shelf, shelf.text);
     view_copy(&builder, &draft.content, fully ? content : "");
-    Snapshot *snapshot = view_finish(&builder);
-    snapshot->class_namespace = namespace_in(snapshot->meta.name);
-    return snapshot;
+    return view_finish(&builder);
 }
 
 void *snapshot_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) { return parse(kind, object, false); }
@@ -83,7 +95,7 @@ void *snapshot_parse_fully(Kind kind, Json object, G_GNUC_UNUSED const Policy *p
 }
 
 Snapshot *snapshot_of_content(const char *content) {
-    Snapshot draft = {.state = SNAPSHOT_SOUND, .class_namespace = "", .class_key = ""};
+    Snapshot draft = {.state = SNAPSHOT_SOUND, .shelf = ""};
     ViewBuilder builder;
     view_begin(&builder, &draft.meta, sizeof draft, KIND_SNAPSHOT, &(Metadata){0});
     view_copy(&builder, &draft.content, content);

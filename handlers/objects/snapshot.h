@@ -13,10 +13,9 @@ typedef enum { SNAPSHOT_SOUND, SNAPSHOT_CORRUPT, SNAPSHOT_NEWER_FORMAT } Snapsho
 /* A seed has tens of thousands, so the view is kept small. */
 typedef struct {
     Object meta;
-    SnapshotState state;         /* sound only if the content hashes to the fingerprint in the ConfigMap's name */
-    const char *class_namespace; /* from the name; "" when that is not one of ours */
-    const char *class_key;       /* of the first class that had this content */
-    const char *content;         /* only snapshot_parse_fully keeps it */
+    SnapshotState state; /* sound only if the content hashes to the fingerprint in the ConfigMap's name */
+    const char *shelf;   /* see snapshot_shelf() */
+    const char *content; /* only snapshot_parse_fully keeps it */
 } Snapshot;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, object_unref)
@@ -32,7 +31,13 @@ bool snapshot_is_carried_in(Json content, Json fingerprint);
 /* One that is stored nowhere. */
 Snapshot *snapshot_of_content(const char *content);
 
+/* Sorts snapshots by their class's namespace, and then by its key. With a key of "", what all of a namespace's start
+ * with, and seldom another's. */
+ShortText snapshot_shelf(const char *class_namespace, const char *class_key);
+
 Hash snapshot_fingerprint(const Snapshot *snapshot);
+const char *snapshot_class_namespace(const Snapshot *snapshot); /* "" when its name is not one of ours */
+const char *snapshot_class_key(const Snapshot *snapshot);       /* of the first class that had this content */
 char *snapshot_name(const char *class_namespace, const char *fingerprint);
 cJSON *snapshot_build(const char *class_namespace, const char *class_name, const char *content);
 

@@ -36,12 +36,12 @@ void sweep_note_user(References *references, const Object *user, const Policy *p
 
 bool sweep_is_referred_to(References *references, const Snapshot *snapshot) {
     return g_hash_table_contains(references, as_key(hash_mark(snapshot_fingerprint(snapshot).hex))) ||
-           g_hash_table_contains(references, as_key(hash_mark(snapshot->class_key)));
+           g_hash_table_contains(references, as_key(hash_mark(snapshot_class_key(snapshot))));
 }
 
 static int by_class_and_youth(const void *a, const void *b) {
     const Snapshot *left = *(const Snapshot *const *)a, *right = *(const Snapshot *const *)b;
-    int order = g_strcmp0(left->class_key, right->class_key);
+    int order = g_strcmp0(snapshot_class_key(left), snapshot_class_key(right));
     return order ? order : object_is_newer(&right->meta, &left->meta) - object_is_newer(&left->meta, &right->meta);
 }
 
@@ -50,7 +50,8 @@ GPtrArray *sweep_pick_snapshots(GPtrArray *snapshots, References *references, co
     g_autoptr(GPtrArray) loose = g_ptr_array_new();
     for (guint i = 0; i < snapshots->len; i++) {
         Snapshot *snapshot = snapshots->pdata[i];
-        if (snapshot->state != SNAPSHOT_NEWER_FORMAT && g_str_equal(snapshot->class_namespace, policy->namespace) &&
+        if (snapshot->state != SNAPSHOT_NEWER_FORMAT &&
+            g_str_equal(snapshot_class_namespace(snapshot), policy->namespace) &&
             !sweep_is_referred_to(references, snapshot))
             g_ptr_array_add(loose, snapshot);
     }
@@ -61,7 +62,7 @@ GPtrArray *sweep_pick_snapshots(GPtrArray *snapshots, References *references, co
         Snapshot *snapshot = loose->pdata[i];
         bool is_surplus =
             i >= MAX_LOOSE_SNAPSHOTS &&
-            g_str_equal(snapshot->class_key, ((const Snapshot *)loose->pdata[i - MAX_LOOSE_SNAPSHOTS])->class_key);
+            g_str_equal(snapshot_class_key(snapshot), snapshot_class_key(loose->pdata[i - MAX_LOOSE_SNAPSHOTS]));
         gint64 expiry =
             snapshot->meta.created_at + MIN(policy->history_retention, is_surplus ? SURPLUS_RETENTION : G_MAXINT64);
         if (now >= expiry)

@@ -119,7 +119,7 @@ static Object *find_snapshot(Surveyor *surveyor, const char *namespace) {
         read_or_remark(scene, scene->clusters->control, QUERY(KIND_SNAPSHOT, .labels = SNAPSHOT_SELECTOR), "snapshots");
     g_autoptr(GPtrArray) snapshots = store ? store_all(store) : NULL;
     for (guint i = 0; snapshots && i < snapshots->len; i++)
-        if (g_str_equal(((const Snapshot *)snapshots->pdata[i])->class_namespace, namespace))
+        if (g_str_equal(snapshot_class_namespace(snapshots->pdata[i]), namespace))
             return object_ref(snapshots->pdata[i]);
     return NULL;
 }

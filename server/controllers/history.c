@@ -64,7 +64,8 @@ static void add_found(Chronicle *chronicle, const Snapshot *snapshot) {
 static void find_snapshots(Chronicle *chronicle) {
     Shoot *shoot = chronicle->shoot;
     g_autoptr(GPtrArray) snapshots =
-        store_find(shoot->caches->snapshots, SNAPSHOTS_BY_KEY, shoot->policy.state_namespace, chronicle->key.text);
+        store_find(shoot->caches->snapshots, SNAPSHOTS_BY_SHELF, shoot->policy.state_namespace,
+                   snapshot_shelf(shoot->namespace, chronicle->key.text).text);
     for (guint i = 0; i < snapshots->len; i++)
         add_found(chronicle, snapshots->pdata[i]);
     g_autoptr(GPtrArray) machines =

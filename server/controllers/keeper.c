@@ -66,7 +66,7 @@ static void request_snapshot_sweeps(Keeper *keeper, const char *reason) {
     g_autoptr(GPtrArray) snapshots = store_all(keeper->caches->snapshots);
     g_autoptr(GHashTable) requested = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < snapshots->len; i++) {
-        const char *namespace = ((const Snapshot *)snapshots->pdata[i])->class_namespace;
+        const char *namespace = snapshot_class_namespace(snapshots->pdata[i]);
         if (keeper_serves(keeper, namespace) && g_hash_table_add(requested, (char *)namespace))
             keeper_request_sweep(&keeper->snapshot_sweep, namespace, reason);
     }

@@ -56,9 +56,12 @@ bool snapshot_sweep_reconcile(void *data, Work *work, GError **error) {
     note_users(&census, store_in(caches->classes, shoot->namespace));
     note_users(&census, store_in(caches->machines, shoot->namespace));
     note_users(&census, ledger_all_sightings(&shoot->ledger));
-    note_users(&census, store_in(caches->histories, shoot->policy.state_namespace));
+    note_users(&census,
+               store_find(caches->histories, HISTORIES_BY_NAMESPACE, shoot->policy.state_namespace, shoot->namespace));
 
-    g_autoptr(GPtrArray) snapshots = store_in(caches->snapshots, shoot->policy.state_namespace);
+    g_autoptr(GPtrArray) snapshots =
+        store_find_prefix(caches->snapshots, SNAPSHOTS_BY_SHELF, shoot->policy.state_namespace,
+                          snapshot_shelf(shoot->namespace, "").text);
     gint64 now = g_get_real_time(), recheck_at;
     g_autoptr(GPtrArray) due = sweep_pick_snapshots(snapshots, references, &shoot->policy, now, &recheck_at);
     if (recheck_at)

@@ -95,7 +95,7 @@ static void on_node(void *data, const void *old, const void *now) {
 static void on_snapshot(void *data, const void *old, const void *now) {
     Keeper *keeper = data;
     const Snapshot *snapshot = now ? now : old;
-    const char *namespace = snapshot->class_namespace;
+    const char *namespace = snapshot_class_namespace(snapshot);
     if (!keeper_serves(keeper, namespace))
         return;
     Hash fingerprint = snapshot_fingerprint(snapshot);
@@ -192,13 +192,13 @@ void watches_add(Keeper *keeper, Watcher *watcher) {
     caches->snapshots = add(keeper, watcher,
                             (InformerSpec){.name = "snapshots",
                                            .query = *QUERY(KIND_SNAPSHOT, state_namespace, .labels = SNAPSHOT_SELECTOR),
-                                           .indexes = {SNAPSHOTS_BY_KEY},
+                                           .indexes = {SNAPSHOTS_BY_SHELF},
                                            .on_change = on_snapshot,
                                            .on_filled = on_history_filled});
     caches->histories = add(keeper, watcher,
                             (InformerSpec){.name = "histories",
                                            .query = *QUERY(KIND_HISTORY, state_namespace, .labels = HISTORY_SELECTOR),
-                                           .indexes = {HISTORIES_BY_KEY},
+                                           .indexes = {HISTORIES_BY_KEY, HISTORIES_BY_NAMESPACE},
                                            .on_change = on_history,
                                            .on_filled = on_history_filled});
     caches->records = add_records(keeper, watcher, "records", policy->seed ? "" : policy->record_namespace);

@@ -32,7 +32,7 @@ static bool snapshot_holds(size_t *digits) {
     History newer = {.meta.kind = KIND_HISTORY,
                      .class_namespace = namespaces[user_namespace],
                      .has_newer_format = true,
-                     .class_key = refers ? snapshot->class_key : "abc"};
+                     .class_key = refers ? snapshot_class_key(snapshot) : "abc"};
     Object *users[] = {&world.machine.meta,  &world.machine.meta, &world.class.meta,
                        &world.stand_in.meta, &history.meta,       &newer.meta};
     users[user]->namespace = user < HISTORY ? namespaces[user_namespace] : "state";
