@@ -6,6 +6,8 @@
 #include "handlers/reconcile/wake.h"
 #include "server/controllers/keeper.h"
 
+#define PATIENCE_FOR_SNAPSHOTS (20 * SECOND)
+
 typedef struct {
     Keeper *keeper;
     Shoot *shoot;
@@ -130,6 +132,20 @@ static gint64 keep_pace(Round *round, const MachineClass *class) {
     return wait;
 }
 
+/* A start lists the snapshots, and then comes back to each class. Only one that a Machine waits for is worth a request
+ * of its own meanwhile. */
+static bool awaits_snapshots(Round *round, MachineClass *class) {
+    gint64 patience = round->keeper->started_at + PATIENCE_FOR_SNAPSHOTS - g_get_monotonic_time();
+    if (patience <= 0 || store_is_filled(round->keeper->caches->snapshots))
+        return false;
+    g_autoptr(GPtrArray) machines = machines_of(round);
+    for (guint i = 0; i < machines->len; i++)
+        if (has_work(round->shoot, machines->pdata[i], &(Edition){.class = class}))
+            return false;
+    work_again_in(round->work, patience);
+    return true;
+}
+
 static void follow(Round *round, MachineClass *class) {
     g_auto(Edition) last = ledger_edition(&round->shoot->ledger, class);
     g_auto(Plan) repair = {0};
@@ -142,6 +158,10 @@ static void follow(Round *round, MachineClass *class) {
     }
     if (class->is_held && last.class && !last.class->is_held)
         tell_unrest(round, class, false);
+    if (!repair.write && awaits_snapshots(round, class)) {
+        publish(round, (Edition){.class = class});
+        return;
+    }
     Save outcome = save(round, class);
     publish(round, (Edition){class, outcome != SAVE_DONE});
     GError *failure = NULL;

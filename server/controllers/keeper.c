@@ -171,6 +171,7 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, Watch
         .stand_in_sweep = {.name = "stand-in-sweep", .lane = LANE_DELETIONS, .reconcile = stand_in_sweep_reconcile},
         .prober = {.name = "webhook-probe", .reconcile = prober_reconcile},
         .pulse_reader = pulse_reader_new(lease_client, actor->registry, actor->loop, on_pulse, keeper),
+        .started_at = g_get_monotonic_time(),
     };
     Controller *controllers[] = {&keeper->class,          &keeper->history,        &keeper->machine,
                                  &keeper->snapshot_sweep, &keeper->stand_in_sweep, &keeper->prober};

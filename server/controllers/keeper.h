@@ -15,6 +15,7 @@ typedef struct {
     Caches *caches;
     Controller class, history, machine, snapshot_sweep, stand_in_sweep, prober;
     PulseReader *pulse_reader;
+    gint64 started_at; /* monotonic */
 } Keeper;
 
 /* Adds its controllers to the actor's loop, and its informers, which fill `caches`, to `watcher`.

@@ -158,3 +158,20 @@ def test_work_is_linear_in_the_number_of_classes(own_plane, new_site):
     assert site.keeper.metric("enqueues_total") - before[0] < 10 * 1000
     assert site.keeper.metric("api_requests_total") - before[1] < 7 * 1000
     assert len(site.snapshots()) == len(site.histories()) == 1000
+
+
+def test_start_asks_for_no_snapshot_that_its_list_will_bring(site):
+    proxy = site.proxy()
+    site.start()
+    edited, _ = site.machine_class(), site.machine_class("other")
+    machine = site.machine()
+    site.wait_revisions(edited, 1), site.settle()
+    site.keeper.stop()
+    proxy.requests.clear()
+    proxy.rule = lambda request: 500 if request.method == "GET" and "class-snapshot" in request.path else None
+    site.launch().wait_ready()
+    wait_for(lambda: site.keeper.metric("reconciles_total", controller="class") >= 2)
+    assert not [request for request in proxy.requests if "/mcm-keeper-class-" in request.path]
+    resize(site.api, edited, "large")
+    site.wait_until(machine, o.wake)
+    assert sizes(site) == ["large", "small"]
