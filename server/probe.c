@@ -1,5 +1,7 @@
 #include "server/probe.h"
 
+#include "handlers/objects/hash.h"
+
 #include <string.h>
 
 #define PROBE_TIMEOUT (35 * SECOND) /* two webhooks that hang for 15 s each, the most that the chart allows */
@@ -41,4 +43,12 @@ bool probe_target(KubeClient *target, const Node *any, const Policy *policy, Rea
     json_set_text(write->body, PROBE_NAME, "metadata", "annotations", ANNOTATION_CORDONED_BY);
     json_set_text(write->body, PROBE_NAME, "metadata", "annotations", ANNOTATION_PRESERVE);
     return send_probe(target, write, policy, reach + WEBHOOK_CORDONS, error);
+}
+
+gint64 probe_delay(const char *namespace, guint shoots, gint64 now) {
+    gint64 round = shoots * PROBE_SPACING;
+    if (round <= PROBE_INTERVAL)
+        return PROBE_INTERVAL;
+    gint64 turn = (gint64)(hash_mark(hash_of(namespace, strlen(namespace)).hex) % (Mark)round);
+    return round - (now + turn) % round;
 }

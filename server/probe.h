@@ -10,6 +10,9 @@ typedef enum { WEBHOOK_STAMPS, WEBHOOK_CHECKS, WEBHOOK_CORDONS, WEBHOOK_NODE_CHE
 
 typedef enum { REACH_UNTRIED, REACH_YES, REACH_NO } Reach;
 
+#define PROBE_INTERVAL (5 * MINUTE)
+#define PROBE_SPACING (4 * SECOND) /* each costs three handshakes, which is most of what an idle seed does */
+
 extern const char *const WEBHOOK_NAMES[WEBHOOK_COUNT]; /* as in the chart */
 
 /* Each sets its pair of `reach`. If the write fails, a webhook that has not answered stays untried. */
@@ -17,3 +20,6 @@ bool probe_control(KubeClient *control, const char *namespace, const Policy *pol
                    GError **error);
 bool probe_target(KubeClient *target, const Node *any, const Policy *policy, Reach reach[WEBHOOK_COUNT],
                   GError **error);
+
+/* Until the next probe of one of that many shoots. If they are too many for the interval, they take turns. */
+gint64 probe_delay(const char *namespace, guint shoots, gint64 now);

@@ -2,7 +2,6 @@
 #include "server/controllers/keeper.h"
 #include "server/log.h"
 
-#define PROBE_INTERVAL (5 * MINUTE)
 #define PROBE_RETRY (30 * SECOND) /* so that an alert ends soon after the cure */
 
 static void probe_nodes(const Shoot *shoot, Reach reach[WEBHOOK_COUNT], GError **error) {
@@ -60,6 +59,7 @@ bool prober_reconcile(void *data, Work *work, G_GNUC_UNUSED GError **error) {
     bool all_reached = !failure;
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
         all_reached &= note(shoot, webhook, reach[webhook]);
-    work_again_in(work, all_reached ? PROBE_INTERVAL : PROBE_RETRY);
+    guint shoots = shoot->policy.seed ? registry_count(keeper->actor->registry) : 1;
+    work_again_in(work, all_reached ? probe_delay(shoot->namespace, shoots, g_get_monotonic_time()) : PROBE_RETRY);
     return true;
 }

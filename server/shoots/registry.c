@@ -68,3 +68,8 @@ void registry_prune(Registry *registry) {
     HOLD(&registry->lock);
     g_hash_table_foreach_remove(registry->shoots, is_idle, NULL);
 }
+
+guint registry_count(Registry *registry) {
+    HOLD(&registry->lock);
+    return g_hash_table_size(registry->shoots);
+}

@@ -22,6 +22,8 @@ Shoot *registry_get(Registry *registry, const char *namespace);  /* makes it if 
 Shoot *registry_find(Registry *registry, const char *namespace); /* or NULL */
 GPtrArray *registry_list(Registry *registry);
 
+guint registry_count(Registry *registry);
+
 /* For discovery. The registry takes a reference of its own. */
 void registry_add(Registry *registry, Shoot *shoot);
 void registry_remove(Registry *registry, const Shoot *shoot);

@@ -19,7 +19,7 @@ from harness.proxy import FaultProxy
 from harness.seed import Seed, cluster, gardener_crds
 
 SHOOTS, PER_SHOOT, CLASSES = 250, 40, 4
-IDLE_SECONDS = 310  # takes in a round of probes
+IDLE_SECONDS = 310  # each watch is opened five times, and the shoots take turns to be probed
 # A cloud profile lists its machine types.
 PROFILE = {
     "spec": {
