@@ -186,14 +186,10 @@ GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error) {
     return kube_list_each(client, query, collect, views, NULL, error) ? g_steal_pointer(&views) : NULL;
 }
 
-/* A watch that falls silent costs a new connection, and one that times out before that does not. */
-gint64 kube_shortest_watch(const KubeClient *client) { return client->is_one_of_many ? 55 * SECOND : 5 * MINUTE; }
-
 KubeStream *kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
                        GError **error) {
-    int shortest = (int)(kube_shortest_watch(client) / SECOND);
     /* At random, so that many do not return at once. */
-    int seconds = g_random_int_range(shortest, client->is_one_of_many ? shortest + 15 : 2 * shortest);
+    int seconds = g_random_int_range(SHORTEST_WATCH / SECOND, LONGEST_WATCH / SECOND);
     g_autoptr(GString) path = collection_path(client, query);
     g_string_append_printf(path, "?watch=true&allowWatchBookmarks=true&timeoutSeconds=%d", seconds);
     append_selectors(path, query);

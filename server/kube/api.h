@@ -32,8 +32,9 @@ GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error);
 /* The version that the collection has now, or NULL. The caller frees it. */
 char *kube_current_version(KubeClient *client, const Query *query, GError **error);
 
-/* One that the server ends sooner has not timed out. */
-gint64 kube_shortest_watch(const KubeClient *client);
+/* A watch times out between these. Later it would count as silent, and that costs a new connection. */
+#define SHORTEST_WATCH (55 * SECOND)
+#define LONGEST_WATCH (70 * SECOND)
 
 /* Asks for the changes after `version`, until the server ends the watch. */
 KubeStream *kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,

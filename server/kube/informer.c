@@ -123,7 +123,7 @@ static Ending end_watch(Informer *informer, KubeStream *stream, CURLcode result,
     }
     informer->attempts = 0;
     gint64 lasted = g_get_monotonic_time() - informer->opened_at;
-    bool has_timed_out = ended && lasted >= kube_shortest_watch(informer->spec.client);
+    bool has_timed_out = ended && lasted >= SHORTEST_WATCH;
     bool was_silent = kube_error_is(*error, KUBE_ERROR_SILENT); /* no fault in itself; the next watch will tell */
     if (was_silent)
         g_clear_error(error);

@@ -89,6 +89,9 @@ class Handler(BaseHTTPRequestHandler):
                 self.wfile.write(chunk[: len(chunk) // 2] if fault == "half" else chunk)
             if fault == "half":
                 return
+        if self.silent:
+            self.rfile.read()  # until the client gives up
+            return
         self.wfile.write(b"0\r\n\r\n")
         self.close_connection = fault == "expired"  # its upstream is still streaming
 
