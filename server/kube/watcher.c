@@ -2,6 +2,8 @@
 
 #include "server/kube/multi.h"
 
+#include <malloc.h>
+
 /* Of the many that are connecting or listing. One that takes longer than a moment is waiting, not working, and must not
  * hold up those whose servers answer. */
 #define MAX_WORKING 4
@@ -192,13 +194,16 @@ static gint64 tend(Watcher *watcher) {
     bool checks_streams = now >= watcher->checked_at + SECOND;
     if (checks_streams)
         watcher->checked_at = now;
-    for (guint i = watcher->watches->len; i-- > 0;) {
+    guint before = watcher->watches->len;
+    for (guint i = before; i-- > 0;) {
         Watch *watch = watcher->watches->pdata[i];
         bool is_retired = watch->is_retired;
         move_on(watch, checks_streams);
         if (is_retired && watch->stage == WAITING)
             g_ptr_array_remove_index_fast(watcher->watches, i);
     }
+    if (watcher->watches->len < before)
+        malloc_trim(0); /* their caches and connections lay in the middle of the heap */
     return open_those_due(watcher, g_get_monotonic_time());
 }
 
