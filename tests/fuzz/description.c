@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_assert(followed == !error);
     g_assert(description_check_scope(description, description, NULL));
 
-    Health health = description_health(description);
+    Health health = size % 2 ? description_health(description) : description_health_in(description, "shoot", true);
     g_autoptr(cJSON) built = description_build(&options, "shoot", &health);
     g_autofree char *again = cJSON_PrintUnformatted(built);
     assert_is_json(again);
