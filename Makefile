@@ -79,8 +79,9 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 
 ## Testing
 
-# These run a command on one thread, or a binary that has no sanitizer.
-NO_RACES := docs kubeconfig like_kubectl packaging setup
+# These run a command on one thread or a binary that has no sanitizer, or vary the input of what other tests run.
+NO_RACES := chart cli crashes docs kubeconfig like_kubectl monitoring packaging patch_properties plugin rollback \
+	setup slips upgrade validation
 
 .PHONY: test test-unit test-slow test-tsan test-interop test-gardener fuzz soak bench
 test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to pytest)
