@@ -177,7 +177,7 @@ static void refill(Store *store, GPtrArray *views, bool is_filled, Index indexes
 
 /* Only this thread writes, so it reads without the lock. */
 void store_replace(Store *store, GPtrArray *views) {
-    Index old[1 + STORE_MAX_INDEXES];
+    Index old[1 + STORE_MAX_INDEXES] = {0};
     refill(store, views, true, old);
     const Index *now = store->indexes;
     for (guint i = 0; i < now->views->len; i++) {
@@ -194,7 +194,7 @@ void store_replace(Store *store, GPtrArray *views) {
 
 void store_empty(Store *store) {
     g_autoptr(GPtrArray) none = g_ptr_array_new();
-    Index old[1 + STORE_MAX_INDEXES];
+    Index old[1 + STORE_MAX_INDEXES] = {0};
     refill(store, none, false, old);
     release(old, store->index_count);
 }
