@@ -60,7 +60,7 @@ static GTree *lines_of(const Scene *scene, const Survey *survey) {
     return lines;
 }
 
-static bool is_notable(const Line *line) { return line && !g_strv_contains(KEYS("ok", "deleting"), line->state); }
+static bool is_notable(const Line *line) { return line && status_is_notable(line->state); }
 
 static bool has_changed(const Line *old, const Line *now) {
     if (!is_notable(old) && !is_notable(now))

@@ -22,10 +22,12 @@ static int worst_first(const void *a, const void *b) {
     return (left->finding.since > right->finding.since) - (left->finding.since < right->finding.since);
 }
 
+bool status_is_notable(const char *state) { return !g_strv_contains(KEYS("ok", "deleting"), state); }
+
 GPtrArray *status_notable(const Survey *survey) {
     GPtrArray *notable = g_ptr_array_new();
     for (guint i = 0; i < survey->cases->len; i++)
-        if (!g_strv_contains(KEYS("ok", "deleting"), report_state(survey->cases->pdata[i])))
+        if (status_is_notable(report_state(survey->cases->pdata[i])))
             g_ptr_array_add(notable, survey->cases->pdata[i]);
     g_ptr_array_sort(notable, worst_first); /* stable, so equals stay in the order of their names */
     return notable;

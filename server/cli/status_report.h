@@ -3,6 +3,8 @@
 
 #include "server/cli/report.h"
 
+bool status_is_notable(const char *state);
+
 /* The cases that need attention, the worst first. It borrows them. */
 GPtrArray *status_notable(const Survey *survey);
 
