@@ -29,8 +29,10 @@ def dashboard_queries():
 @pytest.fixture
 def exposition(running):
     running.machine_class()
-    machine = running.machine()
-    refusal(lambda: running.api.annotate(machine, {o.PRESERVE: "typo"}))
+    running.machine()
+    # A creation, since the API server reviews a refused update again if its own cache was stale.
+    mistyped = {"metadata": {"annotations": {o.PRESERVE: "typo"}}, "spec": {"providerID": None}}
+    refusal(lambda: running.api.create(o.machine(running.ns, "worker-2", **mistyped)))
     return running.keeper.probe("/metrics")[1]
 
 
