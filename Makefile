@@ -137,12 +137,13 @@ build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
 	@clang-tidy --quiet $< -- $(COMPILE) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
-.PHONY: lint format manifests clean help
+.PHONY: types lint format manifests clean help
+types:
+	@$(CC) $(COMPILE) -Werror -fsyntax-only $(SOURCES)
 lint: ## Check format, lint and types
 	$(SETUP) python lint go
 	@clang-format --dry-run -Werror $(C_FILES)
-	@$(CC) $(COMPILE) -Werror -fsyntax-only $(SOURCES)
-	$(BUILD) -k $(TIDY)
+	$(BUILD) -k types $(TIDY)
 	@! grep -rnE '#include *["<](server/|microhttpd|curl/|pthread|unistd|stdio)|g_get_(real|monotonic)_time' handlers
 	@! grep -rn '#include "handlers/reconcile/' server/kube server/kubeconfig
 	@! grep -rn '#include "server/controllers/' server/webhook server/shoots
