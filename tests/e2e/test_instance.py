@@ -219,8 +219,10 @@ def test_webhook_that_dies_later_is_noticed_by_the_next_probe_and_observe_mode_s
     observer.lead("--mode=observe")
     site.lead()
     wait_for(lambda: site.keeper.samples("webhook_reachable") == [1, 1])
-    site.api.delete(configuration(site, "checks.machines.mcm-keeper"))
-    wait_for(lambda: site.keeper.samples("webhook_reachable") == [1, 0], 330, 5)
+    webhook = "checks.machines.mcm-keeper"
+    site.api.delete(configuration(site, webhook))
+    wait_for(lambda: site.keeper.samples("webhook_reachable", webhook=webhook) == [0], 330, 5)
+    assert site.keeper.metric("webhook_reachable") == 1
     probes = [[entry for entry in one.requests() if "dryRun" in entry["requestURI"]] for one in (site, observer)]
     first, second = (o.seconds_of(entry["requestReceivedTimestamp"]) for entry in probes[0])
     assert second - first >= 300 and probes[1] == []
