@@ -95,10 +95,9 @@ def test_scaling_and_a_rolling_update_that_deletes_the_class_in_use(mcm):
     mcm.site.wait_gone(mcm.cls)
     mcm.wait_idle()
     assert {resource for _, resource, _ in mcm.site.writes()} <= {"configmaps", "machines"}
-    assert mcm.site.keeper.metric("actions_total") == sum(
-        mcm.site.keeper.metric("actions_total", reason=reason)
-        for reason in ("SnapshotSaved", "HistorySaved", "ContentCarried")
-    )
+    if mcm.with_keeper:
+        reasons, count = ("SnapshotSaved", "HistorySaved", "ContentCarried"), mcm.site.keeper.metric
+        assert count("actions_total") == sum(count("actions_total", reason=reason) for reason in reasons)
 
 
 def test_migration_keeps_vms_and_nodes_and_leaves_no_class(mcm):
