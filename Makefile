@@ -101,7 +101,7 @@ test-tsan: ## The end-to-end tests that run threads, under ThreadSanitizer
 	$(SETUP) test cluster python helm promtool
 	$(BUILD) all build/tsan/mcm-keeper
 	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) $(NO_RACES:%=--ignore=tests/e2e/test_%.py) -k 'not next_probe and not 250_namespaces' $(ARGS)
-test-interop: JOBS = 6
+test-interop: JOBS = 8
 test-interop: ## Beside the real MCM, without and with mcm-keeper (MCM_VERSIONS chooses)
 	$(SETUP) cluster python go
 	$(BUILD) build/asan/mcm-keeper

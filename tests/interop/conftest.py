@@ -5,6 +5,14 @@ from interop.build import directory_of
 from interop.shoot import Shoot
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that share a control plane go to one worker."""
+    for item in items:
+        if item.path.parent.name == "interop":
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.stem}-{item.callspec.params['setup']}"))
+
+
 @pytest.fixture(scope="module")
 def setup(request):
     """A version of MCM, and whether mcm-keeper runs beside it. Tests choose with shoot.on()."""

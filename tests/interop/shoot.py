@@ -21,11 +21,7 @@ def on(*versions, also_alone=False):
         (version, keeper) for version in versions if version in VERSIONS for keeper in names if keeper or also_alone
     ]
     ids = [f"{version}-{names[keeper]}" for version, keeper in setups]
-    params = [
-        pytest.param(setup, id=name, marks=pytest.mark.xdist_group(name))
-        for setup, name in zip(setups, ids, strict=True)
-    ]
-    return pytest.mark.parametrize("setup", params, indirect=True)
+    return pytest.mark.parametrize("setup", setups, ids=ids, indirect=True)
 
 
 def phase(machine):
