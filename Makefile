@@ -83,6 +83,9 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 NO_RACES := chart cli crashes docs kubeconfig like_kubectl monitoring packaging patch_properties plugin rollback \
 	setup slips upgrade validation
 
+# MCM and the resource manager take longer to build than to test: no inlining and no debug information.
+lint test-interop test-gardener: export GOFLAGS += '-gcflags=all=-l -dwarf=false' -ldflags=-w -buildvcs=false
+
 .PHONY: test test-unit test-slow test-tsan test-interop test-gardener fuzz soak bench
 test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to pytest)
 	$(SETUP) cluster python helm promtool

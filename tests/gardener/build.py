@@ -9,7 +9,7 @@ TOOLS = Path(__file__).parent / "tools"
 OUT = ROOT / "build/gardener"
 
 if __name__ == "__main__":
-    print("Building gardener-resource-manager; the first time takes about ten minutes", flush=True)
+    print("Building gardener-resource-manager; the first time takes a few minutes", flush=True)
     run("go", "build", "-o", OUT / "gardener-resource-manager", f"{MODULE}/cmd/gardener-resource-manager", cwd=TOOLS)
     source = run("go", "list", "-m", "-f", "{{.Dir}}", MODULE, cwd=TOOLS).stdout.strip()
     (OUT / "example").unlink(missing_ok=True)
