@@ -95,6 +95,7 @@ static void on_node(void *data, const void *old, const void *now) {
 static void on_snapshot(void *data, const void *old, const void *now) {
     Keeper *keeper = data;
     const Snapshot *snapshot = now ? now : old;
+    g_assert(snapshot);
     const char *namespace = snapshot_class_namespace(snapshot);
     if (!keeper_serves(keeper, namespace))
         return;
