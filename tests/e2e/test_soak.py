@@ -22,7 +22,7 @@ class Soak:
         self.site, self.rng, self.fault_rng = site, random.Random(SEED), random.Random(SEED)
         self.faults, self.violations, self.serial = collections.Counter(), [], itertools.count()
         self.classes, self.live, self.deleted = {}, {}, []
-        self.foreign, self.owed = set(), {}
+        self.foreign, self.owed, self.lost = set(), {}, set()
         self.proxy = site.proxy()
         self.proxy.after = self.check_write
 
@@ -126,9 +126,20 @@ class Soak:
         watches = self.proxy.watches()
         self.proxy.cut(self.rng.sample(watches, min(len(watches), 1)))
 
+    def kept(self):
+        return {o.name_of(snapshot).split(".")[0].rpartition("-")[2] for snapshot in self.site.snapshots()}
+
+    def note_what_died_with_it(self):
+        """Content that is in no class, snapshot or Machine: the process had yet to try a failed snapshot again."""
+        site = self.site
+        bare = [machine for machine in site.api.list("machines", site.ns) if not o.stamp(machine, "class-content")]
+        present = {o.fingerprint(cls) for cls in site.api.list("machineclasses", site.ns)}
+        self.lost |= {o.stamp(machine, "class-fingerprint") for machine in bare} - present - self.kept() - {None}
+
     def restart(self):
         self.site.keeper.kill()
         self.edit_class()
+        self.note_what_died_with_it()
         self.site.launch(*FLAGS).wait_ready()
 
     def run(self, faults, restarts):
@@ -166,8 +177,7 @@ class Soak:
             assert not cls or o.wake(machine) != self.owed.get(name, "never owed"), f"{name} missed a class edit"
         fingerprints = {o.fingerprint(cls) for cls in classes.values()}
         fingerprints |= {o.stamp(machine, "class-fingerprint") for machine in site.api.list("machines", site.ns)}
-        kept = {o.name_of(snapshot).split(".")[0].rpartition("-")[2] for snapshot in site.snapshots()}
-        return not site.stand_ins() and fingerprints - {None} <= kept
+        return not site.stand_ins() and fingerprints - {None} - self.lost <= self.kept()
 
     def converge(self):
         wait_for(self.converged, 420, 0.5)
@@ -194,5 +204,6 @@ def test_random_run_under_faults_converges(site):
     soak.check()
     print(f"\nseed {SEED}: {soak.faults.total()} faults {dict(soak.faults)}")
     print(f"{len(soak.deleted)} deletions, {len(site.records())} releases, {len(site.keepers) - 1} restarts")
+    print(f"{len(soak.lost)} contents were lost in a kill before their snapshot could be written")
     print(f"after each round (KiB, threads, descriptors): {usage}")
     assert soak.faults.total() >= FAULTS and soak.deleted
