@@ -130,7 +130,7 @@ class Soak:
         return {o.name_of(snapshot).split(".")[0].rpartition("-")[2] for snapshot in self.site.snapshots()}
 
     def note_what_died_with_it(self):
-        """Content that is in no class, snapshot or Machine: the process had yet to try a failed snapshot again."""
+        """Content that is in no class, snapshot or Machine: the process had yet to save it."""
         site = self.site
         bare = [machine for machine in site.api.list("machines", site.ns) if not o.stamp(machine, "class-content")]
         present = {o.fingerprint(cls) for cls in site.api.list("machineclasses", site.ns)}

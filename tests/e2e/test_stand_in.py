@@ -188,10 +188,13 @@ def test_namespace_being_deleted_gives_one_report_and_no_403_loop(site, has_snap
     cls = site.class_with_secrets()[0] if has_snapshot else None
     machine = site.machine()
     site.settle()
+    if cls:
+        site.api.delete(cls)
+        site.wait_until(machine, lambda found: o.stamp(found, "class-content"))
+        site.settle()
     before = len(site.writes())
     site.api.delete(o.make("v1", "Namespace", None, site.ns))
-    for obj in filter(None, (cls, machine)):
-        site.api.delete(obj)
+    site.api.delete(machine)
     wait_for(lambda: site.keeper.metric("orphans", reason="NamespaceTerminating"))
     stays(lambda: len([write for write in site.writes()[before:] if write[1] != "events"]) == 0, 6)
     assert len(site.writes()) - before <= 2
