@@ -213,6 +213,8 @@ class Bench:
         self.proxy.rule = lambda request: None
         self.wait_watching(SHOOTS)
         wait_for(lambda: self.keeper.metric("actions_total", reason="PreservationStopped") >= 70, 120, 0.5)
+        for shoot in range(1, 51):  # MCM's part. Left alone, each would turn stuck and add a series
+            self.api.purge(samples.machine(name_of(shoot), shoot * PER_SHOOT + 1))
 
     def holdings(self):
         wait_for(lambda: self.keeper.status("Threads") <= 32, 150, 1)
