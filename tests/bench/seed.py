@@ -77,6 +77,10 @@ class Bench:
     def wait_watching(self, count):
         wait_for(lambda: self.keeper.metric("shoot_watch_up") == count, 300, 0.5)
 
+    def wait_probed(self):
+        """A shoot whose probe has failed has no series for it until the next try."""
+        wait_for(lambda: len(self.keeper.samples("webhook_reachable")) >= 4 * SHOOTS, 180, 1)
+
     def populate(self):
         print(f"Creating {SHOOTS} shoots with {PER_SHOOT} Machines and Nodes each")
         site = self.first
@@ -132,7 +136,7 @@ class Bench:
         )
         keeper.wait_watching(120)
         self.wait_watching(SHOOTS)
-        wait_for(lambda: len(keeper.samples("webhook_reachable")) == 4 * SHOOTS, 180, 1)
+        self.wait_probed()
         self.report("Peak memory, with start-up and a relist of everything", mib(keeper, "VmHWM"), "MiB", 64)
 
     def report(self, measure, value, unit, limit):
@@ -217,6 +221,7 @@ class Bench:
             self.api.purge(samples.machine(name_of(shoot), shoot * PER_SHOOT + 1))
 
     def holdings(self):
+        self.wait_probed()
         wait_for(lambda: self.keeper.status("Threads") <= 32, 150, 1)
         series = re.findall(r"^mcm_keeper_.*shoot_namespace", self.keeper.probe("/metrics")[1], re.MULTILINE)
         return mib(self.keeper, "VmRSS"), self.keeper.descriptors(), len(series)
