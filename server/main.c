@@ -3,6 +3,7 @@
 #include "server/commands.h"
 
 #include <curl/curl.h>
+#include <malloc.h>
 #include <signal.h>
 
 #define MAX_ERROR 2000
@@ -43,6 +44,9 @@ int main(int count, char **arguments) {
     /* cJSON would drop a field that it has no memory for, and that field could be a precondition. */
     cJSON_InitHooks(&(cJSON_Hooks){g_malloc, g_free});
     curl_global_init(CURL_GLOBAL_DEFAULT);
+    /* Informers trim the heap. Where malloc is replaced, as by a sanitizer, the first trim sets glibc's own
+     * allocator up, which two threads must not do at once. */
+    malloc_trim(0);
 
     if (count < 1)
         return OUTCOME_USAGE;

@@ -46,9 +46,6 @@ static void prepare_process(Server *server) {
     /* Left alone, glibc keeps a heap for each of many threads, and stops returning large buffers. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, MAPPED_FROM);
-    /* Informers trim the heap. Where malloc is replaced, as by a sanitizer, the first trim sets glibc's own
-     * allocator up, which two threads must not do at once. */
-    malloc_trim(0);
 
     metrics_set(METRIC_BUILD_INFO, LABELS(MCM_KEEPER_VERSION, options->mode), 1);
     metrics_add(METRIC_KEPT_CORDONS, NO_LABELS, 0);

@@ -70,10 +70,11 @@ def test_watch_prints_what_changes_and_lists_once(alive, form):
         (lambda: alive.api.annotate(machine, dict.fromkeys(PAUSED)), "worker-1 +ok +Settled", "machines"),
         (lambda: alive.api.purge(lost), "lost +gone", r'"machines":\s+\[\]'),
     ]
+    seen = 0
     for step, row, data in steps:
-        seen = len(watch.log)
         step()
         wait_for(lambda seen=seen, pattern=row if form == "text" else data: re.search(pattern, watch.log[seen:]))
+        seen = len(watch.log)
     assert watch.log.count("NAME " if form == "text" else '"machines"') == (1 if form == "text" else 4)
     assert sum(request.is_list_of("machines") for request in proxy.requests) == 2
 
