@@ -127,7 +127,7 @@ static gint64 keep_pace(Round *round, const MachineClass *class) {
         tell_unrest(round, class, true);
     pace.has_waited |= wait > 0;
     ledger_set_pace(ledger, class->meta.name, pace);
-    if (wait)
+    if (!wait && pace.has_waited) /* no sooner: a Machine reaches the cache a moment after it was stamped */
         sightings_trim(round->shoot, class->meta.name, 1);
     return wait;
 }

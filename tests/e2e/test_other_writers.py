@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import threading
 
 import pytest
 
@@ -166,6 +167,33 @@ def test_writer_that_never_rests_is_followed_at_a_pace_and_named(running, writer
     assert "restless-operator" in running.events(cls, "ClassRestless")[-1]["message"]
     born = running.machine("born-meanwhile")
     wait_for(lambda: any(o.stamp(born, "class-fingerprint") in o.name_of(found) for found in running.snapshots()))
+
+
+def test_content_of_a_restless_class_is_saved_for_a_machine_that_reaches_the_cache_late(site):
+    proxy, flowing = site.proxy(), threading.Event()
+    site.start()
+    cls, sizes = site.machine_class(), itertools.count()
+
+    def edit():
+        before = site.keeper.metric("reconciles_total", controller="class")
+        edited = site.api.patch(cls, {"providerSpec": {"size": f"size-{next(sizes)}"}})
+        wait_for(lambda: site.keeper.metric("reconciles_total", controller="class") > before)
+        return edited
+
+    def hold_machines(request):
+        if "/machines?" in request.path:
+            flowing.wait(30)
+
+    wait_for(lambda: edit() and "only every 30s" in site.keeper.log)
+    proxy.rule = hold_machines
+    proxy.cut(proxy.watches("machines"))
+    stamped = o.fingerprint(edit())
+    assert o.stamp(site.machine(), "class-fingerprint") == stamped
+    edit(), edit()
+    flowing.set()
+    site.keeper.wait_log("worker-1 Enqueued")
+    edit()
+    wait_for(lambda: any(stamped in o.name_of(found) for found in site.snapshots()), 10)
 
 
 def test_webhook_that_strips_our_annotations_and_dates_each_write_is_backed_off_from(site):
