@@ -79,7 +79,7 @@ class Bench:
 
     def wait_probed(self):
         """A shoot whose probe has failed has no series for it until the next try."""
-        wait_for(lambda: len(self.keeper.samples("webhook_reachable")) >= 4 * SHOOTS, 180, 1)
+        wait_for(lambda: len(self.keeper.samples("webhook_reachable")) == 4 * SHOOTS, 180, 1)
 
     def populate(self):
         print(f"Creating {SHOOTS} shoots with {PER_SHOOT} Machines and Nodes each")
