@@ -11,8 +11,8 @@ from pathlib import Path
 
 import yaml
 
+from . import audit, pki
 from . import objects as o
-from . import pki
 from .api import Api, ApiError
 from .process import ROOT, Process, free_port, run, tool, wait_for
 
@@ -21,12 +21,6 @@ USERS = {
     "mcm": "system:serviceaccount:kube-system:machine-controller-manager",
     "gardenlet": "system:serviceaccount:garden:gardenlet",
     "extension": "system:serviceaccount:extension-aws:gardener-extension-provider-aws",
-}
-AUDIT_POLICY = {
-    "apiVersion": "audit.k8s.io/v1",
-    "kind": "Policy",
-    "omitStages": ["RequestReceived"],
-    "rules": [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}],
 }
 YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -66,7 +60,8 @@ class ControlPlane:
         self.tokens = {user: secrets.token_hex(16) for user in USERS}
         rows = [f"{self.tokens[user]},{name},{user},system:masters\n" for user, name in USERS.items()]
         (self.dir / "tokens.csv").write_text("".join(rows))
-        (self.dir / "audit.json").write_text(json.dumps(AUDIT_POLICY))
+        (self.dir / "audit.json").write_text(json.dumps(audit.POLICY))
+        self.audit_log = audit.Log(self.dir / "audit.log")
         self.admin = self.client("admin", "kubectl")
         self.kubeconfig = self.write_kubeconfig(self.dir / "admin.kubeconfig", {"token": self.tokens["admin"]})
 
@@ -118,7 +113,8 @@ class ControlPlane:
             # Nothing here creates default ServiceAccounts or takes the not-ready taint off.
             "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
             "audit-policy-file": self.dir / "audit.json",
-            "audit-log-path": self.dir / "audit.log",
+            "audit-log-path": self.audit_log.path,
+            "audit-log-maxsize": 100_000,  # MB: it must not be rotated
         }
         command = [tool("kube-apiserver"), *(f"--{k}={v}" for k, v in flags.items())]
         self.server = Process(command, self.dir / "apiserver.log")
@@ -212,5 +208,4 @@ class ControlPlane:
         return run(tool("kubectl"), *flags, *arguments, **options)
 
     def audit(self, user):
-        lines = (line for line in (self.dir / "audit.log").read_text().split("\n")[:-1] if user in line)
-        return [entry for entry in map(json.loads, lines) if entry["user"]["username"] == user]
+        return self.audit_log.of(user)
