@@ -35,8 +35,8 @@ static bool save_what_it_brought(Keeper *keeper, Shoot *shoot, const Machine *ma
     g_auto(Plan) plan = {0};
     g_autoptr(GError) failure = NULL;
     carry_decide_snapshot(machine, brought->content, &shoot->policy, &plan);
-    if (actor_apply(keeper->actor, shoot, &machine->meta, &plan, work, &failure) || kube_error_is_conflict(failure) ||
-        kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING))
+    if (actor_apply(keeper->actor, shoot, &machine->meta, &plan, work, &failure) ||
+        kube_error_is(failure, KUBE_ERROR_EXISTS) || kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING))
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;

@@ -195,7 +195,7 @@ static void *run(void *data) {
         failures = fault ? failures + 1 : 0;
         if (!fault)
             log_recovery(&manager->fault, manager->subject);
-        else if (!kube_error_is(fault, KUBE_ERROR_CONFLICT) && !kube_error_is(fault, KUBE_ERROR_STOPPED))
+        else if (!kube_error_is_lost_race(fault) && !kube_error_is(fault, KUBE_ERROR_STOPPED))
             log_fault(&manager->fault, manager->subject, "RotationFailed", fault);
         if (fault)
             pause = MIN(pause, backoff_delay(failures));

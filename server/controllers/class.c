@@ -46,7 +46,7 @@ static Save save(Round *round, const MachineClass *class) {
     class_decide_snapshot(class, snapshot, &shoot->policy, &plan);
     if (actor_apply(actor, shoot, &class->meta, &plan, round->work, &failure))
         return plan.write ? SAVE_DONE : SAVE_IMPOSSIBLE;
-    if (kube_error_is(failure, KUBE_ERROR_CONFLICT)) { /* for a class with the same content, or by a restore */
+    if (kube_error_is(failure, KUBE_ERROR_EXISTS)) { /* for a class with the same content, or by a restore */
         g_error_free(failure);
         return SAVE_DONE;
     }

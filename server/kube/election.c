@@ -100,7 +100,7 @@ static void *run(void *data) {
         g_autoptr(GError) error = NULL;
         if (campaign(election, &error))
             log_recovery(&election->fault, SUBJECT);
-        else if (!kube_error_is(error, KUBE_ERROR_CONFLICT))
+        else if (!kube_error_is_lost_race(error))
             log_fault(&election->fault, SUBJECT, "LeaseFailed", error);
         if (election->leads_until <= g_get_monotonic_time())
             set_term(election, 0);

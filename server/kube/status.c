@@ -9,7 +9,7 @@ static KubeError classify(long code, Json status) {
         return json_is(json_get(status, "reason"), "NotFound") && json_at(status, "details", "name").start
                    ? KUBE_ERROR_NOT_FOUND
                    : KUBE_ERROR_NOT_SERVED;
-    case 409: return KUBE_ERROR_CONFLICT;
+    case 409: return json_is(json_get(status, "reason"), "AlreadyExists") ? KUBE_ERROR_EXISTS : KUBE_ERROR_CONFLICT;
     case 410: return KUBE_ERROR_EXPIRED;
     case 429: return KUBE_ERROR_THROTTLED;
     case 400:

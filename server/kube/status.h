@@ -10,8 +10,9 @@ typedef enum {
     KUBE_ERROR_SILENT,     /* a stream that is either dead or has nothing to say */
     KUBE_ERROR_NOT_FOUND,  /* the API server itself says that a named object does not exist */
     KUBE_ERROR_NOT_SERVED, /* any other 404: a missing CRD, a wrong URL, a proxy */
-    KUBE_ERROR_CONFLICT,
-    KUBE_ERROR_EXPIRED, /* 410 */
+    KUBE_ERROR_EXISTS,     /* the name of what we create is taken */
+    KUBE_ERROR_CONFLICT,   /* any other 409. A create gets one from a ResourceQuota that others are writing */
+    KUBE_ERROR_EXPIRED,    /* 410 */
     KUBE_ERROR_THROTTLED,
     KUBE_ERROR_REFUSED, /* asking again will not help: forbidden, invalid */
     KUBE_ERROR_NAMESPACE_TERMINATING,
@@ -27,9 +28,14 @@ static inline bool kube_error_is_refusal(const GError *error) {
     return kube_error_is(error, KUBE_ERROR_REFUSED) || kube_error_is(error, KUBE_ERROR_NAMESPACE_TERMINATING);
 }
 
-/* The object has changed or vanished under a write, which is the same story: look again. */
+/* Somebody else has written first. */
+static inline bool kube_error_is_lost_race(const GError *error) {
+    return kube_error_is(error, KUBE_ERROR_CONFLICT) || kube_error_is(error, KUBE_ERROR_EXISTS);
+}
+
+/* The object has come, changed or vanished under a write, which is the same story: look again. */
 static inline bool kube_error_is_conflict(const GError *error) {
-    return kube_error_is(error, KUBE_ERROR_CONFLICT) || kube_error_is(error, KUBE_ERROR_NOT_FOUND);
+    return kube_error_is_lost_race(error) || kube_error_is(error, KUBE_ERROR_NOT_FOUND);
 }
 
 /* Sets `error` from an HTTP code and the body that came with it, which may be absent. Always false. */

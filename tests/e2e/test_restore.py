@@ -145,17 +145,44 @@ def test_pool_of_300_is_carried_and_brought_for_a_write_each(running):
     cls = running.machine_class(metadata={"finalizers": [o.FINALIZER]})
     in_parallel(lambda i: running.machine(f"worker-{i}", phase=None), range(300))
     running.settle()
-    before = running.keeper.metric("api_requests_total")
+    tally = running.tally()
     running.api.delete(cls)
     wait_for(lambda: running.keeper.metric("actions_total", reason="ContentCarried") == 300, 90, 0.5)
-    assert running.keeper.metric("api_requests_total") - before < 300 + 30
+    assert tally.requests() < 300 + 30 + tally.seconds()  # MCM's Lease is read meanwhile
     machines = running.api.list("machines", running.ns)
     wipe(running)
     running.start()
+    tally = running.tally()
     in_parallel(lambda machine: as_gardener_would(running.control.client("extension", "extension"), machine), machines)
     running.settle()
     assert len(running.snapshots()) == 1
-    assert running.keeper.metric("api_requests_total") < 2 * 300 + 60  # each is reported as having no class
+    # Each is reported as having no class, and the class is looked for once a second.
+    assert tally.requests() < 2 * 300 + 30 + 1.5 * tally.seconds()
+
+
+def test_snapshot_whose_creation_conflicts_is_tried_again(site):
+    """A ResourceQuota that others are writing answers a create with 409 too."""
+    proxy = site.proxy()
+    site.start()
+    conflicts = [409, 409]
+    proxy.rule = lambda request: conflicts.pop() if conflicts and b'"class-snapshot"' in request.body else None
+    cls = site.api.create(o.machine_class(site.ns))
+    assert wait_for(site.snapshots)[0]["data"]["content"] == o.content(cls) and not conflicts
+
+
+def test_snapshot_that_a_machine_brings_is_tried_again_after_a_conflict(site):
+    site.start(*EAGER)
+    cls = site.machine_class()
+    machine = site.machine()
+    site.api.delete(cls)
+    machine = carrying(site, machine, cls)
+    wipe(site)
+    proxy = site.proxy()
+    site.start(*EAGER)
+    conflicts = [409] * 5
+    proxy.rule = lambda request: conflicts.pop() if conflicts and b'"class-snapshot"' in request.body else None
+    as_gardener_would(site.control.client("extension", "extension"), machine)
+    assert wait_for(site.snapshots)[0]["data"]["content"] == o.content(cls) and not conflicts
 
 
 @pytest.mark.parametrize("size", [10, 40_000])

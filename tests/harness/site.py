@@ -50,6 +50,20 @@ class Heartbeat:
         self.thread.join()
 
 
+class Tally:
+    """Counts a process's requests from now on. Some come by the clock, so a bound on them needs the time too."""
+
+    def __init__(self, keeper):
+        self.keeper, self.began = keeper, time.monotonic()
+        self.before = keeper.metric("api_requests_total")
+
+    def requests(self):
+        return self.keeper.metric("api_requests_total") - self.before
+
+    def seconds(self):
+        return time.monotonic() - self.began
+
+
 class Site:
     def __init__(self, control, namespace, directory, target=None):
         self.control, self.target, self.ns, self.dir = control, target or control, namespace, directory
@@ -304,6 +318,9 @@ class Site:
 
     def requests(self):
         return [entry for plane in {self.control, self.target} for entry in plane.audit(self.user)]
+
+    def tally(self):
+        return Tally(self.keeper)
 
     def writes(self, but=("leases", "selfsubjectreviews")):
         """mcm-keeper's attempts to write, from the audit logs, as (verb, resource, name)."""
