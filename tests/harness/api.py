@@ -47,13 +47,16 @@ def _has_news(sock):
 
 
 class Api:
-    """`agent` is also the field manager. After a call, `warnings` holds what the server warned of."""
+    """`agent` is also the field manager. After a call, `warnings` holds what the server warned this thread of."""
 
     def __init__(self, port, ca, token, agent="test"):
         self.port, self.token, self.agent = port, token, agent
         self.context = ssl.create_default_context(cadata=ca)
         self.local = threading.local()
-        self.warnings = []
+
+    @property
+    def warnings(self):
+        return getattr(self.local, "warnings", [])
 
     def _connection(self):
         connection = getattr(self.local, "connection", None)
@@ -73,7 +76,7 @@ class Api:
         except (OSError, http.client.HTTPException):
             connection.close()
             raise
-        self.warnings = response.headers.get_all("Warning") or []
+        self.local.warnings = response.headers.get_all("Warning") or []
         result = json.loads(text) if text.startswith("{") else text
         if response.status >= 300:
             raise ApiError(response.status, result["message"] if isinstance(result, dict) else result)

@@ -22,7 +22,11 @@ def as_velero_would(api, obj):
         if error.code != 409:
             raise
         return
-    api.patch(obj, {"metadata": {"managedFields": obj["metadata"].get("managedFields")}})
+    try:
+        api.patch(obj, {"metadata": {"managedFields": obj["metadata"].get("managedFields")}})
+    except ApiError as error:
+        if error.code != 404:  # a history is deleted as soon as it has been merged into its class's new one
+            raise
 
 
 def as_gardener_would(api, obj):

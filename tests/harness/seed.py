@@ -5,7 +5,7 @@ import secrets
 from urllib.parse import urlsplit
 
 from . import objects as o
-from .api import Api
+from .api import Api, ApiError
 from .chart import helm
 from .control_plane import ControlPlane, b64, load_crds, load_yaml, succeeds
 from .process import ROOT, wait_for
@@ -100,6 +100,10 @@ class ShootSite(Site):
     def wait_mode(self, mode, state="awake"):
         wait_for(lambda: self.metric("shoot_info", mode=mode, state=state))
 
+    def wait_checked(self, *flags):
+        """The commands go by the leader's Lease, which tells of a change only when it is renewed."""
+        wait_for(lambda: self.cli("check", *flags, check=False).returncode == 0, 60, 0.5)
+
     def is_reviewed(self):
         node = o.make("v1", "Node", None, "probe", metadata={"annotations": {o.PRESERVE: "now"}})
         client = self.target.client("admin", "probe")
@@ -150,8 +154,20 @@ class Seed(Site):
         self.wait_for_rights()
         self.me = Api(self.control.port, self.control.ca.pem, self.control.token_for(self.ns))
         wait_for(lambda: succeeds(lambda: self.me.list("namespaces")))
-        wait_for(lambda: not succeeds(lambda: self.me.create(o.make("v1", "Secret", "garden", "x"), dryRun="All")))
+        self.wait_for_policy("garden")
         return self
+
+    def wait_for_policy(self, namespace):
+        """Until the API server has the namespace in its cache, the policy fails each write there with a 404."""
+
+        def refuses():
+            try:
+                self.me.create(o.make("v1", "Secret", namespace, "x"), dryRun="All")
+            except ApiError as error:
+                return "mcm-keeper may" in str(error)
+            return False
+
+        wait_for(refuses)
 
     def launch(self, *flags, port=None):
         command = [self.binary, *self.arguments, f"--control-kubeconfig={self.kubeconfig}", *flags]

@@ -14,11 +14,23 @@ from .process import ROOT, free_port, wait_for
 from .proxy import FaultProxy
 
 WRITES = {"create", "update", "patch", "delete", "deletecollection"}
+REVIEW_TIMEOUT = 10  # seconds. A loaded machine stalls for longer than the manifests' 3, and the webhooks fail open
+ACTIVITY = re.compile(
+    r'^mcm_keeper_(?:reconciles_total|enqueues_total|queue_depth)(?!.*controller="mcm-lease").*', re.M
+)
 
 
 def manifests_for(namespace, tree=ROOT):
     """manifests/install.yaml is rendered for the namespace `default`."""
     return load_yaml(re.sub(r"\bdefault\b", namespace, (tree / "manifests/install.yaml").read_text()))
+
+
+def wait_allowed(api, user, **attributes):
+    """The API server authorizes from caches of the roles and bindings."""
+    review = {"spec": {"user": user, "resourceAttributes": attributes}}
+    wait_for(
+        lambda: api.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"]["allowed"]
+    )
 
 
 class Heartbeat:
@@ -105,6 +117,7 @@ class Site:
         for webhook in document.get("webhooks", []):
             path = webhook["clientConfig"]["service"]["path"]
             webhook["clientConfig"] = {"url": f"https://127.0.0.1:{self.port}{path}", "caBundle": b64(self.ca)}
+            webhook["timeoutSeconds"] = REVIEW_TIMEOUT
         return self.nodes if o.name_of(document).startswith("mcm-keeper-nodes.") else self.api
 
     def upgrade(self):
@@ -132,12 +145,21 @@ class Site:
         self.api.patch(
             o.make("rbac.authorization.k8s.io/v1", "RoleBinding", self.ns, "mcm-keeper"), {"subjects": [subject]}
         )
+        lease = {"group": "coordination.k8s.io", "resource": "leases", "namespace": self.ns, "name": "mcm-keeper"}
+        wait_allowed(self.api, other.user, verb="get", **lease)
 
     def wait_for_rights(self):
         me = Api(self.control.port, self.control.ca.pem, self.control.token_for(self.ns))
         wait_for(
             lambda: succeeds(lambda: me.find(f"/apis/coordination.k8s.io/v1/namespaces/{self.ns}/leases/mcm-keeper"))
         )
+        bound = {o.dig(obj, "roleRef", "name") for _, obj in self.litter}
+        for api, role in self.litter:
+            if role["kind"] == "ClusterRole" and o.name_of(role) in bound:
+                for rule in (role.get("rules") or [])[:1]:
+                    verb, group, resource = (rule[key][0] for key in ("verbs", "apiGroups", "resources"))
+                    name = rule.get("resourceNames", [""])[0]
+                    wait_allowed(api, self.user, verb=verb, group=group, resource=resource, name=name)
 
     def kubeconfig_for(self, plane, port=None):
         path = self.dir / f"kubeconfig-{next(self.serial)}"
@@ -332,14 +354,17 @@ class Site:
         return [write for write in found if write[1] not in but]
 
     def settle(self):
-        """Returns when the loop has had nothing to do for longer than a sweep waits."""
-        counts = []
+        """Returns when the loop has had nothing to do for longer than a sweep waits.
+
+        A loop that waits for a stalled API server looks idle too, so each sample waits for that as well.
+        """
+        samples, clients = [], [plane.client("admin", "settle") for plane in {self.control, self.target}]
 
         def idle():
-            counts.append(
-                self.keeper.metric("reconciles_total") - self.keeper.metric("reconciles_total", controller="mcm-lease")
-            )
-            return len(counts) >= 7 and len(set(counts[-7:])) == 1
+            for api in clients:
+                succeeds(lambda api=api: api.find("/api/v1/namespaces/default"))
+            samples.append(frozenset(ACTIVITY.findall(self.keeper.probe("/metrics")[1])))
+            return len(samples) >= 7 and len(set(samples[-7:])) == 1
 
         wait_for(idle, 60, 0.25)
 
