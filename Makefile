@@ -13,8 +13,8 @@ COMPILE = -std=c11 -D_GNU_SOURCE -DMCM_KEEPER_VERSION='"$(VERSION)"' -I. -pthrea
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBS = -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES))
 
-FLAGS_release := -O2 -g -flto=auto -fPIE -pie -fstack-protector-strong -fstack-clash-protection \
-	-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -Wl,-z,relro,-z,now,-z,noexecstack
+FLAGS_release := -O2 -g "-ffile-prefix-map=$(CURDIR)=." -flto=auto -fPIE -pie -fstack-protector-strong \
+	-fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -Wl,-z,relro,-z,now,-z,noexecstack
 FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAGS_tsan := -O1 -g -fsanitize=thread
 FLAGS_fuzz := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
@@ -61,7 +61,8 @@ $(FUZZERS): build/fuzz/%: build/fuzz/obj/tests/fuzz/%.o build/fuzz/library.a
 # Each of these installs what it needs first, and then builds in a make of its own.
 SETUP := @scripts/setup build
 BUILD := @$(MAKE) --no-print-directory -s -j$(shell nproc)
-PYTHON := PATH="$(CURDIR)/build/tools:$$PATH" PYTHONPATH=tests build/venv/bin/python
+TEST_ENV := PATH="$(CURDIR)/build/tools:$$PATH" PYTHONPATH=tests
+PYTHON := $(TEST_ENV) build/venv/bin/python
 JOBS ?= 4
 PYTEST = $(PYTHON) -m pytest -q -n $(JOBS) --dist=loadgroup
 
@@ -86,9 +87,9 @@ NO_RACES := chart cli crashes docs kubeconfig like_kubectl monitoring packaging 
 # MCM and the resource manager take longer to build than to test: no inlining and no debug information.
 lint test-interop test-gardener: export GOFLAGS += '-gcflags=all=-l -dwarf=false' -ldflags=-w -buildvcs=false
 
-.PHONY: test test-unit test-slow test-tsan test-interop test-gardener fuzz soak bench
+.PHONY: test test-unit test-slow test-tsan test-interop test-gardener test-pods fuzz soak bench
 test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to pytest)
-	$(SETUP) cluster python helm promtool
+	$(SETUP) cluster python helm prometheus
 	$(BUILD) all build/asan/mcm-keeper
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) -m "not slow" $(ARGS)
 test-slow: JOBS = 5
@@ -101,7 +102,7 @@ test-unit: ## The unit tests alone
 	$(BUILD) build/asan/unit
 	@G_SLICE=always-malloc build/asan/unit
 test-tsan: ## The end-to-end tests that run threads, under ThreadSanitizer
-	$(SETUP) test cluster python helm promtool
+	$(SETUP) test cluster python helm prometheus
 	$(BUILD) all build/tsan/mcm-keeper
 	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) $(NO_RACES:%=--ignore=tests/e2e/test_%.py) -k 'not next_probe and not 250_namespaces' $(ARGS)
 test-interop: JOBS = 8
@@ -117,6 +118,10 @@ test-gardener: ## As an extension, beside the real gardener-resource-manager and
 	@MCM_VERSIONS=v0.63.1 $(PYTHON) -m interop.build
 	@$(PYTHON) -m gardener.build
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) tests/gardener $(ARGS)
+test-pods: image ## The image under a real kubelet, containerd and Prometheus, in namespaces of their own (needs root)
+	$(SETUP) cluster python helm prometheus node
+	@$(PYTHON) -m pods.images
+	@$(TEST_ENV) tests/pods/sandbox build/venv/bin/python -m pytest -q tests/pods $(ARGS)
 fuzz: ## Fuzz each parser for FUZZ_SECONDS (600)
 	$(SETUP) python fuzz
 	$(BUILD) $(FUZZERS)
@@ -133,7 +138,7 @@ bench: ## Compare with a controller-runtime webhook (ARGS choose parts)
 ## Developing
 
 GO_DIRS := tests/interop/provider tests/bench/peer
-SCRIPTS := .ci/run $(wildcard scripts/*)
+SCRIPTS := .ci/run tests/pods/sandbox $(wildcard scripts/*)
 TIDY := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
@@ -169,7 +174,7 @@ help: ## List the targets
 
 ## Installing
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb image
 install: all ## Install under DESTDIR and PREFIX, with the kubectl plugin's links and the man page
 	install -D -m 755 build/mcm-keeper "$(DESTDIR)$(PREFIX)/bin/mcm-keeper"
 	ln -sf mcm-keeper "$(DESTDIR)$(PREFIX)/bin/kubectl-mcm_keeper"
@@ -185,3 +190,9 @@ deb: ## Build a Debian package in build/
 	$(SETUP) deb
 	$(BUILD)
 	@scripts/build-deb
+image: export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
+image: export IMAGE_REVISION ?= $(shell git describe --always --abbrev=40 --dirty --exclude='*' 2>/dev/null)
+image: ## Write the container image as an OCI archive in build/ (IMAGE_SOURCE labels it with your repository's URL)
+	$(SETUP) image
+	$(BUILD)
+	scripts/build-image build/mcm-keeper build/mcm-keeper-$(VERSION).oci.tar

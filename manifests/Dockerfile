@@ -1,20 +1,23 @@
 # From the repository's root: docker build -f manifests/Dockerfile -t mcm-keeper:0.1.0 .
-FROM debian:12-slim AS build
+# `make image` needs no engine. It runs the same script, and reads its settings from the last stage, one on each line.
+FROM debian:12 AS build
 WORKDIR /src
 COPY scripts scripts
-RUN apt-get update && apt-get install -y --no-install-recommends make && scripts/setup build
-COPY Makefile VERSION ./
+RUN apt-get update && apt-get install -y --no-install-recommends make ca-certificates && scripts/setup build
+COPY Makefile VERSION LICENSE ./
 COPY certs certs
 COPY handlers handlers
 COPY server server
-RUN make -j"$(nproc)" && strip build/mcm-keeper
+RUN make -j"$(nproc)" && scripts/image-root build/mcm-keeper image
 
-FROM debian:12-slim
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates libcjson1 libcurl4 libglib2.0-0 libgnutls30 \
-        libmicrohttpd12 libssl3 libyaml-0-2 \
-    && rm -rf /var/lib/apt/lists/*
-COPY --from=build /src/build/mcm-keeper /usr/bin/mcm-keeper
+FROM scratch
+COPY --from=build /src/image /
+LABEL org.opencontainers.image.title="mcm-keeper"
+LABEL org.opencontainers.image.description="A webhook and reconcile loop beside Gardener's machine-controller-manager"
+LABEL org.opencontainers.image.version="0.1.0"
+LABEL org.opencontainers.image.licenses="Apache-2.0"
+ENV PATH=/usr/bin
 USER 65532:65532
-EXPOSE 9443 8080
+EXPOSE 9443/tcp
+EXPOSE 8080/tcp
 ENTRYPOINT ["/usr/bin/mcm-keeper"]

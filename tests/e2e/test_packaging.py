@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import signal
 import subprocess
 
@@ -35,7 +34,8 @@ def does_the_main_job(site, prefix):
 
 def test_clone_by_git_url_builds_and_installs(site, tmp_path):
     run("git", "clone", f"file://{ROOT}", tmp_path / "clone")
-    make("install", "PREFIX=/opt/keeper", f"DESTDIR={tmp_path / 'with space'}", cwd=tmp_path / "clone")
+    destination = f"DESTDIR={tmp_path / 'with space'}"
+    make("install", "PREFIX=/opt/keeper", destination, "CFLAGS=-O1 -g0 -fno-lto", cwd=tmp_path / "clone")
     run("rm", "-rf", tmp_path / "clone")
     does_the_main_job(site, tmp_path / "with space/opt/keeper")
 
@@ -70,28 +70,6 @@ def test_release_build_is_hardened():
         assert mark in elf
     assert re.search(r"GNU_STACK.* RW ", elf)
     assert {"demo", "dev", "test", "lint", "format", "bench"} <= set(make("help").split())
-
-
-def test_dockerfile_copies_what_the_build_reads_and_installs_what_the_binary_links(tmp_path):
-    """No container engine is assumed, so the image itself is not built."""
-    build, final = (ROOT / "manifests/Dockerfile").read_text().replace("\\\n", " ").split("\nFROM ")[1:]
-    for *sources, destination in (shlex.split(line)[1:] for line in build.splitlines() if line.startswith("COPY")):
-        (tmp_path / destination).mkdir(exist_ok=True)
-        run(
-            "cp",
-            "-rT" if (ROOT / sources[0]).is_dir() else "-p",
-            *(ROOT / name for name in sources),
-            tmp_path / destination,
-        )
-    assert re.findall(r"CC release \S+", make("--dry-run", cwd=tmp_path)) == re.findall(
-        r"CC release \S+", make("--dry-run", "-B")
-    )
-    make()
-    for library in re.findall(
-        r"NEEDED.*\[(lib(?!c\.so)[a-z]+)", run("readelf", "-d", ROOT / "build/mcm-keeper").stdout
-    ):
-        assert library.replace("libcrypto", "libssl") in final
-    assert "USER 65532" in final
 
 
 @pytest.mark.parametrize("interrupt", [False, True])
