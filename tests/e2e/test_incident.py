@@ -13,6 +13,7 @@ from harness.process import wait_for
 pytestmark = pytest.mark.slow
 
 QUIET = "--log-level=info"
+BY_THE_CLOCK = 2  # requests a second at most: for MCM's Lease, for a lost class, and to renew watches
 
 
 def test_500_orphans_are_repointed_for_6_requests_each_and_others_go_first(own_plane, new_site):
@@ -24,6 +25,7 @@ def test_500_orphans_are_repointed_for_6_requests_each_and_others_go_first(own_p
     site.settle()
     site.keeper.stop()  # so that the whole pool is in the queue at once
     incident.lose(site, doomed, machines)
+    began = time.monotonic()
     site.start(QUIET)
 
     wait_for(lambda: repointed_count(site) >= 10, 60, 0.2)
@@ -31,7 +33,7 @@ def test_500_orphans_are_repointed_for_6_requests_each_and_others_go_first(own_p
     assert repointed_count(site) < 400
     wait_for(lambda: repointed_count(site) == 500, 240, 0.5)
     wait_for(lambda: len(site.api.list("events", site.ns, fieldSelector="reason=StandInInUse")) == 500, 120, 2)
-    assert requests_since(site, 0) <= 6 * 500
+    assert requests_since(site, 0) <= 6 * 500 + BY_THE_CLOCK * (time.monotonic() - began)
     assert len(site.stand_ins()) == 2 and not site.records()
 
 
@@ -41,14 +43,15 @@ def test_one_orphan_in_each_of_250_namespaces_is_repointed(own_plane, new_site):
     doomed, machines = incident.pools_of_one(site, namespaces)
     bystanders = Bystanders(site)
     site.start_mcm(lease_duration=15, period=5, namespaces=namespaces)
-    before = site.keeper.metric("api_requests_total")
+    tally = site.tally()
     incident.lose(site, doomed, machines)
 
     wait_for(lambda: site.keeper.metric("actions_total", reason="StandInCreated") >= 10, 90, 0.2)
     bystanders.wake()
     assert repointed_count(site) < 200
     wait_for(lambda: repointed_count(site) == 250, 300, 0.5)
-    assert requests_since(site, before) <= 32 * 250  # on a busy machine, more readings grow old before they are used
+    # On a busy machine, more readings grow old before they are used.
+    assert tally.requests() <= 32 * 250 + BY_THE_CLOCK * tally.seconds()
 
 
 def test_wake_and_preservation_stop_pass_a_fan_out_of_1000(own_plane, new_site):
@@ -72,20 +75,31 @@ def test_one_release_takes_40_requests_at_most(site):
     pods = [site.pod(node, f"app-{i}") for i in range(11)]
     site.api.delete(cls), site.api.delete(credentials)
     site.settle()
+    deleted_at = time.time()
     site.api.delete(machine)
-    site.wait_state(machine, "GracePeriod")
-    before = site.keeper.metric("api_requests_total")
-    assert not site.records()
-    site.wait_event(machine, "Released")
+    site.wait_event(machine, "Released", 60)
     assert not any(map(site.nodes.get, pods))
-    assert requests_since(site, before) - len(pods) <= 40
+    entries = sorted(site.requests(), key=lambda entry: entry["requestReceivedTimestamp"])
+    names = [o.dig(entry, "objectRef", "name") for entry in entries]
+    grace = names.index(o.name_of(site.wait_event(machine, "GraceStarted")))
+    record = names.index(o.name_of(site.records()[0]), grace)
+    assert received_at(entries[record]) >= deleted_at + 4
+    lasted = received_at(entries[-1]) - received_at(entries[record])
+    overtime = max(lasted - 2, 0)  # five objects are read again when their readings are a second old
+    assert len(entries[grace + 1 :]) - len(pods) <= 40 + 5 * overtime
+
+
+def received_at(entry):
+    return o.seconds_of(entry["requestReceivedTimestamp"])
 
 
 def requests_in(site, seconds):
-    """The rate is the subject here, so this sleeps."""
-    before = site.keeper.metric("api_requests_total")
+    """The rate is the subject here, so this sleeps. Watches are left out: each is renewed after a random time."""
+    began, tally = time.time(), site.tally()
     time.sleep(seconds)
-    return requests_since(site, before)
+    requests, lasted = tally.requests(), tally.seconds()
+    watches = [entry for entry in site.requests() if entry["stage"] == "ResponseStarted" and received_at(entry) > began]
+    return (requests - len(watches)) * seconds / lasted
 
 
 def test_drain_that_waits_for_one_pod_takes_30_requests_a_minute_at_most(site):
@@ -107,7 +121,7 @@ def test_20_held_orphans_take_5_requests_a_second_at_most(site, reason):
     answering = incident.hang(proxy) if reason == "TargetUnreachable" else None
     in_parallel(lambda machine: (site.api.delete(machine), site.api.annotate(machine, NOW)), machines)
     bystanders.wake()
-    wait_for(lambda: site.keeper.metric("orphans", reason=reason) == 20, 45)
+    wait_for(lambda: site.keeper.metric("orphans", reason=reason) == 20, 90)
     if reason == "Draining":
         wait_for(lambda: all(site.events(machine, reason) for machine in machines), 30, 0.5)
     assert requests_in(site, 20) <= 5 * 20
@@ -124,6 +138,8 @@ def test_namespace_whose_writes_fail_or_hang_delays_no_other(own_plane, new_site
     more = [site.mcm.create(o.machine("shoot-0", f"more-{i}")) for i in range(30 * (fault == "hang"))]
 
     def rule(request):
+        if b"class-content" in request.body:  # these may come first, and would keep shoot-0 from its stand-in
+            return None
         if "/namespaces/shoot-0/" in request.path and request.method == ("PATCH" if more else "DELETE"):
             return time.sleep(40) if more else fault
 

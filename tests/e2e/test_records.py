@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness import objects as o
-from harness.incident import in_parallel, old_records, requests_since, seed_site
+from harness.incident import in_parallel, old_records, seed_site
 from harness.orphans import EAGER, guarded_pod, orphan
 from harness.process import wait_for
 
@@ -64,7 +64,7 @@ def test_record_namespace_holds_new_records_and_old_ones_still_count(new_site):
     site.wait_gone(orphan(site, "after")[0])
     site.wait_event(orphan(site, "too-many")[0], "ReleaseLimitReached")
     assert [record["data"]["machine"] for record in garden.records()] == ["after"] and len(site.records()) == 2
-    assert site.keeper.metric("release_records") == 3
+    wait_for(lambda: site.keeper.metric("release_records") == 3)
     records = json.loads(site.cli("status", "-ojson", *flags).stdout)["records"]
     assert sorted(record["machine"] for record in records) == ["after", "before", "worker-1"]
 
@@ -77,7 +77,7 @@ def test_total_limit_holds_over_all_namespaces(own_plane, new_site):
     wait_for(lambda: site.keeper.metric("orphans", reason="ReleaseLimitReached") == 5 == site.keeper.metric("orphans"))
     released = [record["data"]["namespace"] for record in site.records()]
     assert sorted(map(released.count, namespaces)) == [1, 2, 2, 2]
-    assert "7 automatic releases an hour over all namespaces" in site.keeper.log
+    site.keeper.wait_log("7 automatic releases an hour over all namespaces")
 
 
 @pytest.mark.slow
@@ -86,10 +86,11 @@ def test_5000_old_records_slow_no_release(own_plane, new_site):
     old_records(site, 5000)
     in_parallel(lambda i: orphan(site, f"worker-{i}"), range(40))
     site.start("--orphan-grace=0s", "--log-level=info")
-    before = site.keeper.metric("api_requests_total")
+    tally = site.tally()
     site.start_mcm(lease_duration=15, period=2)
     wait_for(
         lambda: site.keeper.metric("orphans", reason="ReleaseLimitReached") == 30 == site.keeper.metric("orphans"), 60
     )
     wait_for(lambda: site.keeper.metric("release_records") == 5010)
-    assert requests_since(site, before) <= 10 * 40 + 30 * 10
+    # MCM's Lease and the class are read by the clock.
+    assert tally.requests() <= 10 * 40 + 30 * 10 + 2 * tally.seconds()
