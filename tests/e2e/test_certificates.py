@@ -49,8 +49,9 @@ def test_mounted_secret_is_reloaded_and_a_bad_pair_is_not(site):
     keeper = site.launch(f"--cert-dir={mount}").wait_ready()
     assert served(keeper) == first.certificate
     project("..2", *(f"# from Windows\n{text}".replace("\n", "\r\n") for text in (second.pem + ca.pem, second.key)))
-    wait_for(lambda: served(keeper) == second.certificate, 10)
-    assert keeper.metric("certificate_expiry_timestamp_seconds") == second.certificate.not_valid_after_utc.timestamp()
+    wait_for(lambda: served(keeper) == second.certificate)
+    expiry = second.certificate.not_valid_after_utc.timestamp()
+    wait_for(lambda: keeper.metric("certificate_expiry_timestamp_seconds") == expiry)
     expired = pki.issue("d", ca, ["127.0.0.1"], days=-1)
     faults = {
         "does not match": (third.pem, first.key),
@@ -120,9 +121,10 @@ def test_rotation_of_ca_and_serving_certificate_fails_no_review(new_site, shoot)
     flags = ("--cert-secret=mcm-keeper-certs", "--cert-lifetime=20s")
     site.launch(*flags, port=free_port())
     keeper = site.start(*flags)
+    strict = {"failurePolicy": "Fail", "timeoutSeconds": 30}
     for api, obj in site.litter:
         if "webhooks" in obj:
-            api.patch(obj, [{"op": "replace", "path": "/webhooks/0/failurePolicy", "value": "Fail"}])
+            api.patch(obj, [{"op": "replace", "path": f"/webhooks/0/{k}", "value": v} for k, v in strict.items()])
     first = served(keeper)
     issuers, serials = set(), set()
     node = o.make("v1", "Node", None, "probe", metadata={"annotations": {o.PRESERVE: "now"}})
@@ -130,9 +132,13 @@ def test_rotation_of_ca_and_serving_certificate_fails_no_review(new_site, shoot)
     while time.time() < first.not_valid_after_utc.timestamp() + 25:
         assert o.stamp(site.api.create(o.machine_class(site.ns), dryRun="All")) == "1"
         site.nodes.create(node, dryRun="All")
+        read_at = time.monotonic()
         for bundle in set(bundles(site)):
             context = ssl.create_default_context(cadata=base64.b64decode(bundle).decode())
-            assert keeper.post("/validate", o.review(node), context)[0] == 200
+            try:
+                assert keeper.post("/validate", o.review(node), context)[0] == 200
+            except ssl.SSLCertVerificationError as error:  # a replaced bundle serves for a tenth of the lifetime
+                assert time.monotonic() - read_at > 2 and "expired" not in error.verify_message
         issuers.add(served(keeper).issuer), serials.add(served(keeper).serial_number)
         time.sleep(0.1)
     assert len(issuers) >= 2 and len(serials) > len(issuers)

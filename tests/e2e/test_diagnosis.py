@@ -22,7 +22,7 @@ def alive(new_site, shoot):
     """With a target of its own, so that a command that is run in the wrong cluster fails."""
     site = new_site(target=shoot).install()
     site.lead()
-    site.start_mcm()
+    site.start_mcm(lease_duration=15)
     site.cls, site.user_data, site.credentials = site.class_with_secrets()
     add_mcm_deployment(site)
     return site
@@ -69,7 +69,7 @@ def test_deletion_that_failed_a_day_ago_gives_mcms_error_and_a_recent_class_edit
     )  # managedFields shows no removal
     alive.play(machine, "Terminating", "Delete", "Failed", "VM deletion failed due to - no size")
     found = assert_stuck(alive, machine, "DeletionFailing", "MachineClass small was edited by admin")
-    before = o.wake(alive.api.get(machine))
+    before = o.wake(alive.wait_until(machine, o.wake))
     assert re.search(r'admin +providerSpec.size +"small" +<none>', follow(alive, found))
     assert alive.api.get(alive.cls)["providerSpec"] == {"size": "small"}
     alive.wait_until(machine, lambda now: o.wake(now) != before)
@@ -91,12 +91,14 @@ def test_stopped_mcm_makes_only_unsettled_machines_stuck(alive):
     machine, _ = deleting(alive)
     assert status(alive)["machines"] == [] and counted(alive) == {}
     alive.stop_mcm()
+    alive.api.patch(alive.heartbeat.lease, {"spec": {"leaseDurationSeconds": 2}})  # a silence has to last that long
     found = assert_stuck(alive, machine, "MCMDown", f"{alive.ns}/machine-controller", in_metric={"MCMDown": 2})
     assert found["mcm"] == "down" and "machine-controller-manager" in follow(alive, found)
     alive.api.purge(machine), alive.api.purge(coming)
     result = alive.cli("status", "--exit-code")
     assert "All is well" not in result.stdout and "Warning: MCM is not renewing" in result.stderr
-    assert counted(alive) == {} and explain(alive, settled)["state"] == "ok"
+    wait_for(lambda: counted(alive) == {})
+    assert explain(alive, settled)["state"] == "ok"
 
 
 @pytest.mark.parametrize("is_deleting", [True, False])
@@ -208,12 +210,15 @@ def test_foreign_finalizer(alive):
 )
 def test_slowness_shows_only_after_mcms_own_timeout_and_takes_no_reconcile(alive, reason, phase, clock, timeout):
     machine = deleting(alive)[0] if phase == "Terminating" else alive.machine_with_node(phase=None)[0]
-    alive.play(machine, phase, ago=timeout - 12)
+    alive.wait_revisions(alive.cls, 1)
+    due = int(time.time()) + 8
+    alive.play(machine, phase, ago=timeout - 8)
     if clock:
-        alive.control.backdate(machine, **{clock: timeout - 12})
+        alive.control.backdate(machine, **{clock: timeout - 8})
     alive.settle()
     before = alive.keeper.metric("enqueues_total"), alive.writes()
-    assert counted(alive) == {}
+    wait_for(lambda: counted(alive))
+    assert time.time() >= due
     found = assert_stuck(alive, machine, reason)
     assert (alive.keeper.metric("enqueues_total"), alive.writes()) == before
     assert time.time() - o.seconds_of(found["since"]) >= timeout
@@ -255,7 +260,7 @@ def test_300_machines_are_counted_alike_listed_worst_first_and_cost_no_request_e
     def add(i):
         machine = alive.machine(f"m-{i:03}", "lost" if i % 100 == 7 else "small")
         if i % 10 == 1:
-            alive.play(machine, "Unknown", ago=1000 + i)
+            alive.play(machine, "Unknown", ago=1000 + 10 * i)
         elif i % 100 == 2:
             alive.api.delete(machine)
             alive.play(machine, "Terminating", "Delete", "Failed", "no")
@@ -276,4 +281,5 @@ def test_300_machines_are_counted_alike_listed_worst_first_and_cost_no_request_e
         "Paused"
     ]
     assert [found["name"] for found in listed[3:5]] == ["m-291", "m-281"] and all("since" in found for found in listed)
-    assert len([request for request in proxy.requests if "/leases" not in request.path]) <= 8
+    asked_at = [request.at for request in proxy.requests if "/leases" not in request.path]
+    assert len(asked_at) <= 8 + 2 * ((asked_at[-1] - asked_at[0]) // 5)  # a reading of the two Secrets serves for 5 s

@@ -1,5 +1,6 @@
 """A release's drain: when it stops, starts again, is skipped, and waits for volumes."""
 
+import threading
 import time
 
 import pytest
@@ -13,8 +14,14 @@ PAUSED = "mcm-keeper/paused"
 
 @pytest.mark.parametrize("change", ["pause", "class", "mcm"])
 def test_slow_drain_stops_after_the_eviction_in_flight_and_delays_no_wake(site, change):
-    proxy = site.proxy(site.target)
-    proxy.rule = lambda request: time.sleep(5) if "/eviction" in request.path else None
+    proxy, changed = site.proxy(site.target), threading.Event()
+
+    def hold(request):
+        if "/eviction" in request.path:
+            time.sleep(2.5)  # after a step of over 2 s, MCM has to renew its Lease again
+            changed.wait(60)
+
+    proxy.rule = hold
     site.start("--orphan-grace=0s")
     site.start_mcm(lease_duration=15, period=2)
     cls, bystander = site.machine_class(), site.machine("bystander")
@@ -35,6 +42,7 @@ def test_slow_drain_stops_after_the_eviction_in_flight_and_delays_no_wake(site, 
         site.stop_mcm()
     site.api.label(cls, {"team": "a"})
     site.wait_until(bystander, o.wake)
+    changed.set()
     wait_for(lambda: evictions()[0].code)
     stays(lambda: len(evictions()) == 1, 5)
     assert len(site.nodes.list("pods", site.ns)) == 10
@@ -43,7 +51,7 @@ def test_slow_drain_stops_after_the_eviction_in_flight_and_delays_no_wake(site, 
 @pytest.mark.parametrize("uncordon, webhook", [(True, True), (False, True), (False, False)])
 def test_drain_starts_again_after_a_pause(site, uncordon, webhook):
     site.start(*EAGER)
-    machine, node = site.machine_with_node("worker-1", "lost", spec={"drainTimeout": "4s"})
+    machine, node = site.machine_with_node("worker-1", "lost")
     guarded_pod(site, node)
     if not webhook:
         site.api.purge(o.make(o.REGISTRATION_API, "MutatingWebhookConfiguration", None, f"mcm-keeper.{site.ns}"))
@@ -58,10 +66,14 @@ def test_drain_starts_again_after_a_pause(site, uncordon, webhook):
         site.keeper.kill()
         site.start(*EAGER)
     stays(lambda: site.nodes.get(newcomer), 4)
-    unpaused = time.monotonic()
+    unpaused = time.time()
     site.api.annotate(machine, {PAUSED: None})
+    site.wait_gone(newcomer)
+    # No sooner, or the pause and that eviction would each have to come within these 4 s.
+    hurried = site.api.patch(machine, {"spec": {"drainTimeout": "4s"}})
+    assert o.seconds_of(o.stamp(hurried, "drain-since")) >= unpaused
     site.wait_gone(node)
-    assert time.monotonic() - unpaused >= 4 and not site.nodes.get(newcomer)
+    assert time.time() - unpaused >= 4
 
 
 def test_drain_starts_again_after_an_uncordon(site):
@@ -71,7 +83,7 @@ def test_drain_starts_again_after_an_uncordon(site):
     site.api.delete(machine)
     first = o.stamp(site.wait_until(machine, lambda found: o.stamp(found, "drain-since")), "drain-since")
     site.nodes.patch(node, o.UNCORDON)
-    site.wait_until(machine, lambda found: (o.stamp(found, "drain-since") or "") > first, 10)
+    site.wait_until(machine, lambda found: (o.stamp(found, "drain-since") or "") > first)
     assert o.stamp(site.nodes.get(node), "cordoned-by") == "mcm-keeper"
 
 
@@ -87,7 +99,7 @@ def test_drain_is_skipped_when_mcm_would_force_it(site, why):
     else:
         site.api.label(machine, {"force-deletion": why})
     site.api.delete(machine)
-    site.wait_gone(machine, 15)
+    site.wait_gone(machine)
     assert site.nodes.get(pod) and not site.nodes.get(node)
     assert not [write for write in site.writes() if write[1] == "pods"]
 
@@ -108,7 +120,7 @@ def test_node_waits_for_its_volumes_for_two_minutes_at_most(site, detaches):
         site.keeper.stop()
         site.api.annotate(machine, {"mcm-keeper/detach-since": o.timestamp(-116)})
         site.start(*EAGER)
-    site.wait_gone(machine, 15)
+    site.wait_gone(machine)
     assert not site.nodes.get(node)
 
 
@@ -128,9 +140,11 @@ def test_eviction_that_fails_is_reported_and_stops_no_other(site):
 
 def test_wait_gets_its_event_only_when_it_lasts(site):
     site.start("--orphan-grace=1h")
-    site.start_mcm()
+    site.start_mcm(lease_duration=15)
+    began = time.time()
     machine, _ = orphan(site)
     site.wait_state(machine, "GracePeriod")
-    assert not site.events(machine, "GracePeriod")
-    site.wait_event(machine, "GracePeriod")
-    assert "WaitingForMCM: " in site.keeper.log and not site.events(machine, "WaitingForMCM")
+    since = o.seconds_of(o.stamp(site.api.get(machine), "orphan-since"))
+    assert o.seconds_of(site.wait_event(machine, "GracePeriod")["firstTimestamp"]) >= int(since) + 10
+    assert "WaitingForMCM: " in site.keeper.log
+    assert not site.events(machine, "WaitingForMCM") or since - began >= 10

@@ -1,6 +1,7 @@
 """Revisions, how long they last, and what keeps their content from being lost."""
 
 import json
+import threading
 
 import pytest
 
@@ -19,6 +20,7 @@ def sizes(site):
 
 
 def test_each_content_is_a_revision_with_its_time_and_author(running):
+    began = o.timestamp()
     cls = running.machine_class()
     running.api.label(cls, {"team": "a"})
     resize(running.control.client("gardenlet", "gardenlet"), cls, "large")
@@ -29,7 +31,7 @@ def test_each_content_is_a_revision_with_its_time_and_author(running):
         (2, "system:serviceaccount:garden:gardenlet", "webhook"),
         (3, "admin", "webhook"),
     ]
-    assert all(o.timestamp(-60) < found["time"] <= o.timestamp() for found in revisions)
+    assert all(began <= found["time"] <= o.timestamp() for found in revisions)
     assert sizes(running) == ["large", "small"]
 
 
@@ -44,12 +46,15 @@ def test_last_ten_revisions_are_kept_and_older_snapshots_go_after_the_retention(
 
 
 def test_history_outlasts_its_class_and_then_its_machines_by_the_retention(site):
-    site.start("--history-retention=4s")
+    site.start("--history-retention=1s")
     cls = site.machine_class()
     machine = site.machine()
     site.wait_revisions(resize(site.api, cls, "large"), 2)
+    site.wait_until(machine, o.wake)  # so the cache has it
     site.api.delete(cls)
-    stays(lambda: len(site.revisions()) == len(site.snapshots()) == 2, 6)
+    stays(lambda: len(site.revisions()) == len(site.snapshots()) == 2, 3)
+    site.keeper.stop()
+    site.start("--history-retention=1h")
     site.api.purge(machine)
     wait_for(lambda: site.histories()[0]["data"]["unusedSince"])
     site.keeper.stop()
@@ -57,7 +62,7 @@ def test_history_outlasts_its_class_and_then_its_machines_by_the_retention(site)
     site.settle()
     assert len(site.revisions()) == len(site.snapshots()) == 2
     site.keeper.stop()
-    site.start("--history-retention=4s")
+    site.start("--history-retention=1s")
     wait_for(lambda: not site.histories() and not site.snapshots())
 
 
@@ -108,13 +113,23 @@ def test_history_of_a_newer_format_is_left_alone(running):
 
 
 def test_contents_that_pass_while_the_queue_is_stuck_are_all_saved(site):
-    proxy = site.proxy()
+    proxy, lost, refused = site.proxy(), threading.Event(), set()
+
+    def refuse(request):
+        if request.is_write and "/configmaps" in request.path:
+            lost.wait(60)  # a failure for each edit would double the back-off each time
+            refused.add(request.body)
+            return 500
+        return None
+
     site.start()
-    proxy.rule = lambda request: 500 if request.is_write and "/configmaps" in request.path else None
+    proxy.rule = refuse
     cls = site.api.create(o.machine_class(site.ns))
     for size in ("medium", "large"):
         cls = resize(site.api, cls, size)
     site.api.delete(cls)
+    lost.set()
+    wait_for(lambda: len(refused) >= 3)
     site.keeper.wait_log("cannot create configmaps")
     proxy.rule = lambda request: None
     site.wait_revisions(cls, 3)
@@ -125,7 +140,7 @@ def test_contents_that_pass_while_the_queue_is_stuck_are_all_saved(site):
 def test_class_made_edited_and_lost_behind_a_fan_out_of_1000_gives_a_stand_in(own_plane, new_site):
     site = new_site(own_plane).install()
     site.start()
-    site.start_mcm()
+    site.start_mcm(lease_duration=15)
     big = site.machine_class("big")
     in_parallel(lambda i: site.machine(f"big-{i}", "big", phase=None), range(1000))
     site.secret("credentials", key="k", userData="boot")
@@ -145,18 +160,19 @@ def test_class_made_edited_and_lost_behind_a_fan_out_of_1000_gives_a_stand_in(ow
 def test_work_is_linear_in_the_number_of_classes(own_plane, new_site):
     site = new_site(own_plane).install()
     site.start("--history-retention=0s", "--kube-api-qps=0", "--log-level=info")
+    tally = site.tally()
     classes = in_parallel(
         lambda i: site.api.create(o.machine_class(site.ns, f"c{i}", providerSpec={"n": i})), range(2000)
     )
     wait_for(lambda: site.keeper.metric("actions_total", reason="HistorySaved") >= 2000, 300, 0.5)
     site.settle()
-    assert site.keeper.metric("api_requests_total") < 2.1 * 2000
-    before = site.keeper.metric("enqueues_total"), site.keeper.metric("api_requests_total")
+    assert tally.requests() < 2.1 * 2000 + tally.seconds()
+    enqueues, tally = site.keeper.metric("enqueues_total"), site.tally()
     in_parallel(site.api.delete, classes[:1000])
     wait_for(lambda: site.keeper.metric("actions_total", reason="SnapshotRemoved") >= 1000, 300, 0.5)
     site.settle()
-    assert site.keeper.metric("enqueues_total") - before[0] < 10 * 1000
-    assert site.keeper.metric("api_requests_total") - before[1] < 7 * 1000
+    assert site.keeper.metric("enqueues_total") - enqueues < 10 * 1000
+    assert tally.requests() < 7 * 1000 + 5 * tally.seconds()  # sweeps come by the clock, and each reads three lists
     assert len(site.snapshots()) == len(site.histories()) == 1000
 
 

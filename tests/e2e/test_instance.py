@@ -51,7 +51,7 @@ def test_explain_goes_by_the_instances_flags_unless_given_others(site):
 @pytest.mark.parametrize("how", ["observes", "stopped", "killed"])
 def test_no_release_is_promised_by_an_instance_that_will_not_make_it(site, how):
     site.lead("--mode=observe" if how == "observes" else "--mode=enforce")
-    site.start_mcm()
+    site.start_mcm(lease_duration=15)
     machine, _ = orphan(site)
     {"observes": lambda: None, "stopped": site.keeper.stop, "killed": site.keeper.kill}[how]()
     found = explain(site, machine)
@@ -127,10 +127,12 @@ def test_instance_without_a_target_promises_no_drain_and_a_flag_still_shows_the_
 
 def test_request_that_fails_for_the_instance_alone_shows_in_status_as_in_the_metric(site):
     proxy = site.proxy()
+    proxy.rule = lambda request: 403 if "/secrets/" in request.path or "dryRun" in request.path else None
     site.lead("--mcm-lease=none")
     site.class_with_secrets()
-    proxy.rule = lambda request: 403 if "/secrets/" in request.path or "dryRun" in request.path else None
-    site.api.delete(site.machine())
+    machine = site.machine()
+    site.api.delete(machine)
+    site.wait_event(machine, "RequestFailed")
     wait_for(lambda: site.keeper.metric("stuck_machines", reason="RequestFailed") == 1)
     (found,) = wait_for(lambda: status(site)["machines"])
     assert (found["reason"], found["stuck"]) == ("RequestFailed", True) and "injected" in follow(site, found)
@@ -160,7 +162,7 @@ def test_description_that_makes_no_sense_is_left_out(site):
 def test_check_passes_and_then_finds_each_webhook_mcm_and_the_leader(site):
     assert "instance" in failures(site)
     site.lead()
-    site.start_mcm()
+    site.start_mcm(lease_duration=15)
     site.machine_with_node()
     wait_for(lambda: not failures(site))
     rows = [line.split()[:2] for line in bare(site, "check").stdout.splitlines()[1:]]
@@ -198,17 +200,18 @@ def test_check_finds_a_dead_target_and_an_old_certificate_through_the_instance(n
 @pytest.mark.slow
 def test_unreachable_webhook_is_logged_and_measured_until_it_is_back(site):
     site.machine_with_node()
-    site.lead()
     webhook = "cordons.nodes.mcm-keeper"
     site.api.delete(configuration(site, webhook))
+    site.lead()
     site.keeper.wait_log(f"error {webhook} WebhookUnreachable")
+    wait_for(lambda: len(site.keeper.samples("webhook_reachable")) == 4)
     measured = {
         name: site.keeper.samples("webhook_reachable", shoot_namespace=site.ns, webhook=name) for name in WEBHOOKS
     }
     assert measured == {name: [name != webhook] for name in WEBHOOKS}
     wait_for(lambda: f"the webhook {webhook} is not being called" in site.cli("status").stderr)
     site.upgrade()
-    site.keeper.wait_log(f"{webhook} WebhookReachable", 45)
+    site.keeper.wait_log(f"{webhook} WebhookReachable", 75)  # a probe can come before the API server has noticed
     assert site.keeper.samples("webhook_reachable") == [1] * 4
     assert not [write for write in site.writes() if write[1] in ("nodes", "machineclasses")]
 

@@ -1,5 +1,6 @@
 """Kubeconfigs as people have them, and credentials that change."""
 
+import itertools
 import json
 import sys
 
@@ -205,11 +206,12 @@ def test_replaced_token_file_is_picked_up_when_the_old_token_is_revoked(site):
     cls, machine = site.machine_class(), site.machine()
     (site.dir / "token").write_text(site.control.token_for(site.ns))
     site.api.delete(anchor)
+    sizes = itertools.count()
 
     def edit_until_refused():
-        generation = o.stamp(site.api.annotate(cls, o.RECONCILE))
+        generation = o.stamp(site.api.patch(cls, {"providerSpec": {"size": f"size-{next(sizes)}"}}))
         site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == generation)
         return site.keeper.metric("api_requests_total", code="401")
 
-    wait_for(edit_until_refused, 45, 0.5)
+    wait_for(edit_until_refused, 45, 1)  # the API server remembers a token for 10 s, and 20 edits are followed at once
     assert site.keeper.metric("reconciles_total", result="failed") == 0

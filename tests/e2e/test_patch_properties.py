@@ -20,7 +20,7 @@ ANNOTATIONS = {
     "mcm-keeper/class-content": ["{}", "forged"],
     "mcm-keeper/cordoned-by": ["kubectl", "machine-controller"],
     "mcm-keeper/digest": ["abc"],
-    "mcm-keeper/streak": ["x", *(f'{{"n":{n},"at":"{o.timestamp(-120)}"}}' for n in (4, 5))],
+    "mcm-keeper/streak": ["x", '{"n":4,"at":"LATELY"}', '{"n":5,"at":"LATELY"}'],
     "mcm-keeper/last-edit": ["x", '{"generation":6,"time":"2020-01-01T00:00:00Z","user":"admin"}'],
     "mcm-keeper/reconciled-at-version": ["40", "41"],
     "mcm-keeper/orphan-since": ["2020-01-01T00:00:00Z"],
@@ -55,7 +55,9 @@ def managed_fields(rng):
 
 
 def generate(rng, kind):
+    lately = o.timestamp(-120)  # a streak lapses after 10 minutes, which the tests before this one can take
     chosen = {key: rng.choice(values) for key, values in ANNOTATIONS.items() if rng.random() < 0.3}
+    chosen = {key: value.replace("LATELY", lately) for key, value in chosen.items()}
     metadata = {
         "name": "x",
         "generation": 5,

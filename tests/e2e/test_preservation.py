@@ -49,8 +49,9 @@ def test_recovered_machine_is_schedulable_again_in_a_separate_target(new_site, s
 
 @pytest.mark.parametrize("on", ["machine", "node"])
 def test_timer_stops_now_at_its_expiry_and_removes_the_value(running, on):
-    machine, node = preserved(running, "now", on, phase="Running", seconds=4)
-    deadline = o.expiry(running.api.get(machine))
+    machine, node = preserved(running, "now", on)
+    deadline = o.timestamp(4)
+    running.mcm.set_status(machine, {"currentStatus": {"phase": "Running", "preserveExpiryTime": deadline}})
     machine = wait_stopped(running, machine)
     assert o.timestamp() >= deadline
     assert not {o.PRESERVE, o.LAST_APPLIED} & (
@@ -91,6 +92,7 @@ def test_operators_scale_down_protection_stays(running):
 
 def test_cordon_is_lifted_when_mcm_stopped_preservation_first(running):
     machine, node = preserved(running)
+    running.settle()  # a Node's conditions enqueue nothing, so the cache must have them by now
     running.mcm_nodes.set_status(node, {"conditions": [STOPPED]})
     running.mcm.set_status(machine, {"currentStatus": {"phase": "Running", "preserveExpiryTime": None}})
     running.wait_until(node, lambda found: not o.is_cordoned(found))
