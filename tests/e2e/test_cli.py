@@ -7,6 +7,8 @@ import socket
 import pytest
 
 from harness import objects as o
+from harness.api import Api
+from harness.control_plane import succeeds
 from harness.keeper import cli
 from harness.process import ROOT, wait_for
 
@@ -82,7 +84,7 @@ def test_status_is_a_sentence_when_all_is_well_and_follows_the_context(site):
 
 
 def test_explain_sees_mcm_alive(site):
-    site.start_mcm()
+    site.start_mcm(lease_duration=15)
     site.api.delete(site.machine())
     assert json.loads(site.cli("explain", "worker-1", "-ojson").stdout)["reason"] == "GraceStarted"
 
@@ -159,6 +161,8 @@ def test_missing_crd_is_named_and_does_not_affect_readiness(new_site, shoot):
 def test_missing_permission_is_named_and_mended_without_a_restart(site):
     role = site.api.get(o.make("rbac.authorization.k8s.io/v1", "Role", site.ns, "mcm-keeper"))
     site.api.patch(role, {"rules": [rule for rule in role["rules"] if rule["resources"] != ["machineclasses"]]})
+    account = Api(site.control.port, site.control.ca.pem, site.control.token_for(site.ns))
+    wait_for(lambda: not succeeds(lambda: account.list("machineclasses", site.ns)))
     site.launch().wait_ready().wait_log('cannot list resource "machineclasses"')
     site.api.patch(role, {"rules": role["rules"]})
     site.keeper.wait_watching()
@@ -181,8 +185,8 @@ def test_json_log_is_one_object_a_line_and_holds_no_secret(site):
     machine, classless = site.machine(), site.machine("classless", 'a"\n\x1b')
     site.api.delete(cls), site.api.delete(machine)
     site.wait_event(machine, "Repointed"), site.wait_event(classless, "ClassMissing")
-    wait_for(lambda: site.keeper.log.endswith("\n"))
-    lines = [json.loads(line) for line in site.keeper.log.splitlines()]
+    log = wait_for(lambda: (text := site.keeper.log).endswith("\n") and text)
+    lines = [json.loads(line) for line in log.splitlines()]
     assert all(line.keys() == {"time", "level", "object", "reason", "msg"} for line in lines)
     assert (f"Machine/{site.ns}/worker-1", "Repointed") in [(line["object"], line["reason"]) for line in lines]
     assert not re.search(r"hunter2|aHVudGVyMg|eyJhbGci|PRIVATE KEY", site.keeper.log)

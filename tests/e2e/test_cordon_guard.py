@@ -1,5 +1,7 @@
 """MCM may lift only its own cordon."""
 
+import re
+
 import pytest
 
 from harness import objects as o
@@ -95,7 +97,7 @@ def test_mcms_cordon_is_lifted_after_managed_fields_has_forgotten_it(running, no
     running.preserve(machine, node)
     forget_owners(running, node)
     uncordon(running.mcm_nodes, node) if lifted_by == "MCM" else running.set_phase(machine, "Running")
-    assert not o.stamp(running.wait_until(node, lambda found: not o.is_cordoned(found), 15), "cordoned-by")
+    assert not o.stamp(running.wait_until(node, lambda found: not o.is_cordoned(found)), "cordoned-by")
 
 
 def test_operators_cordon_stays_after_managed_fields_has_forgotten_it(running, node):
@@ -112,21 +114,25 @@ def test_cordon_of_nobody_known_stays_and_is_reported(site):
     forget_owners(site, node)
     site.start()
     site.set_phase(machine, "Running")
-    site.wait_event(machine, "CordonOwnerUnknown", 15)
+    site.wait_event(machine, "CordonOwnerUnknown")
     assert o.is_cordoned(uncordon(site.mcm_nodes, node))
     assert site.cli("status").stdout.splitlines()[1].split()[:3] == ["worker-1", "stuck", "CordonOwnerUnknown"]
-    assert site.keeper.metric("stuck_machines", reason="CordonOwnerUnknown") == 1
+    wait_for(lambda: site.keeper.metric("stuck_machines", reason="CordonOwnerUnknown") == 1)
     follow(site, explain(site, o.machine(site.ns)))
     assert not o.is_cordoned(site.nodes.get(node))
 
 
 def test_other_node_writes_never_reach_the_webhook(running, node):
+    def reviews():
+        """The metric would count the leader's probe too."""
+        return len(re.findall(rf"{o.name_of(node)} .* for admin\)", running.keeper.log))
+
     running.nodes.patch(node, o.CORDON)
-    before = running.keeper.metric("admission_requests_total", kind="Node")
+    before = reviews()
     running.nodes.label(node, {"team": "a"})
     running.nodes.annotate(node, {"note": "x"})
     running.nodes.set_status(node, {"phase": "Running"})
-    assert running.keeper.metric("admission_requests_total", kind="Node") == before
+    assert reviews() == before > 0
 
 
 def test_flags_say_who_mcm_is(site):

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from harness import objects as o
 from harness.process import wait_for
 
 FLAGS = ("--mcm-lease=none", "--orphan-grace=0s")
+PAUSED = {"mcm-keeper/paused": "true"}
 
 
 class StandIn:
@@ -17,12 +19,17 @@ class StandIn:
     def __init__(self, site, name):
         self.site = site
         cls, user_data, _ = site.class_with_secrets(name)
-        self.machine, _ = site.machine_with_node(name, name)
+        self.machine, _ = site.machine_with_node(name, name, metadata={"annotations": PAUSED})
         self.doomed = [cls, user_data, self.machine]
 
     def begin(self):
+        """The Machine is paused until the loop has seen both deletions, since either alone costs another write."""
+        api = self.site.api
         for obj in self.doomed:
-            self.site.api.delete(obj)
+            api.delete(obj)
+        probe = o.machine(self.site.ns, "probe", self.machine["spec"]["class"]["name"])
+        wait_for(lambda: api.create(probe, dryRun="All") and api.warnings)
+        api.annotate(self.machine, dict.fromkeys(PAUSED))
 
     def play_mcm(self, machine):
         stand_in, placeholder = self.site.stand_ins()
@@ -45,9 +52,11 @@ class UnusableClass(StandIn):
 
     def __init__(self, site, name):
         self.site = site
-        self.cls, user_data, _ = site.class_with_secrets(name)
+        self.cls, self.user_data, _ = site.class_with_secrets(name)
         self.machine, self.node = site.machine_with_node(name, name, node={"spec": {"providerID": "files://other"}})
-        self.doomed = [user_data, self.machine]
+
+    def begin(self):
+        self.site.api.delete(self.user_data), self.site.api.delete(self.machine)
 
     def play_mcm(self, machine):
         assert "node" not in o.labels(machine) and re.fullmatch(r"2h0m[1-9]\d?s", machine["spec"]["drainTimeout"])
@@ -170,12 +179,12 @@ class PreservationStop:
 
 def kill_at_write(site, number):
     """The reply to that write is still on its way when the process dies."""
-    count, keeper = itertools.count(1), site.keeper
+    count, keeper, began = itertools.count(1), site.keeper, time.monotonic()
 
     def after(request):
         is_step = request.is_write and request.code < 300 and "/events" not in request.path
         is_about_a_class = re.search("mcm-keeper-(class|history)-", request.path + request.body.decode())
-        if is_step and not is_about_a_class and next(count) == number:
+        if is_step and not is_about_a_class and request.at > began and next(count) == number:
             keeper.kill()
 
     return after
@@ -199,9 +208,12 @@ def test_restart_after_each_write_reaches_the_same_end(site, sequence):
     site.start(*FLAGS, "--orphan-release-limit=100")
     for number in itertools.count(1):
         run = sequence(site, f"worker-{number}")
+        proxy.requests.clear()
         proxy.after = kill_at_write(site, number)
         run.begin()
         wait_for(lambda run=run: not site.keeper.running or run.finished())
+        # A write shows before its reply reaches the proxy.
+        wait_for(lambda: not site.keeper.running or all(r.code for r in proxy.requests if r.is_write))
         if site.keeper.running:
             site.settle()
         proxy.after = lambda request: None

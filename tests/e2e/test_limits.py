@@ -78,6 +78,7 @@ def test_eight_largest_reviews_at_once_stay_under_100_mib(site):
     connections = [keeper.connect() for _ in range(8)]
     for connection in connections:
         connection.request("POST", "/mutate", body[:-1], {"Content-Length": len(body)})
+    wait_for(lambda: keeper.status("VmRSS") > 48 * 1024)  # what is sent can still be in the kernel's buffers
 
     def finish(connection):
         connection.send(body[-1:])

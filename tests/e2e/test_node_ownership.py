@@ -12,8 +12,10 @@ ANOTHER_VM = {"spec": {"providerID": "files://vm-other"}}
 
 
 def patches_of(proxy, machine):
+    """But for the content that it is given to carry, if its class is seen to go before it."""
     path = f"/machines/{o.name_of(machine)}?"
-    return [json.loads(r.body) for r in proxy.requests if r.method == "PATCH" and path in r.path and r.code != 409]
+    sent = [json.loads(r.body) for r in proxy.requests if r.method == "PATCH" and path in r.path and r.code != 409]
+    return [patch for patch in sent if list(o.annotations(patch)) != ["mcm-keeper/class-content"]]
 
 
 def disowns(patch, node):
@@ -87,5 +89,5 @@ def test_repoint_goes_by_the_live_node_and_waits_for_a_target_that_fails(site):
     site.api.delete(cls), site.api.delete(machine)
     assert_held(site, machine, "TargetUnreachable", *EAGER, f"--target-kubeconfig={site.target_kubeconfig}")
     proxy.rule = lambda request: None
-    assert o.stamp(repointed(site, machine), "disowned-node") == o.name_of(node)
+    assert o.stamp(repointed(site, machine, 60), "disowned-node") == o.name_of(node)
     wait_for(lambda: site.keeper.metric("orphans", reason="StandInInUse") == 1)

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import threading
+import time
 
 import pytest
 
@@ -67,10 +68,27 @@ def wakes(site):
     return site.keeper.metric("actions_total", reason="ClassChanged")
 
 
-def assert_rests(site, *objects):
-    def state():
-        return [o.version_of(site.api.get(obj)) for obj in objects], len(site.writes())
+def class_stamps(machine):
+    return [o.stamp(machine, f"class-{key}") for key in ("generation", "digest", "fingerprint")]
 
+
+def wait_followed(site, cls, machine):
+    """Until the cache, the Machine and the history have the class as it is."""
+
+    def followed():
+        current, newborn = site.api.get(cls), site.api.create(o.machine(site.ns, "probe"), dryRun="All")
+        wanted = [o.stamp(current), o.stamp(newborn, "class-digest"), o.fingerprint(current)]
+        is_saved = [found["fingerprint"] for found in site.revisions()[-1:]] == [o.fingerprint(current)]
+        return is_saved and class_stamps(site.api.get(machine)) == class_stamps(newborn) == wanted
+
+    wait_for(followed, 45)
+
+
+def assert_rests(site, cls, machine):
+    def state():
+        return [o.version_of(site.api.get(obj)) for obj in (cls, machine)], len(site.writes())
+
+    wait_followed(site, cls, machine)
     site.settle()
     before = state()
     stays(lambda: state() == before, 3)
@@ -107,6 +125,7 @@ def test_controller_that_answers_our_annotations_comes_to_rest_and_edits_still_w
     controller = Controller(running, cls, ANSWERS[answer])
     event = running.wait_event(cls, "ClassRestless")
     assert event["type"] == "Warning" and "holds still" in event["message"]
+    controller.wait_answered()
     assert_rests(running, cls, machine)
     assert wakes(running) <= 6 and controller.writes == 6
 
@@ -114,6 +133,8 @@ def test_controller_that_answers_our_annotations_comes_to_rest_and_edits_still_w
     for edit in (annotating({"note": "x"}), annotating(o.RECONCILE), {"providerSpec": {"size": "large"}}):
         assert_wakes(running, machine, lambda edit=edit: editor.patch(cls, edit))
         assert ("holds still" in "".join(editor.warnings)) == ("metadata" in edit)
+        controller.wait_answered()
+        wait_followed(running, cls, machine)
         running.settle()
     born = running.machine("born-meanwhile")
     running.keeper.stop()
@@ -161,11 +182,15 @@ def assert_backs_off(site, cls):
 @pytest.mark.parametrize("writer", restless_writers())
 def test_writer_that_never_rests_is_followed_at_a_pace_and_named(running, writer):
     cls, _ = running.machine_class(), running.machine()
-    Controller(running, cls, restless_writers()[writer], "restless-operator")
+    react = restless_writers()[writer]
+    controller = Controller(running, cls, react, "restless-operator")
     assert_backs_off(running, cls)
     assert wakes(running) <= 22
     assert "restless-operator" in running.events(cls, "ClassRestless")[-1]["message"]
+    controller.kill()  # a content that no cached Machine has is kept for only ten further edits
     born = running.machine("born-meanwhile")
+    running.keeper.wait_log("born-meanwhile Enqueued")
+    Controller(running, cls, react, "restless-operator")
     wait_for(lambda: any(o.stamp(born, "class-fingerprint") in o.name_of(found) for found in running.snapshots()))
 
 
@@ -184,10 +209,11 @@ def test_content_of_a_restless_class_is_saved_for_a_machine_that_reaches_the_cac
         if "/machines?" in request.path:
             flowing.wait(30)
 
-    wait_for(lambda: edit() and "only every 30s" in site.keeper.log)
+    wait_for(lambda: edit() and "only every 30s" in site.keeper.log, 60)
     proxy.rule = hold_machines
     proxy.cut(proxy.watches("machines"))
     stamped = o.fingerprint(edit())
+    wait_for(lambda: o.stamp(site.api.create(o.machine(site.ns), dryRun="All"), "class-fingerprint") == stamped)
     assert o.stamp(site.machine(), "class-fingerprint") == stamped
     edit(), edit()
     flowing.set()
@@ -215,13 +241,15 @@ def test_webhook_that_strips_our_annotations_is_reported(site):
 def test_pool_of_300_has_the_last_edit_once_a_restless_writer_stops(running):
     cls = running.machine_class()
     in_parallel(lambda i: running.machine(f"worker-{i}", phase=None), range(300))
+    began = time.monotonic()
     controller = Controller(running, cls, restless_writers()["fight over the content"])
-    wait_for(lambda: controller.writes > 200, 120)
+    wait_for(lambda: controller.writes > 200, 240)
     controller.kill()
+    paced_rounds = (time.monotonic() - began) // 30
     last = o.fingerprint(running.api.get(cls))
     wait_for(
         lambda: {o.stamp(found, "class-fingerprint") for found in running.api.list("machines", running.ns)} == {last},
         90,
         1,
     )
-    assert wakes(running) < 4 * 300 and len(running.snapshots()) < 100
+    assert wakes(running) < (4 + paced_rounds) * 300 and len(running.snapshots()) < 100

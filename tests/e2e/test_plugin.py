@@ -26,7 +26,7 @@ PAUSED = {"mcm-keeper/paused": "true"}
 @pytest.fixture
 def alive(site):
     site.lead()
-    site.start_mcm()
+    site.start_mcm(lease_duration=15)
     site.class_with_secrets()
     return site
 
@@ -35,7 +35,7 @@ def test_output_forms_selector_and_exit_code(alive):
     alive.machine("healthy", metadata={"labels": {"pool": "a"}})
     assert alive.cli("status", "--exit-code").stdout.startswith("All is well")
     for name, class_name in (("no", "1e3"), ("123", "a: \u202e\n#b")):
-        alive.machine(name, class_name, metadata={"labels": {"pool": "b"}})
+        alive.wait_event(alive.machine(name, class_name, metadata={"labels": {"pool": "b"}}), "ClassMissing")
     alive.settle()
     as_yaml = alive.cli("status", "-o", "yaml").stdout
     assert yaml.safe_load(as_yaml) == status(alive) and as_yaml.isascii() and "\n- namespace: t-" in as_yaml
@@ -116,7 +116,11 @@ def test_user_without_a_right_gets_the_rest_and_a_line(alive, withheld, line):
     alive.add(alive.api, o.make(rbac, "ClusterRoleBinding", None, alive.ns, **binding))
     config = alive.control.write_kubeconfig(alive.dir / "c", {"token": alive.control.tokens["admin"], "as": alive.ns})
 
-    result = wait_for(lambda: (r := alive.cli("status", "-ojson", f"--kubeconfig={config}", check=False)).stdout and r)
+    access = {"spec": {"user": alive.ns, "resourceAttributes": {"verb": "list", "resource": "events"}}}
+    reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+    wait_for(lambda: alive.api.call("POST", reviews, access)["status"]["allowed"])
+
+    result = alive.cli("status", "-ojson", f"--kubeconfig={config}", check=False)
     reasons = {found["name"]: found["reason"] for found in json.loads(result.stdout)["machines"]}
     expected = {"crashing": "CreationFailing", "orphan": "GracePeriod", "leaving": "DrainBlocked"}
     if withheld in ("nodes", "pods", "poddisruptionbudgets"):

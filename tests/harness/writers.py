@@ -25,9 +25,15 @@ class Controller:
         self.thread.start()
         site.helpers.append(self)
 
-    def step(self):
+    def answer(self):
         current = self.api.get(self.cls)
-        if (patch := self.react(current)) and o.merged(current, patch) != current:
+        return (patch := self.react(current)) and o.merged(current, patch) != current and patch
+
+    def wait_answered(self):
+        wait_for(lambda: not self.answer())
+
+    def step(self):
+        if patch := self.answer():
             self.api.patch(self.cls, patch)
             self.writes += 1
 
@@ -81,6 +87,7 @@ class Webhook(ThreadingHTTPServer):
             "name": "other.writer.test",
             "admissionReviewVersions": ["v1"],
             "sideEffects": "None",
+            "timeoutSeconds": 30,
             "reinvocationPolicy": "IfNeeded",
             "clientConfig": {"url": f"https://127.0.0.1:{port}", "caBundle": b64(site.ca)},
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": site.ns}},
