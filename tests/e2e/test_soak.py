@@ -1,6 +1,7 @@
 """A seeded random run under injected faults. `make soak` runs the long form."""
 
 import collections
+import contextlib
 import itertools
 import os
 import random
@@ -8,7 +9,7 @@ import time
 
 from harness import objects as o
 from harness.api import ApiError
-from harness.process import stays, wait_for
+from harness.process import wait_for
 
 FAULTS = int(os.environ.get("SOAK_FAULTS", "80"))
 SEED = int(os.environ.get("SOAK_SEED", "1"))
@@ -23,6 +24,7 @@ class Soak:
         self.faults, self.violations, self.serial = collections.Counter(), [], itertools.count()
         self.classes, self.live, self.deleted = {}, {}, []
         self.foreign, self.owed, self.lost = set(), {}, set()
+        self.launched_at = 0  # the number of requests before the running process's first
         self.proxy = site.proxy()
         self.proxy.after = self.check_write
 
@@ -78,7 +80,8 @@ class Soak:
         for machine in self.site.api.list("machines", self.site.ns):
             if machine["spec"]["class"]["name"] == name and o.stamp(machine, "class-generation"):
                 self.owed[o.name_of(machine)] = o.wake(machine)
-        self.site.api.patch(self.classes[name], {"providerSpec": {"edit": next(self.serial)}})
+        with self.replacing_a_content():
+            self.site.api.patch(self.classes[name], {"providerSpec": {"edit": next(self.serial)}})
 
     def cordon(self):
         name, _, node = self.pick()
@@ -104,6 +107,8 @@ class Soak:
             self.site.preserve(machine, node, phase="Running", seconds=self.rng.randrange(3))
         except ApiError as error:
             assert error.code == 409
+            recovered = {"phase": "Running", "preserveExpiryTime": o.timestamp()}  # else it is Failed for an hour
+            self.site.mcm.set_status(machine, {"currentStatus": recovered})
 
     def delete_machine(self):
         name, machine, node = self.pick()
@@ -113,7 +118,8 @@ class Soak:
         self.site.api.delete(machine)
 
     def delete_class(self):
-        self.site.api.delete(self.classes.pop(self.rng.choice(sorted(self.classes))))
+        with self.replacing_a_content():
+            self.site.api.delete(self.classes.pop(self.rng.choice(sorted(self.classes))))
 
     def mcm_deletes(self):
         classes = {o.name_of(found) for found in self.site.api.list("machineclasses", self.site.ns)}
@@ -136,10 +142,19 @@ class Soak:
         present = {o.fingerprint(cls) for cls in site.api.list("machineclasses", site.ns)}
         self.lost |= {o.stamp(machine, "class-fingerprint") for machine in bare} - present - self.kept() - {None}
 
+    @contextlib.contextmanager
+    def replacing_a_content(self):
+        """A process is ready before it has listed the classes, and never sees a content that goes in between."""
+        has_listed = any("/machineclasses?watch" in request.path for request in self.proxy.requests[self.launched_at :])
+        yield
+        if not has_listed:
+            self.note_what_died_with_it()
+
     def restart(self):
         self.site.keeper.kill()
         self.edit_class()
         self.note_what_died_with_it()
+        self.launched_at = len(self.proxy.requests)
         self.site.launch(*FLAGS).wait_ready()
 
     def run(self, faults, restarts):
@@ -160,27 +175,54 @@ class Soak:
             time.sleep(0.1)
         self.proxy.rule = lambda request: None
 
-    def converged(self):
+    def unmet(self):
+        """What is still to be done."""
         self.mcm_deletes()
         self.check()
-        site = self.site
+        site, kept = self.site, self.kept() | self.lost | {None}
         classes = {o.name_of(found): found for found in site.api.list("machineclasses", site.ns)}
         for machine in site.api.list("machines", site.ns):
             name, cls = o.name_of(machine), classes.get(machine["spec"]["class"]["name"])
-            if name not in self.live or o.expiry(machine):
-                return False
-            if cls and (o.stamp(machine, "class-generation"), o.stamp(machine, "class-fingerprint")) != (
-                o.stamp(cls),
-                o.fingerprint(cls),
-            ):
-                return False
-            assert not cls or o.wake(machine) != self.owed.get(name, "never owed"), f"{name} missed a class edit"
-        fingerprints = {o.fingerprint(cls) for cls in classes.values()}
-        fingerprints |= {o.stamp(machine, "class-fingerprint") for machine in site.api.list("machines", site.ns)}
-        return not site.stand_ins() and fingerprints - {None} - self.lost <= self.kept()
+            stamps = o.stamp(machine, "class-generation"), o.stamp(machine, "class-fingerprint")
+            if name not in self.live:
+                yield f"{name} is not gone: {o.annotations(machine)}"
+            elif o.expiry(machine):
+                yield f"{name} is still preserved: {machine['status']}"
+            elif cls and stamps != (o.stamp(cls), o.fingerprint(cls)):
+                yield f"{name} has {stamps}, and {o.name_of(cls)} has {o.stamp(cls), o.fingerprint(cls)}"
+            else:
+                assert not cls or o.wake(machine) != self.owed.get(name, "never owed"), f"{name} missed a class edit"
+            if stamps[1] not in kept:
+                yield f"{name} of {machine['spec']['class']['name']} has no snapshot {stamps[1]}"
+        for name, cls in classes.items():
+            if o.fingerprint(cls) not in kept:
+                yield f"{name} has no snapshot {o.fingerprint(cls)}"
+        for obj in site.stand_ins():
+            yield f"{obj['kind']} {o.name_of(obj)} is left"
+
+    def wait_for_writes_to_stop(self):
+        """What unmet() does not look at, such as a history, may still wait for its retry, which takes up to 3 min."""
+        began = time.monotonic()
+
+        def writes():
+            return [
+                (request.at, request.method, request.path)
+                for request in self.proxy.requests
+                if request.is_write and request.at > began and "/events" not in request.path
+            ]
+
+        def have_stopped():
+            late = writes()
+            assert len(late) <= 100 and time.monotonic() < began + 200, f"the writes go on: {late[-10:]}"
+            return time.monotonic() > max(late, default=[began])[0] + 6
+
+        wait_for(have_stopped, 300, 0.25)
 
     def converge(self):
-        wait_for(self.converged, 420, 0.5)
+        deadline = time.monotonic() + 420
+        while unmet := list(self.unmet()):
+            assert time.monotonic() < deadline, "\n".join(["no convergence:", *unmet])
+            time.sleep(0.5)
         self.site.settle()
         keeper = self.site.keeper
         return keeper.status("VmRSS"), keeper.status("Threads"), keeper.descriptors()
@@ -199,8 +241,7 @@ def test_random_run_under_faults_converges(site):
         (memory, threads, descriptors), last = usage[1:]
         assert last[0] < memory * 1.1 and last[1] <= threads + 2 and last[2] <= descriptors + 8
 
-    writes = len(site.writes(but=("leases", "selfsubjectreviews", "events")))
-    stays(lambda: len(site.writes(but=("leases", "selfsubjectreviews", "events"))) == writes, 6)
+    soak.wait_for_writes_to_stop()
     soak.check()
     print(f"\nseed {SEED}: {soak.faults.total()} faults {dict(soak.faults)}")
     print(f"{len(soak.deleted)} deletions, {len(site.records())} releases, {len(site.keepers) - 1} restarts")
