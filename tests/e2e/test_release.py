@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness import objects as o
+from harness.control_plane import succeeds
 from harness.orphans import EAGER, NOW, assert_held, guarded_pod, orphan
 from harness.process import stays, wait_for
 
@@ -13,7 +14,7 @@ from harness.process import stays, wait_for
 def test_orphan_is_recorded_drained_and_released_after_the_grace_period(new_site, shoot):
     site = new_site(target=shoot).install()
     site.start("--orphan-grace=3s")
-    site.start_mcm()
+    site.start_mcm(lease_duration=15)
     machine, node = site.machine_with_node(
         "worker-1", "lost", metadata={"finalizers": ["example.com/other", o.FINALIZER]}
     )
@@ -89,13 +90,16 @@ def test_disruption_budget_is_honoured_and_holds_up_no_other_machine(site):
 
 
 def test_drain_ends_at_its_timeout_even_across_a_restart(site):
-    site.start(*EAGER)
+    proxy = site.proxy()
+    first = site.start(*EAGER)
     machine, node = site.machine_with_node("worker-1", "lost", spec={"drainTimeout": "6s"})
     pod, _ = guarded_pod(site, node)
+    proxy.after = lambda request: b'drain-since":"' in request.body and request.code == 200 and first.kill()
     started = time.monotonic()
     site.api.delete(machine)
-    since = o.stamp(site.wait_until(machine, lambda found: o.stamp(found, "drain-since")), "drain-since")
-    site.keeper.kill()
+    wait_for(lambda: not first.running)
+    since = o.stamp(site.api.get(machine), "drain-since")
+    assert since
     site.start(*EAGER)
     site.wait_until(
         machine, lambda found: not found or (o.stamp(found, "drain-since") != since and pytest.fail("restarted"))
@@ -285,6 +289,7 @@ def test_record_that_cannot_be_written_holds_the_release_or_goes_to_the_log(site
     quota = site.api.create(o.make("v1", "ResourceQuota", site.ns, "none", spec={"hard": {"configmaps": "0"}}))
     site.api.set_status(quota, {"hard": {"configmaps": "0"}, "used": {"configmaps": "0"}})
     site.start(*EAGER)
+    wait_for(lambda: not succeeds(lambda: site.api.create(o.make("v1", "ConfigMap", site.ns, "x"), dryRun="All")))
     machine, node = orphan(site)
     assert "exceeded quota" in site.wait_event(machine, "RecordFailed")["message"]
     assert site.nodes.get(node) == node

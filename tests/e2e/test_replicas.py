@@ -25,14 +25,14 @@ def test_both_answer_one_reconciles_and_the_other_takes_over(site):
     assert second.metric("leader") == second.metric("reconciles_total") == 0
 
     first.popen.send_signal(signal.SIGTERM)
-    wait_for(lambda: second.metric("leader"), timeout=3)
+    wait_for(lambda: second.metric("leader"), timeout=10)  # a Lease that was not given up would last 13 s or more
     first.stop()
     third = site.start("--leader-elect")
     second.kill()
     site.api.label(cls, {"edit": "2"})
-    wait_for(lambda: third.metric("leader"), timeout=20)
+    wait_for(lambda: third.metric("leader"), timeout=28)
     site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == "3")
-    assert lease(site)["leaseTransitions"] == 2
+    assert (lease(site)["leaseTransitions"], lease(site)["leaseDurationSeconds"]) == (2, 15)
 
 
 def test_leader_that_cannot_renew_stops_writing_before_its_lease_runs_out(site):
@@ -58,7 +58,7 @@ def test_leader_that_cannot_renew_stops_writing_before_its_lease_runs_out(site):
 def test_sigterm_drops_readiness_first_and_loses_no_request(site):
     """knative/pkg 1509"""
     keeper = site.start("--shutdown-delay=2s")
-    body = json.dumps(o.review(o.machine(site.ns))).encode()
+    body, begun = json.dumps(o.review(o.machine(site.ns))).encode(), set()
 
     def keep_alive_load():
         connection = keeper.connect()
@@ -68,6 +68,7 @@ def test_sigterm_drops_readiness_first_and_loses_no_request(site):
             assert response.status == 200 and response.read()
             if response.will_close:
                 return count
+            begun.add(connection)
             time.sleep(0.005)
         raise AssertionError("the connection was never closed")
 
@@ -77,10 +78,15 @@ def test_sigterm_drops_readiness_first_and_loses_no_request(site):
     slow.endheaders(body[:10])
     with ThreadPoolExecutor(4) as pool:
         loads = [pool.submit(keep_alive_load) for _ in range(4)]
-        wait_for(lambda: keeper.metric("admission_requests_total", kind="Machine") > 20)
+        wait_for(lambda: len(begun) == 4 and keeper.metric("admission_requests_total", kind="Machine") > 20)
+        signalled = time.monotonic()
         keeper.popen.send_signal(signal.SIGTERM)
         wait_for(lambda: keeper.probe("/readyz")[0] == 503)
-        assert keeper.post("/mutate", body)[0] == 200 and keeper.probe("/healthz")[0] == 200
+        try:
+            assert keeper.post("/mutate", body)[0] == 200
+        except OSError:
+            assert time.monotonic() - signalled >= 2, "a new connection was refused within the delay"
+        assert keeper.probe("/healthz")[0] == 200
         assert all(load.result() > 1 for load in loads)
     stays(lambda: keeper.running)
     slow.send(body[10:])

@@ -156,8 +156,8 @@ def test_pool_of_300_is_carried_and_brought_for_a_write_each(running):
     in_parallel(lambda machine: as_gardener_would(running.control.client("extension", "extension"), machine), machines)
     running.settle()
     assert len(running.snapshots()) == 1
-    # Each is reported as having no class, and the class is looked for once a second.
-    assert tally.requests() < 2 * 300 + 30 + 1.5 * tally.seconds()
+    # Each is reported as having no class, and each of 3 workers may look for the class once a second.
+    assert tally.requests() < 2 * 300 + 30 + 3 * tally.seconds()
 
 
 def test_snapshot_whose_creation_conflicts_is_tried_again(site):
@@ -195,6 +195,8 @@ def test_edit_whose_snapshot_fails_survives_a_restart_or_the_earlier_one_serves(
     edited = site.api.patch(cls, {"providerSpec": {"blob": "x" * size}})
     site.wait_until(machines[0], o.wake)
     machines.append(site.machine("made-after-the-edit"))
+    if size == 10:
+        carrying(site, machines[1], edited)
     site.settle()
     site.keeper.kill()
     for obj in (cls, *machines):

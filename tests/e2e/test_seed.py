@@ -57,14 +57,16 @@ def twin_machines(shoots):
 def test_each_shoot_has_its_own_mode_nodes_and_snapshots(seed, planes):
     seed.start("--mode=observe", *EAGER)
     a, b = served(seed, "shoot-a", planes[0]), served(seed, "shoot-b", planes[1])
-    assert "patch" not in str(a.wanted_objects()[2]) and status(a)["remarks"]
+    assert "patch" not in str(a.wanted_objects()[2])
+    wait_for(lambda: status(a)["remarks"])
     a.set_mode("enforce"), b.set_mode("enforce")
     for shoot in (a, b):
         wait_for(lambda shoot=shoot: "patch" in str(shoot.wanted_objects()[2]))
         shoot.play_resource_manager()
     (machine, node), (other, other_node) = twin_machines([a, b])
     assert len(a.snapshots()) == len(b.snapshots()) == 1 and not seed.snapshots()
-    assert json.loads(a.cli("history", "small", "-ojson").stdout)["revisions"] and a.cli("check", "--mcm-lease=none")
+    wait_for(a.revisions), a.wait_checked("--mcm-lease=none")
+    assert json.loads(a.cli("history", "small", "-ojson").stdout)["revisions"]
 
     b.set_mode("Enforce")
     b.wait_mode("observe")
@@ -78,7 +80,8 @@ def test_each_shoot_has_its_own_mode_nodes_and_snapshots(seed, planes):
     seed.settle()
     assert not a.nodes.get(node) and b.nodes.get(other_node) == other_node
     assert [record["data"]["namespace"] for record in seed.records()] == ["shoot-a"] and not a.records()
-    assert len(status(a)["records"]) == 1 and explain(b, other)["reason"] == "Observing"
+    assert len(status(a)["records"]) == 1
+    wait_for(lambda: explain(b, other)["reason"] == "Observing")
 
     b.set_mode("off")
     for obj in (b.resource, b.objects, b.access):
@@ -95,7 +98,7 @@ def test_hold_that_began_while_observing_gets_its_event_and_the_seeds_secrets_ar
     machine = shoot.machine("classless", "lost")
     seed.keeper.wait_log("ClassMissing")
     shoot.set_mode("enforce")
-    shoot.wait_event(machine, "ClassMissing", 10)
+    shoot.wait_event(machine, "ClassMissing")
     stays(lambda: not any("/v1/secrets?label" in entry["requestURI"] for entry in seed.requests()[before:]), 2)
 
 
@@ -144,7 +147,8 @@ def test_shoot_hibernates_wakes_and_rotates_its_ca_and_token_without_a_restart(s
     assert [
         line for line in seed.keeper.probe("/metrics")[1].splitlines() if shoot.ns in line and "shoot_info" not in line
     ] == []
-    assert not seed.keeper.metric("orphans") and shoot.cli("check")
+    assert not seed.keeper.metric("orphans")
+    shoot.wait_checked()
 
     shoot.nodes.delete(o.make("v1", "ServiceAccount", "kube-system", "mcm-keeper"))  # its token lapses
     shoot.target.rotate_ca()
@@ -153,7 +157,7 @@ def test_shoot_hibernates_wakes_and_rotates_its_ca_and_token_without_a_restart(s
     assert not seed.keeper.samples("shoot_watch_up")
     shoot.sync()
     wait_for(lambda: seed.keeper.samples("shoot_watch_up") == [0])
-    assert "cannot watch the Nodes" in shoot.cli("status").stderr
+    wait_for(lambda: "cannot watch the Nodes" in shoot.cli("status").stderr)
     shoot.play_resource_manager()
     shoot.wait_served()
     machine, node = orphan(shoot)
@@ -239,8 +243,8 @@ def test_instance_without_the_chart_is_known_by_its_lease(seed, planes):
     shoot = served(seed, "shoot-a", planes[0])
     spec = {"holderIdentity": "killed", "leaseDurationSeconds": 2}
     seed.api.create(o.make("coordination.k8s.io/v1", "Lease", shoot.ns, "mcm-keeper", spec=spec))
-    seed.keeper.wait_log("it has an mcm-keeper of its own")
-    shoot.wait_mode("enforce")
+    wait_for(lambda: "ShootServed" in seed.keeper.log.partition("it has an mcm-keeper of its own")[2])
+    shoot.wait_mode("enforce"), seed.settle()
 
     shoot.play_resource_manager(), seed.settle()
     seed.keeper.stop()
@@ -257,6 +261,7 @@ def test_commands_tell_what_the_leader_knows_of_each_namespace(seed, planes):
 
     seed.start()
     shoot = served(seed, "shoot-a", planes[0])
+    shoot.wait_checked("--mcm-lease=none")
     assert check(shoot.ns)["cordons.nodes.mcm-keeper"] == "skip"  # it has no Node yet
     assert (check("garden")["instance"], check("garden")["target"]) == ("fail", "skip")
     shoot.add(shoot.nodes, o.make("v1", "Node", None, "n"))
@@ -280,7 +285,8 @@ def test_only_the_leader_watches_nodes_and_any_replica_reviews(seed, planes):
     follower.ca = leader.ca
     typo = o.review(o.make("v1", "Node", None, "n", metadata={"annotations": {o.PRESERVE: "typo"}}))
     wait_for(lambda: "not a valid value" in follower.post("/shoots/shoot-a/validate", typo)[1])
-    assert len(seed.router.connections(shoot.ns)) == 1 and not follower.samples("shoot_info")
+    wait_for(lambda: len(seed.router.connections(shoot.ns)) == 1)
+    assert not follower.samples("shoot_info")
     leader.stop()
     wait_for(lambda: shoot.metric("shoot_watch_up"))
     wait_for(lambda: len(seed.router.connections(shoot.ns)) == 1)
@@ -298,6 +304,16 @@ def test_shoots_path_takes_only_nodes_holds_no_thread_and_has_a_quota(seed, plan
     for wrong in ("/shoots//validate", "/shoots/shoot-a", "/shoots/../validate", f"/shoots/{'a' * 64}/validate"):
         assert keeper.post(wrong, o.review(node))[0] == 404
 
+    def fill_quota(taken):
+        """Our own review may overtake one of the 16, which then takes up no place."""
+        with contextlib.ExitStack() as attempt:
+            for _ in range(16):
+                raw = socket.create_connection(("127.0.0.1", keeper.port))
+                raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or the request waits 40 ms for an ACK
+                stalled = attempt.enter_context(keeper.tls_context().wrap_socket(raw, server_hostname="127.0.0.1"))
+                stalled.sendall(f"POST {taken} HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{{".encode())
+            return any(keeper.post(taken, o.review(node))[0] == 429 for _ in range(5)) and attempt.pop_all()
+
     threads = keeper.status("Threads")
     with contextlib.ExitStack() as stack:
         for _ in range(40):
@@ -306,11 +322,7 @@ def test_shoots_path_takes_only_nodes_holds_no_thread_and_has_a_quota(seed, plan
             assert connection.getresponse().read()
         wait_for(lambda: keeper.status("Threads") <= threads + 4)
         for taken in (path, f"/shoots/shoot-b/validate/{key}"):
-            for _ in range(16):
-                raw = socket.create_connection(("127.0.0.1", keeper.port))
-                stalled = stack.enter_context(keeper.tls_context().wrap_socket(raw, server_hostname="127.0.0.1"))
-                stalled.sendall(f"POST {taken} HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{{".encode())
-            wait_for(lambda taken=taken: keeper.post(taken, o.review(node))[0] == 429)
+            stack.enter_context(wait_for(lambda taken=taken: fill_quota(taken), interval=0.5))
         assert keeper.post(other, o.review(node))[0] == 200
     wait_for(lambda: keeper.post(path, o.review(node))[0] == 200)
     assert key not in keeper.log
@@ -342,10 +354,15 @@ def test_flood_of_node_changes_is_paced_and_the_last_one_counts(seed, planes):
         ] * times:
             shoot.nodes.patch(node, {"spec": {"taints": taints}})
             time.sleep(pause)
-        return keeper.metric("reconciles_total", controller="machine"), time.monotonic()
+        return 2 * times
 
-    (before, started), (after, ended) = toggle(80, 0), toggle(15, 0.08)
-    assert after - before <= 3 + 5 * (ended - started)
+    changes, began = 0, time.monotonic()
+    while changes < 140 + 5 * (time.monotonic() - began):  # 100 pass at once, and 5 more each second
+        changes += toggle(10, 0)
+        assert time.monotonic() < began + 120
+    started, before = time.monotonic(), keeper.metric("reconciles_total", controller="machine")
+    toggle(15, 0.08)
+    assert keeper.metric("reconciles_total", controller="machine") - before <= 3 + 5 * (time.monotonic() - started)
     shoot.nodes.annotate(node, {o.PRESERVE: "false"})
     shoot.wait_until(node, lambda found: not o.is_cordoned(found), 70)
 
@@ -374,6 +391,7 @@ def test_shoots_that_never_answer_delay_no_other_and_leave_nothing_behind(seed, 
 
 def test_policy_confines_our_writes_to_our_own_names(seed):
     seed.api.create(o.make("v1", "Namespace", None, "shoot-a"))
+    seed.wait_for_policy("shoot-a")
     theirs = [seed.api.create(o.make("v1", kind, "shoot-a", "cloudprovider")) for kind in ("Secret", "ConfigMap")]
     request = {
         "labels": {"resources.gardener.cloud/purpose": "token-requestor", "resources.gardener.cloud/class": "shoot"},

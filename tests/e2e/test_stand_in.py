@@ -55,7 +55,7 @@ def test_orphan_gets_a_stand_in_which_goes_when_it_does(running):
     for key in ("class-generation", "class-fingerprint", "class-uid"):
         assert o.stamp(running.api.get(machine), key) == o.stamp(before, key)
     assert len(running.snapshots()) == 1
-    assert running.keeper.metric("orphans", reason="StandInInUse") == 1
+    wait_for(lambda: running.keeper.metric("orphans", reason="StandInInUse") == 1)
 
     running.mcm.patch(placeholder, {"metadata": {"finalizers": [o.SECRET_FINALIZER]}})
     running.stop_mcm()
@@ -121,7 +121,7 @@ def test_no_stand_in_is_made_while_mcm_is_stopped(running, lease):
         running.mcm.patch(running.heartbeat.lease, {"spec": spec})
     running.wait_event(machine, "MCMDown")
     stays(lambda: not running.stand_ins())
-    assert running.keeper.metric("orphans", reason="MCMDown") == 1
+    wait_for(lambda: running.keeper.metric("orphans", reason="MCMDown") == 1)
     assert len(running.events(machine, "MCMDown")) == 1
     running.api.purge(o.make("coordination.k8s.io/v1", "Lease", running.ns, "machine-controller"))
     running.start_mcm()
@@ -187,11 +187,12 @@ def test_namespace_being_deleted_gives_one_report_and_no_403_loop(site, has_snap
     site.start("--mcm-lease=none", "--orphan-grace=0s")
     cls = site.class_with_secrets()[0] if has_snapshot else None
     machine = site.machine()
-    site.settle()
     if cls:
+        site.wait_revisions(cls, 1)
         site.api.delete(cls)
         site.wait_until(machine, lambda found: o.stamp(found, "class-content"))
-        site.settle()
+    site.wait_event(machine, "ClassMissing")
+    site.settle()
     before = len(site.writes())
     site.api.delete(o.make("v1", "Namespace", None, site.ns))
     site.api.delete(machine)

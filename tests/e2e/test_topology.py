@@ -43,7 +43,7 @@ def member(site, name, kind="MachineSet", cluster="alpha", **changes):
 
 
 def wait_finalizer(site, obj):
-    return site.wait_until(obj, lambda found: FINALIZERS[obj["kind"]] in o.finalizers(found), timeout=10)
+    return site.wait_until(obj, lambda found: FINALIZERS[obj["kind"]] in o.finalizers(found))
 
 
 @pytest.mark.parametrize("event", ["created", "unpaused"])

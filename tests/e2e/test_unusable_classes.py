@@ -6,13 +6,15 @@ from harness import objects as o
 from harness.orphans import EAGER, NOW, assert_held, explain, repointed
 from harness.process import stays, wait_for
 
+PROMPTLY = 25  # seconds: sooner than a timer would bring the Machine back
+
 
 def test_class_whose_user_data_is_gone_gets_a_stand_in(site):
     site.start(*EAGER)
     cls, user_data, _ = site.class_with_secrets()
     (machine, _), alive = site.machine_with_node(), site.machine("alive")
     site.api.delete(user_data), site.api.delete(machine)
-    assert not o.stamp(repointed(site, machine, 15), "missing-secret")
+    assert not o.stamp(repointed(site, machine, PROMPTLY), "missing-secret")
     stand_in, placeholder = site.stand_ins()
     assert stand_in["secretRef"]["name"] == o.name_of(placeholder) and stand_in["providerSpec"] == cls["providerSpec"]
     assert site.api.get(cls) == cls and site.api.get(alive) == alive
@@ -28,7 +30,7 @@ def test_deleting_class_is_usable_only_with_mcms_finalizer(site, finalizer, usab
     site.api.delete(cls), site.api.delete(machine)
     site.settle()
     site.api.patch(cls, {"metadata": {"finalizers": [finalizer]}})
-    site.settle() if usable else repointed(site, machine, 15)
+    site.settle() if usable else repointed(site, machine, PROMPTLY)
     assert len(site.stand_ins()) == (0 if usable else 1)
 
 
@@ -50,7 +52,7 @@ def test_secret_that_comes_back_wakes_mcm(site, restart):
     credentials = site.class_with_secrets()[2]
     machine, _ = site.machine_with_node()
     site.api.delete(credentials), site.api.delete(machine)
-    assert "small-credentials" in site.wait_event(machine, "SecretMissing", 15)["message"]
+    assert "small-credentials" in site.wait_event(machine, "SecretMissing", PROMPTLY)["message"]
     assert explain(site, machine)["state"] == "stuck" and not o.wake(site.api.get(machine))
     site.keeper.stop() if restart else None
     site.secret("small-credentials", key="again")
@@ -66,7 +68,7 @@ def test_credentials_reference_that_mcm_skips_is_skipped(site, reference):
     cls = site.machine_class(secretRef=secret, credentialsSecretRef=reference)
     machine, _ = site.machine_with_node()
     site.api.delete(cls), site.api.delete(machine)
-    repointed(site, machine, 15)
+    repointed(site, machine, PROMPTLY)
     assert [found["secretRef"] for found in site.stand_ins()] == [secret] and not site.records()
 
 
@@ -75,7 +77,7 @@ def test_machine_with_another_kind_of_class_is_left_alone(site):
     site.start(*EAGER)
     machine, node = site.machine_with_node(spec={"class": {"kind": "AWSMachineClass"}})
     site.api.delete(machine)
-    assert "AWSMachineClass" in site.wait_event(machine, "ClassKindUnknown", 15)["message"]
+    assert "AWSMachineClass" in site.wait_event(machine, "ClassKindUnknown", PROMPTLY)["message"]
     site.api.annotate(machine, NOW)
     site.settle()
     assert {write[1] for write in site.writes()} == {"events"} and site.nodes.get(node) == node

@@ -25,6 +25,7 @@ def test_class_edit_gives_each_of_its_machines_one_write(running):
     for machine in machines:
         woken = woken_for(running, machine, "2")
         assert (o.stamp(woken), o.stamp(woken, "class-fingerprint")) == ("2", o.fingerprint(cls))
+    running.wait_event(cls, "MachinesWoken")
     running.settle()
     assert machine_writes(running) == [o.name_of(machine) for machine in machines]
     assert [event["reason"] for event in running.events(cls)] == ["MachinesWoken"]
@@ -111,9 +112,10 @@ def test_paused_machine_is_woken_only_when_unpaused(running):
 
 def test_restart_writes_nothing_but_the_lease(running):
     cls = running.machine_class()
-    running.machine_with_node()
+    machine, _ = running.machine_with_node()
     running.wait_event(running.machine("classless", "missing"), "ClassMissing")
     running.api.label(cls, {"team": "a"})
+    woken_for(running, machine, "2"), running.wait_event(cls, "MachinesWoken"), running.wait_revisions(cls, 1)
     running.settle()
     running.keeper.stop()
     before = running.writes()
@@ -128,7 +130,6 @@ def test_only_the_listed_changes_enqueue_a_machine(running):
     api = running.api
     running.machine_class()
     machine, node = running.machine_with_node()
-    running.settle()
 
     def enqueues(**labels):
         return running.keeper.metric("enqueues_total", controller="machine", **labels)
@@ -147,6 +148,8 @@ def test_only_the_listed_changes_enqueue_a_machine(running):
         api.patch(node, {"spec": {"taints": [{"key": "other", "effect": "NoSchedule"}]}})
         api.set_status(node, {"conditions": [{"type": "Ready", "status": "False"}]})
 
+    wait_for(lambda: enqueues(reason="phase"))
+    running.settle()
     critical = {"key": "node.gardener.cloud/critical-components-not-ready", "effect": "NoSchedule"}
     expect("node-cordon", lambda: (noise(), api.patch(node, o.CORDON)))
     expect("phase", lambda: running.set_phase(machine, "Unknown"))

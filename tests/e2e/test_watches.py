@@ -87,15 +87,15 @@ def test_stale_cache_never_makes_an_orphan(site):
 def test_retry_after_is_honoured(site):
     proxy = site.proxy()
     site.start()
-    faults = [429]
+    faults, before = [429], len(proxy.requests)
     proxy.rule = lambda request: faults.pop() if "/machines?watch" in request.path and faults else None
     proxy.cut(proxy.watches("machines"))
 
     def watches():
-        return [request.at for request in proxy.requests if "/machines?watch" in request.path]
+        return [request.at for request in proxy.requests[before:] if "/machines?watch" in request.path]
 
-    wait_for(lambda: len(watches()) == 3)
-    assert watches()[2] - watches()[1] >= 1
+    wait_for(lambda: len(watches()) == 2)
+    assert watches()[1] - watches()[0] >= 1
     assert "injected" not in site.keeper.log  # the client waited and asked again by itself
 
 
