@@ -69,7 +69,7 @@ def test_shoot_gets_all_from_a_namespace_and_a_cluster_and_its_twin_is_untouched
     site, node = a.site, a.mcm.node_of(first)
     assert all(o.labels(site.nodes.get(obj))["shoot.gardener.cloud/no-cleanup"] for obj in IN_SHOOT[:4])
     site.wait_until(site.resource, lambda found: condition(found, "ResourcesHealthy") == "True")
-    site.cli("check")
+    site.wait_checked()
 
     token = site.api.get(site.access)["data"]["token"]
     site.api.delete(site.resource)  # the ServiceAccount goes with it, and comes back as another
@@ -80,6 +80,7 @@ def test_shoot_gets_all_from_a_namespace_and_a_cluster_and_its_twin_is_untouched
         return site.api.get(site.access)["data"]["token"] != token
 
     wait_for(is_renewed, 120, 3)
+    wait_for(lambda: all(map(site.nodes.get, IN_SHOOT)))
     site.wait_served()
 
     assert "not a valid value" in refusal(lambda: site.nodes.annotate(node, {o.PRESERVE: "typo"}))
@@ -106,11 +107,11 @@ def test_shoot_gets_all_from_a_namespace_and_a_cluster_and_its_twin_is_untouched
 
     a.delete()
     assert [record["data"]["machine"] for record in seed.records()] == ["worker-2"]
-    assert "shoot-a" not in seed.keeper.probe("/metrics")[1] and seed.keeper.metric("release_records") == 1
+    wait_for(lambda: "shoot-a" not in seed.keeper.probe("/metrics")[1] and seed.keeper.metric("release_records") == 1)
 
     # No kubelet has ever run our Deployment.
-    installed = seed.wait_until(seed.installation, lambda found: condition(found, "ResourcesHealthy") == "True")
-    assert condition(installed, "ResourcesProgressing") == "False"
+    seed.wait_until(seed.installation, lambda found: condition(found, "ResourcesHealthy") == "True")
+    seed.wait_until(seed.installation, lambda found: condition(found, "ResourcesProgressing") == "False")
     seed.api.delete(seed.installation)
     seed.wait_gone(seed.installation, 90)
     left = [b.site.resource, b.site.objects, b.site.access]

@@ -7,7 +7,7 @@ import pytest
 
 from harness import objects as o
 from harness.control_plane import succeeds
-from harness.process import Process, free_port, wait_for
+from harness.process import Process, free_port, http_get, wait_for
 from interop.build import VERSIONS, directory_of
 
 # Gardener always sets one, and MCM v0.63.1 panics without.
@@ -46,7 +46,7 @@ class Shoot:
         return self
 
     def start_mcm(self):
-        self.processes.clear()
+        self.processes, self.ports = [], {}
         control, target = (
             plane.write_kubeconfig(self.site.dir / f"mcm-{plane.port}", {"token": plane.tokens["mcm"]})
             for plane in (self.site.control, self.site.target)
@@ -61,11 +61,12 @@ class Shoot:
             ("machine-controller", [f"--vm-dir={self.vm_dir}", "-v=2"]),
             ("machine-controller-manager", []),
         ):
+            self.ports[name] = free_port()
             command = [
                 directory_of(self.version) / name,
                 *common,
                 "--address=127.0.0.1",
-                f"--port={free_port()}",
+                f"--port={self.ports[name]}",
                 *flags,
             ]
             self.processes.append(Process(command, self.site.dir / f"{name}.log"))
@@ -156,6 +157,15 @@ class Shoot:
         wait_for(done, 120 + 3 * count, 0.2 + count / 50)
         return self.machines()
 
+    def sleep(self, seconds):
+        """Leaves out the time for which the API server, MCM or mcm-keeper is stalled."""
+        for _ in range(10 * seconds):
+            time.sleep(0.09)  # and the answers take the rest of a tenth
+            self.api.get(self.pool)
+            http_get("127.0.0.1", self.ports["machine-controller"], "/healthz")
+            if self.with_keeper:
+                self.site.keeper.probe("/healthz")
+
     def wait_idle(self):
         """Returns when nothing has been reconciled or written for longer than MCM's retry of 5 s."""
 
@@ -168,12 +178,13 @@ class Shoot:
             )
             return list(map(o.version_of, objects)), list(map(self.reconciles, machines)), len(self.site.writes())
 
-        last, since = None, 0
+        last, since, samples = None, 0, 0
 
         def idle():
-            nonlocal last, since
+            nonlocal last, since, samples
             if (now := activity()) != last:
-                last, since = now, time.monotonic()
-            return time.monotonic() - since > 6.5
+                last, since, samples = now, time.monotonic(), 0
+            samples += 1
+            return time.monotonic() - since > 6.5 and samples > 8  # a stall is no proof of it
 
-        wait_for(idle, 60, 0.5)
+        wait_for(idle, 120, 0.5)

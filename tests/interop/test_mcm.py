@@ -1,7 +1,5 @@
 """Each case runs without mcm-keeper, to show the fault where there is one, and with it, to show the cure."""
 
-import time
-
 from harness import objects as o
 from harness.process import stays, wait_for
 from harness.site import refusal
@@ -15,7 +13,7 @@ def reconciled_within_2_s(mcm, change):
     mcm.wait_idle()
     before = {o.name_of(machine): mcm.reconciles(machine) for machine in mcm.machines()}
     change()
-    time.sleep(2)
+    mcm.sleep(2)
     return [mcm.reconciles(machine) > before[o.name_of(machine)] for machine in (mcm.first, mcm.second)]
 
 
@@ -53,7 +51,7 @@ def test_preserved_machine_fails_recovers_and_is_schedulable_again(mcm):
         return
     mcm.site.wait_until(mcm.first, lambda machine: phase(machine) == "Failed" and o.expiry(machine), 90)
     wait_for(lambda: o.condition(mcm.node_of(mcm.first), "Preserved").get("status") == "True", 60)
-    assert not schedulable(mcm.node_of(mcm.first))
+    wait_for(lambda: not schedulable(mcm.node_of(mcm.first)))
     mcm.set_ready(mcm.first, "True")
     mcm.site.wait_until(mcm.first, lambda machine: phase(machine) == "Running" and not o.expiry(machine), 60)
     wait_for(lambda: schedulable(mcm.node_of(mcm.first)))

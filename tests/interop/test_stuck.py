@@ -47,7 +47,10 @@ def test_lost_credentials(mcm):
 
 @shipped
 def test_class_that_mcm_refuses(mcm):
+    mcm.wait_idle()
+    before = mcm.reconciles(mcm.first)
     mcm.api.patch(mcm.cls, {"nodeTemplate": {"zone": ""}})
+    wait_for(lambda: mcm.reconciles(mcm.first) > before)  # or MCM may begin the deletion with the class as it was
     mcm.api.delete(mcm.first)
     found = stuck(mcm, mcm.first, "ClassInvalid", "lacks zone")
     assert phase(mcm.api.get(mcm.first)) == "Running"
@@ -103,8 +106,8 @@ def test_node_that_never_joins(mcm):
 
 @on("v0.62.1", "v0.63.1")
 def test_healthy_rolling_update_shows_nothing_as_stuck(mcm):
-    for machine in (mcm.first, mcm.second):
-        mcm.site.pod(mcm.node_of(machine), f"app-{o.name_of(machine)}")
+    held = {"finalizers": ["example.com/slow"]}  # so that no drain is over between two looks
+    pods = [mcm.site.pod(mcm.node_of(m), f"app-{o.name_of(m)}", metadata=held) for m in (mcm.first, mcm.second)]
     mcm.site.class_with_secrets("large", nodeTemplate=NODE_TEMPLATE)
     mcm.api.patch(mcm.pool, {"spec": {"template": {"spec": {"class": {"name": "large"}}}}})
     mcm.api.delete(mcm.cls)
@@ -112,6 +115,8 @@ def test_healthy_rolling_update_shows_nothing_as_stuck(mcm):
 
     def updated():
         assert status(mcm.site)["machines"] == [] and mcm.site.keeper.metric("stuck_machines") == 0
+        while pods and "Terminating" in phases:
+            mcm.api.patch(pods.pop(), {"metadata": {"finalizers": None}})
         machines = mcm.machines()
         phases.update(map(phase, machines))
         return [(phase(found), found["spec"]["class"]["name"]) for found in machines] == [("Running", "large")] * 2
