@@ -66,7 +66,7 @@ const char *trigger_of_node(const Node *old, const Node *now, const Machine *mac
         return matters ? "node-arrived" : NULL;
     if (DIFFERS(has_preserve) || TEXT_DIFFERS(preserve))
         return "node-preserve";
-    if (DIFFERS(cordon))
+    if (DIFFERS(cordon) || (now->cordon == CORDON_MCM && DIFFERS(preserved)))
         return "node-cordon";
     return DIFFERS(critical_components_taint) || DIFFERS(is_being_replaced) ? "node-taint" : NULL;
 }

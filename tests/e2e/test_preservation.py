@@ -151,3 +151,16 @@ def test_machine_that_fails_again_midway_keeps_its_cordon(site):
     site.wait_until(node, lambda found: o.condition(found, "Preserved")["status"] == "False")
     site.settle()
     assert o.expiry(site.api.get(machine)) and o.is_cordoned(site.nodes.get(node))
+
+
+def test_cordon_is_lifted_when_the_nodes_condition_is_the_last_thing_to_be_seen(running):
+    """As when the watch of Nodes lags behind a whole preservation."""
+    running.machine_class()
+    _, node = running.machine_with_node()
+    running.mcm_nodes.patch(node, o.CORDON)
+    running.settle()
+    assert o.is_cordoned(running.nodes.get(node))
+    stopped = {"type": "Preserved", "status": "False", "reason": "Preservation stopped."}
+    stopped["lastTransitionTime"] = o.timestamp(1)
+    running.mcm_nodes.set_status(node, {"conditions": [o.condition(node, "Ready"), stopped]})
+    running.wait_until(node, lambda found: not o.is_cordoned(found))
