@@ -122,8 +122,10 @@ def is_closed(connection):
 
 
 @pytest.mark.slow
-def test_500_bad_connections_delay_no_review_and_end_at_the_deadline(running, sockets):
-    keeper, context = running.keeper, running.keeper.tls_context()
+def test_500_bad_connections_delay_no_review_and_end_at_the_deadline(new_site, sockets):
+    site = new_site().install(edit=lambda obj: [hook.update(timeoutSeconds=3) for hook in obj.get("webhooks", [])])
+    keeper = site.start()
+    context = keeper.tls_context()
     threads, dripping = keeper.status("Threads"), []
     for i in range(500):
         connection = socket.create_connection(("127.0.0.1", keeper.port))
@@ -137,7 +139,7 @@ def test_500_bad_connections_delay_no_review_and_end_at_the_deadline(running, so
             dripping.append(connection)
         sockets.append(connection)
     # The API server would give up after 3 s and store the class without a stamp.
-    assert all(o.stamp(running.api.create(o.machine_class(running.ns, f"c-{i}"))) for i in range(20))
+    assert all(o.stamp(site.api.create(o.machine_class(site.ns, f"c-{i}"))) for i in range(20))
     assert not any(map(is_closed, sockets[-100:]))
 
     def drip():
