@@ -10,6 +10,7 @@ imagePullSecrets: []
 mode: enforce # observe: only say what would happen, and hold no right to write
 controllers: [machine] # any of machine, topology
 allNamespaces: false # serve every namespace; there is then no target cluster
+recordNamespace: "" # for release records that must outlive this namespace; it has to exist
 mcmLease: machine-controller # or none
 logFormat: json
 logLevel: info
@@ -22,6 +23,15 @@ webhook:
   servicePort: 443
 metrics:
   port: 8080
+
+# The scrape, the alert rules and the dashboard.
+monitoring:
+  stack: none # operator: Prometheus Operator and Grafana. gardener: the shoot's Prometheus and Plutono
+  labels: {} # for what Prometheus selects, such as release: kube-prometheus-stack
+  alertLabels: {} # added to each alert, for your Alertmanager's routes
+  repositoryURL: "" # where your copy of docs/ is, for the alerts' links to the runbook
+  dashboard: true # one is enough for all releases that share a Grafana
+  dashboardLabels: {}
 
 # Without this, mcm-keeper issues and rotates its own certificates.
 certManager:

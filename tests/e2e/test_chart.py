@@ -9,6 +9,7 @@ from harness import objects as o
 from harness import pki
 from harness.chart import CHART, helm, render, run_pod
 from harness.control_plane import b64, load_yaml
+from harness.orphans import guarded_pod, orphan
 from harness.process import ROOT, wait_for
 from harness.site import refusal
 
@@ -147,10 +148,12 @@ def test_gardener_values_open_the_network_policies():
         "to-runtime-apiserver",
         "to-kube-apiserver-tcp-443",
     ]
-    assert (
-        list(map(json.loads, o.annotations(of_kind(documents, "Service")[0]).values()))
-        == [[{"port": 9443, "protocol": "TCP"}]] * 2
-    )
+    opened = o.annotations(of_kind(documents, "Service")[0])
+    assert {key.split("/")[1]: json.loads(ports) for key, ports in opened.items()} == {
+        "from-world-to-ports": [{"port": 9443, "protocol": "TCP"}],
+        "from-all-webhook-targets-allowed-ports": [{"port": 9443, "protocol": "TCP"}],
+        "from-all-scrape-targets-allowed-ports": [{"port": 8080, "protocol": "TCP"}],
+    }
     (webhook,) = of_kind(render("shoot--a--b", *values, "part=target"), "MutatingWebhookConfiguration")[0]["webhooks"]
     assert webhook["clientConfig"] == {"url": "https://mcm-keeper.shoot--a--b.svc:443/mutate"}
 
@@ -172,9 +175,42 @@ def test_cert_manager_values_serve_its_secret(new_site):
 
 
 @pytest.mark.parametrize(
+    "url, names, addresses",
+    [
+        ("https://keeper.example.com:8443/", ["keeper.example.com"], None),
+        ("https://10.1.2.3.example.com", ["10.1.2.3.example.com"], None),
+        ("https://10.1.2.3:8443", [], ["10.1.2.3"]),
+        ("https://[fd00::1]:8443/hooks", [], ["fd00::1"]),
+    ],
+)
+def test_certificate_has_the_host_of_webhook_url_as_a_name_or_as_an_address(url, names, addresses):
+    spec = of_kind(render("a", "certManager.enabled=true", f"target.webhookURL={url}"), "Certificate")[-1]["spec"]
+    assert (spec["dnsNames"], spec.get("ipAddresses")) == (["mcm-keeper.a.svc", *names], addresses)
+
+
+def test_records_are_kept_in_another_namespace_and_outlive_the_release(new_site):
+    site, garden = new_site(), new_site()
+    release(site, "install", f"recordNamespace={garden.ns}", "mcmLease=none", "extraArgs={--orphan-grace=0s}")
+    start(site)
+    site.wait_gone(orphan(site)[0])
+    cancelled, node = site.machine_with_node("worker-2")
+    guarded_pod(site, node)
+    site.api.delete(cancelled)
+    wait_for(lambda: len(garden.records()) == 2)
+    site.machine_class()
+    wait_for(lambda: len(garden.records()) == 1, 60)
+    assert not site.records() and "forbidden" not in site.keeper.log
+    site.keeper.stop()
+    helm("uninstall", "mcm-keeper", "-n", site.ns, "--kubeconfig", site.control.kubeconfig)
+    assert [record["data"]["machine"] for record in garden.records()] == ["worker-1"]
+    assert not garden.api.list("roles", garden.ns) and not garden.api.list("rolebindings", garden.ns)
+
+
+@pytest.mark.parametrize(
     "values, cause",
     [
         (["mode=audit"], "mode"),
+        (["monitoring.stack=true"], "stack"),
         (["target.cluster=separate"], "target.kubeconfigSecret is required"),
         (["part=target"], "target.webhookURL is required"),
         (["gardener.enabled=true"], "genericKubeconfigSecret is required"),

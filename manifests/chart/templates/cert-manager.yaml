@@ -41,9 +41,13 @@ spec:
   secretName: mcm-keeper-tls
   dnsNames:
     - mcm-keeper.{{ .Release.Namespace }}.svc
-    {{- with .Values.target.webhookURL }}
-    - {{ (urlParse .).hostname }}
-    {{- end }}
+  {{- with .Values.target.webhookURL }}
+  {{- $host := (urlParse .).hostname }}
+  {{- if regexMatch `^[0-9.]+$|:` $host }}
+  ipAddresses:
+  {{- end }}
+    - {{ quote $host }}
+  {{- end }}
   privateKey:
     algorithm: ECDSA
   issuerRef: {{ .Values.certManager.issuerRef | default (dict "name" "mcm-keeper") | toJson }}

@@ -72,6 +72,9 @@ spec:
             {{- else }}
             - --cert-secret=mcm-keeper-certs
             {{- end }}
+            {{- with .Values.recordNamespace }}
+            - --record-namespace={{ . }}
+            {{- end }}
             - --mcm-lease={{ .Values.mcmLease }}
             - --webhook-port={{ .Values.webhook.port }}
             - --metrics-port={{ .Values.metrics.port }}

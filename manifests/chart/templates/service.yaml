@@ -8,6 +8,8 @@ metadata:
   annotations:
     networking.resources.gardener.cloud/from-world-to-ports: {{ $ports }}
     networking.resources.gardener.cloud/from-all-webhook-targets-allowed-ports: {{ $ports }}
+    {{- $ports = list (dict "protocol" "TCP" "port" .Values.metrics.port) | toJson | quote }}
+    networking.resources.gardener.cloud/from-all-scrape-targets-allowed-ports: {{ $ports }}
   {{- end }}
 spec:
   selector:
