@@ -10,6 +10,8 @@ helm:
     image:
       repository: REGISTRY/mcm-keeper
     mode: observe
+    monitoring:
+      stack: gardener
 ---
 apiVersion: core.gardener.cloud/v1beta1
 kind: ControllerRegistration

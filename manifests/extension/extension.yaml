@@ -17,3 +17,5 @@ spec:
         image:
           repository: REGISTRY/mcm-keeper
         mode: observe
+        monitoring:
+          stack: gardener

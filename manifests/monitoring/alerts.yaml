@@ -1,5 +1,5 @@
 # Prometheus rules. They expect the scrape to add the label `namespace`.
-# Put the address of your copy of the docs in front of each runbook_url.
+# Without the charts, put the address of your copy of the docs in front of each runbook_url.
 groups:
   - name: mcm-keeper
     rules:

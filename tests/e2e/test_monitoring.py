@@ -6,10 +6,10 @@ import re
 import pytest
 import yaml
 
+from harness import chart, seed
 from harness import objects as o
 from harness.control_plane import load_crds
 from harness.process import ROOT, run, tool, wait_for
-from harness.seed import Seed, gardener_crds
 from harness.site import refusal
 
 MONITORING = ROOT / "manifests/monitoring"
@@ -48,13 +48,14 @@ def test_metrics_pass_promtool_and_count(running, exposition):
 
 @pytest.fixture
 def seed_exposition(new_plane, tmp_path_factory):
-    with Seed(new_plane(load_crds("sapcloud") + gardener_crds()), tmp_path_factory.mktemp("seed")) as seed:
-        keeper = seed.install().start()
-        seed.add_shoot("shoot-a", seed.control)
+    with seed.Seed(new_plane(load_crds("sapcloud") + seed.gardener_crds()), tmp_path_factory.mktemp("seed")) as site:
+        keeper = site.install().start()
+        site.add_shoot("shoot-a", site.control)
         wait_for(lambda: keeper.samples("shoot_watch_up"))
         return keeper.probe("/metrics")[1]
 
 
+@pytest.mark.seed
 def test_dashboard_and_alerts_use_real_metrics_and_labels(running, exposition, seed_exposition, tmp_path):
     assert run(tool("promtool"), "check", "metrics", input=seed_exposition).stderr == ""
     wait_for(lambda: running.keeper.samples("webhook_reachable"))
@@ -71,6 +72,34 @@ def test_dashboard_and_alerts_use_real_metrics_and_labels(running, exposition, s
     rules = [{"record": "panel", "expr": query.replace("$__rate_interval", "5m")} for query in dashboard_queries()]
     (tmp_path / "rules.yaml").write_text(yaml.safe_dump({"groups": [{"name": "dashboard", "rules": rules}]}))
     run(tool("promtool"), "check", "rules", "--lint=none", tmp_path / "rules.yaml")
+
+
+def test_dashboard_has_only_what_plutono_reads():
+    """Plutono is Grafana 7.5, where a data source is a name."""
+    dashboard = json.loads((MONITORING / "dashboard.json").read_text())
+    assert dashboard["schemaVersion"] <= 27
+    assert {panel["type"] for panel in dashboard["panels"]} == {"table", "timeseries"}
+    assert {user["datasource"] for user in dashboard["panels"] + dashboard["templating"]["list"][1:]} == {
+        "${datasource}"
+    }
+
+
+@pytest.mark.parametrize("render", [chart.render, seed.render])
+def test_charts_rules_are_these_for_one_release_with_the_users_labels_and_links(render):
+    values = ["stack=operator", "labels.release=x", "alertLabels.team=a", "repositoryURL=https://example.com/k/"]
+    found = {obj["kind"]: obj for obj in render("ours", *(f"monitoring.{value}" for value in values))}
+    assert o.labels(found["PrometheusRule"])["release"] == o.labels(found["ServiceMonitor"])["release"] == "x"
+    for rule, plain in zip(found["PrometheusRule"]["spec"]["groups"][0]["rules"], alerts(), strict=True):
+        assert rule["expr"].count('{namespace="ours"') == rule["expr"].count("mcm_keeper_")
+        link = "https://example.com/k/" + plain["annotations"]["runbook_url"]
+        wanted = o.merged(plain, {"labels": {"team": "a"}, "annotations": {"runbook_url": link}})
+        assert rule | {"expr": re.sub(r'\{namespace="ours"\}|namespace="ours",', "", rule["expr"])} == wanted
+    assert json.loads(found["ConfigMap"]["data"]["mcm-keeper.json"]) == json.loads(
+        (MONITORING / "dashboard.json").read_text()
+    )
+    assert "ConfigMap" not in [
+        obj["kind"] for obj in render("a", "monitoring.stack=gardener", "monitoring.dashboard=false")
+    ]
 
 
 def test_each_alert_is_tested_and_has_a_runbook_section():

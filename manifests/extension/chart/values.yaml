@@ -22,6 +22,15 @@ webhook:
 metrics:
   port: 8080
 
+# The alert rules and the dashboard. The seed's Prometheus scrapes the pods in any case.
+monitoring:
+  stack: none # gardener: the seed's aggregate Prometheus and Plutono. operator: your own Prometheus and Grafana
+  labels: {} # for what Prometheus selects, such as release: kube-prometheus-stack
+  alertLabels: {} # added to each alert, for your Alertmanager's routes
+  repositoryURL: "" # where your copy of docs/ is, for the alerts' links to the runbook
+  dashboard: true
+  dashboardLabels: {}
+
 replicas: 2
 resources:
   requests:

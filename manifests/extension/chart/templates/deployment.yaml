@@ -24,12 +24,9 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
       annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: {{ .Values.metrics.port | quote }}
-        prometheus.io/name: mcm-keeper
-        {{- with .Values.podAnnotations }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+        {{- $scrape := dict "prometheus.io/scrape" "true" "prometheus.io/name" "mcm-keeper" }}
+        {{- $_ := set $scrape "prometheus.io/port" (toString .Values.metrics.port) }}
+        {{- merge dict (.Values.podAnnotations | default dict) $scrape | toYaml | nindent 8 }}
     spec:
       serviceAccountName: mcm-keeper
       automountServiceAccountToken: true
