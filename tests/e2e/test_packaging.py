@@ -72,7 +72,7 @@ def test_release_build_is_hardened():
     assert {"demo", "dev", "test", "lint", "format", "bench"} <= set(make("help").split())
 
 
-@pytest.mark.parametrize("interrupt", [False, True])
+@pytest.mark.parametrize("interrupt", [pytest.param(False, marks=pytest.mark.seed), True])
 def test_demo_shows_each_problem_and_cleans_up(tmp_path, interrupt):
     env = os.environ | {"TMPDIR": str(tmp_path), "PYTHONPATH": str(ROOT / "tests"), "PYTHONUNBUFFERED": "1"}
     command = [ROOT / "build/venv/bin/python", "-m", "demo", *["--dev"] * interrupt]

@@ -16,7 +16,7 @@ from harness.process import free_port, stays, wait_for
 from harness.seed import RESOURCES_API, Seed, cluster, gardener_crds, render, shoot_plane
 from harness.site import refusal
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("seed")]
+pytestmark = [pytest.mark.slow, pytest.mark.seed, pytest.mark.xdist_group("seed")]
 HIBERNATED = {"spec": {"hibernation": {"enabled": True}}, "status": {"hibernated": True}}
 LEAVING = {
     "deleting": {"metadata": {"deletionTimestamp": o.timestamp()}},

@@ -1,30 +1,17 @@
 """From the last release, under its own manifests, in the middle of each flow."""
 
-import os
 import re
 
 import pytest
 
+from harness import last_release
 from harness import objects as o
 from harness.keeper import BINARY
 from harness.orphans import guarded_pod, orphan, repointed
-from harness.process import ROOT, run, wait_for
+from harness.process import wait_for
 from harness.site import manifests_for
 
-LAST_RELEASE = "54402fa"
 GRACE = 15
-
-
-@pytest.fixture
-def last_release():
-    """Its source and binary, built once."""
-    tree = ROOT / "build/releases" / LAST_RELEASE
-    if not (tree / "build/mcm-keeper").exists():
-        tree.mkdir(parents=True, exist_ok=True)
-        run("git", "archive", "-o", tree / "source.tar", LAST_RELEASE, cwd=ROOT)
-        run("tar", "-xf", "source.tar", cwd=tree)
-        run("make", "-j2", "CFLAGS=-O0 -g0 -fno-lto", cwd=tree, env=os.environ | {"MAKEFLAGS": ""})
-    return tree
 
 
 def unowned(obj):
@@ -33,11 +20,11 @@ def unowned(obj):
 
 
 @pytest.mark.slow
-def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_each(last_release, new_site):
+def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_each(new_site):
     flags = ("--leader-elect", f"--orphan-grace={GRACE}s")
-    site = new_site()
-    site.install(manifests_for(site.ns, last_release))
-    site.binary = last_release / "build/mcm-keeper"
+    site, tree = new_site(), last_release.build()
+    site.install(manifests_for(site.ns, tree))
+    site.binary = tree / "build/mcm-keeper"
     site.start(*flags)
     site.start_mcm(lease_duration=15, period=2)
     kept, (lost, user_data, _) = site.class_with_secrets("kept")[0], site.class_with_secrets()

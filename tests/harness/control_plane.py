@@ -49,8 +49,8 @@ def succeeds(action):
 
 
 class ControlPlane:
-    def __init__(self, directory, crds=(), hosts=()):
-        self.dir, self.crds = Path(directory), crds
+    def __init__(self, directory, crds=(), hosts=(), flags=None):
+        self.dir, self.crds, self.flags = Path(directory), crds, flags or {}
         self.port, self.etcd_port = free_port(), free_port()
         self.etcd = self.server = None
         self.ca = pki.issue("control plane", days=30)
@@ -116,7 +116,7 @@ class ControlPlane:
             "audit-log-path": self.audit_log.path,
             "audit-log-maxsize": 100_000,  # MB: it must not be rotated
         }
-        command = [tool("kube-apiserver"), *(f"--{k}={v}" for k, v in flags.items())]
+        command = [tool("kube-apiserver"), *(f"--{k}={v}" for k, v in (flags | self.flags).items())]
         self.server = Process(command, self.dir / "apiserver.log")
 
         def ready():
