@@ -81,8 +81,8 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 ## Testing
 
 # These run a command on one thread or a binary that has no sanitizer, or vary the input of what other tests run.
-NO_RACES := chart cli crashes docs kubeconfig like_kubectl monitoring packaging patch_properties plugin rollback \
-	setup slips upgrade validation
+NO_RACES := chart cli crashes docs image kubeconfig like_kubectl monitoring packaging patch_properties plugin \
+	rollback setup slips upgrade validation
 
 # MCM and the resource manager take longer to build than to test: no inlining and no debug information.
 lint test-interop test-gardener: export GOFLAGS += '-gcflags=all=-l -dwarf=false' -ldflags=-w -buildvcs=false
