@@ -153,13 +153,14 @@ class Site:
         wait_for(
             lambda: succeeds(lambda: me.find(f"/apis/coordination.k8s.io/v1/namespaces/{self.ns}/leases/mcm-keeper"))
         )
-        bound = {o.dig(obj, "roleRef", "name") for _, obj in self.litter}
+        bound = {(api, obj["roleRef"]["name"]): obj["subjects"][0] for api, obj in self.litter if "roleRef" in obj}
         for api, role in self.litter:
-            if role["kind"] == "ClusterRole" and o.name_of(role) in bound:
+            if role["kind"] == "ClusterRole" and (api, o.name_of(role)) in bound:
+                user = "system:serviceaccount:{namespace}:{name}".format(**bound[api, o.name_of(role)])
                 for rule in (role.get("rules") or [])[:1]:
                     verb, group, resource = (rule[key][0] for key in ("verbs", "apiGroups", "resources"))
                     name = rule.get("resourceNames", [""])[0]
-                    wait_allowed(api, self.user, verb=verb, group=group, resource=resource, name=name)
+                    wait_allowed(api, user, verb=verb, group=group, resource=resource, name=name)
 
     def kubeconfig_for(self, plane, port=None):
         path = self.dir / f"kubeconfig-{next(self.serial)}"
