@@ -6,6 +6,10 @@ SOURCES := $(sort $(wildcard handlers/*/*.c certs/*.c server/*.c server/*/*.c))
 LIBRARY := $(filter-out server/main.c,$(SOURCES))
 UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
 C_FILES := $(SOURCES) $(wildcard handlers/*/*.h certs/*.h server/*.h server/*/*.h tests/*/*.[ch])
+# The simulation has its own network, and stands in for these functions.
+SIMULATION := $(filter-out server/kube/transfer.c server/kube/multi.c,$(LIBRARY)) $(wildcard tests/simulation/*.c)
+SIMULATED := g_get_monotonic_time g_get_real_time thread_start pthread_join pthread_cond_wait pthread_cond_clockwait \
+	pthread_cond_signal pthread_cond_broadcast curl_easy_perform log_line
 FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 # Evaluated on use, so that scripts/setup can install the libraries first.
@@ -15,6 +19,7 @@ LIBS = -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES))
 
 FLAGS_release := -O2 -g "-ffile-prefix-map=$(CURDIR)=." -flto=auto -fPIE -pie -fstack-protector-strong \
 	-fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -Wl,-z,relro,-z,now,-z,noexecstack
+FLAGS_plain := -O2 -g
 FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAGS_tsan := -O1 -g -fsanitize=thread
 FLAGS_fuzz := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
@@ -37,7 +42,7 @@ build/$(1)/obj/%.o: %.c VERSION Makefile | libraries
 	@echo "  CC $(1) $$<"
 	@$$(CC) $$(COMPILE) $$(filter-out -pie -Wl%,$$(FLAGS_$(1))) $$(CPPFLAGS) $$(CFLAGS) -MMD -MP -c -o $$@ $$<
 endef
-$(foreach name,release asan tsan fuzz,$(eval $(call variant,$(name))))
+$(foreach name,release plain asan tsan fuzz,$(eval $(call variant,$(name))))
 -include $(wildcard $(addsuffix *.d,build/*/obj/*/ build/*/obj/*/*/))
 .SECONDARY:
 
@@ -49,6 +54,10 @@ build/tsan/mcm-keeper: $(call objects,tsan,$(SOURCES))
 	@$(call link,tsan)
 build/asan/unit: $(call objects,asan,$(LIBRARY) $(UNIT_SOURCES))
 	@$(call link,asan) -lcunit
+build/asan/simulate: $(call objects,asan,$(SIMULATION))
+	@$(call link,asan) $(SIMULATED:%=-Wl,--wrap=%)
+build/plain/simulate: $(call objects,plain,$(SIMULATION))
+	@$(call link,plain) $(SIMULATED:%=-Wl,--wrap=%)
 build/floor: $(call objects,release,$(LIBRARY) tests/bench/floor.c)
 	@$(call link,release)
 build/fuzz/library.a: $(call objects,fuzz,$(LIBRARY))
@@ -82,20 +91,20 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 
 # These run a command on one thread or a binary that has no sanitizer, or vary the input of what other tests run.
 NO_RACES := chart cli crashes docs image kubeconfig like_kubectl monitoring packaging patch_properties plugin \
-	rollback setup slips upgrade validation
+	rollback setup simulation slips upgrade validation
 
 # MCM and the resource manager take longer to build than to test: no inlining and no debug information.
-lint test-interop test-gardener: export GOFLAGS += '-gcflags=all=-l -dwarf=false' -ldflags=-w -buildvcs=false
+lint test-interop test-gardener soak: export GOFLAGS += '-gcflags=all=-l -dwarf=false' -ldflags=-w -buildvcs=false
 
-.PHONY: test test-unit test-slow test-tsan test-interop test-gardener test-pods fuzz soak bench
+.PHONY: test test-unit test-slow test-tsan test-interop test-gardener test-pods fuzz simulate soak bench
 test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to pytest)
 	$(SETUP) cluster python helm prometheus
-	$(BUILD) all build/asan/mcm-keeper
+	$(BUILD) all build/asan/mcm-keeper build/asan/simulate
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) -m "not slow" $(ARGS)
 test-slow: JOBS = 5
 test-slow: ## The other end-to-end tests: whole pools, crashes, long waits, packages and the upgrade
 	$(SETUP) test cluster python helm
-	$(BUILD) all build/asan/mcm-keeper
+	$(BUILD) all build/asan/mcm-keeper build/asan/simulate
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) -m slow $(ARGS)
 test-unit: ## The unit tests alone
 	$(SETUP) test
@@ -126,11 +135,16 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS (600)
 	$(SETUP) python fuzz
 	$(BUILD) $(FUZZERS)
 	@$(PYTHON) -m fuzz.run $(or $(FUZZ_SECONDS),600)
-soak: ## A random run with at least 1,000 injected faults (SOAK_SEED varies it)
-	$(SETUP) cluster python
+simulate: ## The loop against a model of the cluster, on a virtual clock, for FAULTS (100000) from SEED (1)
+	$(SETUP)
+	$(BUILD) build/plain/simulate
+	@build/plain/simulate --seed=$(or $(SEED),1) --faults=$(or $(FAULTS),100000) $(ARGS)
+soak: ## Three shoots, one with the real MCM, under SOAK_FAULTS (10000) in all over SOAK_SEEDS ("1 2 3")
+	$(SETUP) cluster python helm go
 	$(BUILD)
-	@SOAK_FAULTS=1000 $(PYTHON) -m pytest -q -s tests/e2e/test_soak.py
-bench: ## Compare with a controller-runtime webhook (ARGS choose parts)
+	@MCM_VERSIONS=v0.63.1 $(PYTHON) -m interop.build
+	@$(PYTHON) -m pytest -q -s tests/soak $(ARGS)
+bench: ## Compare with two controller-runtime webhooks (ARGS choose parts)
 	$(SETUP) cluster python helm go bench
 	$(BUILD) all build/floor
 	@$(PYTHON) -u -m bench.run $(ARGS)

@@ -1,0 +1,74 @@
+"""A short run of the simulation, and faults of the product that it has to find. `make simulate` runs the long form."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from harness.keeper import SANITIZER_ENV
+from harness.process import ROOT, run
+
+SIMULATE = "build/asan/simulate"
+LARGE_POOL = 10  # each tenth seed has one
+
+# Each reading of MCM's Lease waits, at the shared rate limit, behind a dozen requests for each deleting Machine.
+STARVED_PULSE = [
+    (
+        "server/controllers/pulse_reader.c",
+        "    if (shoots->len > 1) {\n",
+        """    g_autoptr(GPtrArray) deletions = deletions_list(&((Shoot *)first)->deletions);
+    for (guint i = 0; i < 12 * deletions->len; i++) {
+        g_autoptr(Object) namespace = NULL;
+        kube_get(first->control, QUERY(KIND_NAMESPACE, .name = first->namespace), &namespace, NULL);
+    }
+    if (shoots->len > 1) {\n""",
+    )
+]
+LABEL_LEFT_ON = [("handlers/reconcile/release.c", "if (doubt && *facts->machine->node_name)", "if (false)")]
+OLD_DRAIN_CLOCK = [
+    ("handlers/reconcile/drain.c", "        if (machine->drain_since)\n", "        if (false)\n"),
+    ("handlers/reconcile/drain.c", " || machine->drain_since < facts->memory.paused_at", ""),
+    ("handlers/admission/stamp_machine.c", "if (changes_annotation(review, ANNOTATION_PAUSED))", "if (false)"),
+]
+
+
+def simulate(tree, seed, faults, *flags, check=True):
+    command = [tree / SIMULATE, f"--seed={seed}", f"--faults={faults}", *flags]
+    return run(*command, env=os.environ | SANITIZER_ENV, check=check, timeout=1200)
+
+
+def test_invariants_hold_in_a_short_run():
+    counts = {name: int(count) for count, name in re.findall(r"^ +(\d+) (.+)$", simulate(ROOT, 1, 1000).stdout, re.M)}
+    for name in ("lost replies", "crashes", "reused Node names", "migrations", "repoints", "releases", "uncordons"):
+        assert counts[name] > 0, name
+
+
+def test_a_seed_fixes_every_step():
+    first, second = (simulate(ROOT, 2, 1, "--verbose").stdout for _ in range(2))
+    assert "mcm-keeper: Machine/shoot/machine-" in first and first == second
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("edits", "seed", "violation"),
+    [
+        pytest.param(STARVED_PULSE, LARGE_POOL, "still has no stand-in", id="starved pulse"),
+        pytest.param(LABEL_LEFT_ON, 1, "Node is touched|the label of the released Machine", id="label left on"),
+        pytest.param(OLD_DRAIN_CLOCK, 1, "is deleted undrained", id="old drain clock"),
+    ],
+)
+def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violation):
+    for directory in ("certs", "handlers", "server", "tests/simulation", "build/asan/obj"):
+        shutil.copytree(ROOT / directory, tmp_path / directory)
+    for name in ("Makefile", "VERSION"):
+        shutil.copy2(ROOT / name, tmp_path)
+    for name, old, new in edits:
+        text = (tmp_path / name).read_text()
+        assert text.count(old) == 1
+        (tmp_path / name).write_text(text.replace(old, new))
+    run("make", "-C", tmp_path, SIMULATE, timeout=600)
+    result = simulate(tmp_path, seed, 10_000, check=False)
+    *steps, found, advice = result.stdout.splitlines()
+    assert result.returncode == 1 and re.search(violation, found)
+    assert re.match(r"Seed \d+ fails", advice) and any(step.endswith(" is deleted") for step in steps)

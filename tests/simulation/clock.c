@@ -1,0 +1,195 @@
+#include "tests/simulation/clock.h"
+
+#include "tests/simulation/dice.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+
+#define EPOCH (1767225600 * SECOND) /* 2026-01-01 */
+#define MAX_WAKE_UP 300             /* microseconds. It varies the order of threads that are ready together */
+#define WRAPS(function) __asm__("__wrap_" #function)
+
+typedef struct {
+    sem_t turn;
+    Process *process;
+    GList link; /* in `waiting` */
+    const void *channel;
+    GSequenceIter *timer;
+    void *(*run)(void *data);
+    void *data;
+    bool has_ended;
+} Thread;
+
+/* Either an action or a thread's turn. */
+typedef struct {
+    gint64 due, serial;
+    Action *action;
+    void *data;
+    Thread *thread;
+} Event;
+
+/* Only the thread whose turn it is touches these. */
+static gint64 now = HOUR, serial;
+static GSequence *agenda;
+static GQueue waiting;
+static Thread first_thread, *current = &first_thread;
+
+gint64 clock_now(void) { return now; }
+gint64 clock_wall(void) { return EPOCH + now; }
+Process *clock_process(void) { return current->process; }
+
+static int by_due_time(const void *a, const void *b, G_GNUC_UNUSED void *data) {
+    const Event *left = a, *right = b;
+    if (left->due != right->due)
+        return left->due < right->due ? -1 : 1;
+    return (left->serial > right->serial) - (left->serial < right->serial);
+}
+
+static GSequenceIter *schedule(Event event) {
+    if (!agenda) {
+        agenda = g_sequence_new(g_free);
+        sem_init(&first_thread.turn, 0, 0);
+    }
+    event.due = MAX(event.due, now);
+    event.serial = serial++;
+    return g_sequence_insert_sorted(agenda, g_memdup2(&event, sizeof event), by_due_time, NULL);
+}
+
+void clock_after(gint64 delay, Action *action, void *data) {
+    schedule((Event){.due = now + delay, .action = action, .data = data});
+}
+
+static void stop_waiting(Thread *thread) {
+    if (thread->channel)
+        g_queue_unlink(&waiting, &thread->link);
+    thread->channel = NULL;
+    g_clear_pointer(&thread->timer, g_sequence_remove);
+}
+
+static void wake_at(Thread *thread, gint64 due) {
+    stop_waiting(thread);
+    thread->timer = schedule((Event){.due = due + dice_between(0, MAX_WAKE_UP), .thread = thread});
+}
+
+static Thread *run_until_a_turn(void) {
+    for (;;) {
+        GSequenceIter *first = g_sequence_get_begin_iter(agenda);
+        Event event = *(Event *)g_sequence_get(first);
+        now = event.due;
+        if (event.action) {
+            g_sequence_remove(first);
+            event.action(event.data);
+            continue;
+        }
+        stop_waiting(event.thread);
+        const Process *process = event.thread->process;
+        if (!process || (!process->is_dead && process->frozen_until <= now))
+            return event.thread;
+        if (!process->is_dead)
+            wake_at(event.thread, process->frozen_until);
+    }
+}
+
+/* Returns at the caller's next turn, or at once if it has ended. */
+static void pass_turn(void) {
+    Thread *self = current;
+    bool has_ended = self->has_ended;
+    Thread *next = run_until_a_turn();
+    if (next == self)
+        return;
+    current = next;
+    sem_post(&next->turn);
+    if (!has_ended)
+        sem_wait(&self->turn);
+}
+
+void clock_wait(const void *channel, gint64 until) {
+    if (until != NEVER)
+        wake_at(current, until);
+    current->channel = channel;
+    current->link.data = current;
+    if (channel)
+        g_queue_push_tail_link(&waiting, &current->link);
+    pass_turn();
+}
+
+void clock_sleep(gint64 duration) { clock_wait(NULL, now + duration); }
+
+static void notify(const void *channel, guint count) {
+    for (GList *link = waiting.head; link && count;) {
+        Thread *thread = link->data;
+        link = link->next;
+        if (thread->channel == channel) {
+            wake_at(thread, now);
+            count--;
+        }
+    }
+}
+
+void clock_notify(const void *channel) { notify(channel, G_MAXUINT); }
+
+void clock_run_as(Process *process, Action *action, void *data) {
+    Process *own = current->process;
+    current->process = process;
+    action(data);
+    current->process = own;
+}
+
+gint64 monotonic_time(void) WRAPS(g_get_monotonic_time);
+gint64 real_time(void) WRAPS(g_get_real_time);
+int wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, const struct timespec *until)
+    WRAPS(pthread_cond_clockwait);
+int wait_for_good(pthread_cond_t *condition, pthread_mutex_t *lock) WRAPS(pthread_cond_wait);
+int signal_one(pthread_cond_t *condition) WRAPS(pthread_cond_signal);
+int signal_all(pthread_cond_t *condition) WRAPS(pthread_cond_broadcast);
+pthread_t start(const char *name, void *(*run)(void *), void *data) WRAPS(thread_start);
+pthread_t really_start(const char *name, void *(*run)(void *), void *data) __asm__("__real_thread_start");
+int join(pthread_t handle, void **result) WRAPS(pthread_join);
+
+gint64 monotonic_time(void) { return clock_now(); }
+gint64 real_time(void) { return clock_wall(); }
+
+int wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, G_GNUC_UNUSED clockid_t clock,
+               const struct timespec *until) {
+    pthread_mutex_unlock(lock);
+    clock_wait(condition, until ? until->tv_sec * SECOND + until->tv_nsec / 1000 : NEVER);
+    return pthread_mutex_lock(lock);
+}
+
+int wait_for_good(pthread_cond_t *condition, pthread_mutex_t *lock) { return wait_until(condition, lock, 0, NULL); }
+
+int signal_one(pthread_cond_t *condition) {
+    notify(condition, 1);
+    return 0;
+}
+
+int signal_all(pthread_cond_t *condition) {
+    clock_notify(condition);
+    return 0;
+}
+
+static void *run_in_turns(void *data) {
+    Thread *thread = data;
+    sem_wait(&thread->turn);
+    thread->run(thread->data);
+    thread->has_ended = true;
+    clock_notify(thread);
+    pass_turn();
+    return NULL;
+}
+
+/* The product does nothing with a handle but join it, so it gets the Thread. */
+pthread_t start(const char *name, void *(*run)(void *), void *data) {
+    Thread *thread = g_memdup2(&(Thread){.process = current->process, .run = run, .data = data}, sizeof(Thread));
+    sem_init(&thread->turn, 0, 0);
+    pthread_detach(really_start(name, run_in_turns, thread));
+    wake_at(thread, now);
+    return (pthread_t)thread;
+}
+
+int join(pthread_t handle, G_GNUC_UNUSED void **result) {
+    const Thread *thread = (const Thread *)handle; /* NOLINT(performance-no-int-to-ptr): see start() */
+    while (!thread->has_ended)
+        clock_wait(thread, NEVER);
+    return 0;
+}

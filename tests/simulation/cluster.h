@@ -1,0 +1,49 @@
+/* The model of both API servers' storage: versions, generations, finalizers, admission and who owns a cordon.
+ *
+ * It has one namespace. A stored object never changes, and but for a Lease it is never freed. */
+#pragma once
+
+#include "tests/simulation/document.h"
+
+#define NAMESPACE "shoot"
+
+typedef enum { MACHINES, CLASSES, CONFIG_MAPS, NODES, PODS, SECRETS, EVENTS, NAMESPACES, LEASES } Collection;
+#define COLLECTION_COUNT (LEASES + 1)
+extern const char *const PLURALS[];
+
+typedef struct {
+    const char *user, *manager;
+    bool is_keeper, is_dry_run;
+    gint64 sent_at;    /* the keeper's request may have been under way for long */
+    GString *warnings; /* optional */
+} Writer;
+
+typedef struct {
+    Collection collection;
+    const cJSON *old, *now; /* NULL for a creation, and when it is gone */
+    const Writer *writer;
+    bool was_reviewed;
+    gint64 version, time;
+} Change;
+
+void cluster_init(void);
+const cJSON *cluster_get(Collection collection, const char *name);
+GPtrArray *cluster_list(Collection collection);
+gint64 cluster_version(Collection collection); /* of its server */
+
+/* These take their document, and return what the server would answer with. `object` is created or replaces its
+ * namesake, of whose status or all the rest it changes nothing. */
+const cJSON *cluster_write(Collection collection, cJSON *object, bool is_status, const Writer *writer);
+/* The rest does nothing to an object that does not exist. */
+void cluster_patch(Collection collection, const char *name, cJSON *patch, const Writer *writer);
+void cluster_delete(Collection collection, const char *name, const Writer *writer);
+void cluster_strip_finalizers(Collection collection, const char *name, const Writer *writer);
+void cluster_purge(Collection collection, const char *name, const Writer *writer); /* both of those */
+
+/* Of Change, for watches. The clock's channel of this name is notified of each. */
+extern GArray *changes[COLLECTION_COUNT];
+
+/* Of the control cluster's etcd. */
+typedef struct Backup Backup;
+Backup *cluster_back_up(void);
+void cluster_roll_back(const Backup *backup);

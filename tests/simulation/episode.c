@@ -1,0 +1,91 @@
+#include "tests/simulation/episode.h"
+
+#include "tests/simulation/dice.h"
+#include "tests/simulation/incidents.h"
+#include "tests/simulation/invariants.h"
+#include "tests/simulation/journal.h"
+#include "tests/simulation/mcm.h"
+#include "tests/simulation/moves.h"
+#include "tests/simulation/network.h"
+#include "tests/simulation/replicas.h"
+
+#define LARGEST_POOL 500
+#define DEFAULT_RELEASE_LIMIT 10
+/* The last stop of MCM, a grace period, a drain and MCM's long retry fit into this. The release limit adds to it. */
+#define PATIENCE (90 * MINUTE)
+#define PROMPT (5 * MINUTE) /* the longest retry, and time for a pool; less than a resync */
+#define QUIET (11 * MINUTE) /* longer than a resync */
+
+static Pool *add_pool(gint64 size) {
+    Pool *pool = cloud_add_pool();
+    clock_sleep(dice_between(0, SECOND));
+    for (; size > 0; size--)
+        cloud_add_vm(pool, NULL);
+    return pool;
+}
+
+static void set_up(int release_limit, gint64 largest_pool) {
+    cluster_init();
+    cloud_init();
+    mcm_start();
+    replicas_start((int)dice_between(1, 2), release_limit);
+    clock_sleep(dice_chance(0.8) ? 2 * MINUTE : 0); /* or some Machines are there before the keeper */
+    add_pool(largest_pool);
+    for (gint64 count = dice_between(0, 2); count > 0; count--)
+        add_pool(dice_between(1, 20));
+}
+
+/* It ends with a pool that no later incident rescues. */
+static void storm(gint64 largest_pool) {
+    incidents_vary();
+    control.fault_rate = target.fault_rate = (double[]){0.002, 0.01, 0.04}[dice_between(0, 2)];
+    for (gint64 end = clock_now() + dice_between(30, 90) * MINUTE; clock_now() < end;) {
+        clock_sleep(dice_between(0, dice_chance(0.5) ? SECOND : MINUTE));
+        incidents_cause_one();
+        if (dice_chance(0.05))
+            moves_back_up();
+    }
+    const Pool *last = add_pool(largest_pool);
+    clock_sleep(dice_between(0, MINUTE));
+    incidents_orphan(last);
+    clock_sleep(dice_between(0, MINUTE));
+    control.fault_rate = target.fault_rate = 0;
+    journal_event("The faults stop");
+}
+
+static void await_rest(int release_limit) {
+    gint64 calm_since = clock_now(), deadline = calm_since + PATIENCE + vms->len / release_limit * HOUR;
+    for (gint64 all_up_since = NEVER;;) {
+        incidents_cure_holds();
+        clock_sleep(MINUTE);
+        bool is_all_up = replicas_pick() && MAX(control.down_until, target.down_until) < clock_now() &&
+                         mcm_renewed_at() > clock_now() - MINUTE;
+        all_up_since = is_all_up ? MIN(all_up_since, clock_now()) : NEVER;
+        if (is_all_up && clock_now() - all_up_since >= PROMPT)
+            invariants_check_all_are_repointed();
+        const Vm *about;
+        const char *unfinished = invariants_unfinished(&about);
+        if (!unfinished && clock_now() > MAX(invariants_last_write(), calm_since) + QUIET)
+            return;
+        if (clock_now() > deadline + (unfinished ? 0 : QUIET))
+            invariants_fail(about, "%s has not ended %s after the last fault%s%s", unfinished ? unfinished : "writing",
+                            duration_format(clock_now() - calm_since).text, about ? ": " : "",
+                            about ? about->machine : "");
+    }
+}
+
+void episode_run(guint32 seed) {
+    g_random_set_seed(seed);
+    gint64 began_at = clock_now();
+    bool is_large = seed % 10 == 0;
+    gint64 largest_pool = is_large ? MIN(dice_between(100, 700), LARGEST_POOL) : dice_between(3, 30);
+    int release_limit = is_large || dice_chance(0.8) ? 10000 : DEFAULT_RELEASE_LIMIT;
+    control.longest_lag = dice_chance(0.3) ? 8 * SECOND : 100 * MILLISECOND;
+    target.longest_lag = dice_chance(0.3) ? 8 * SECOND : 100 * MILLISECOND;
+    journal_event("The largest pool has %d Machines, and the release limit is %d", (int)largest_pool, release_limit);
+    set_up(release_limit, largest_pool);
+    storm(largest_pool);
+    await_rest(release_limit);
+    invariants_check_records();
+    tallies[TALLY_MINUTE] = (clock_now() - began_at) / MINUTE;
+}

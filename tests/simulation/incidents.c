@@ -1,0 +1,230 @@
+#include "tests/simulation/incidents.h"
+
+#include "handlers/objects/names.h"
+#include "tests/simulation/dice.h"
+#include "tests/simulation/journal.h"
+#include "tests/simulation/mcm.h"
+#include "tests/simulation/moves.h"
+#include "tests/simulation/network.h"
+#include "tests/simulation/replicas.h"
+
+static gint64 a_while(void) { return dice_between(SECOND, dice_chance(0.3) ? 20 * MINUTE : MINUTE); }
+
+static void annotate(const Vm *vm, const char *key, const char *json) {
+    journal_detail("An operator sets %s to %s on %s", key, json, vm->machine);
+    cluster_patch(MACHINES, vm->machine, document_new("{'metadata':{'annotations':{'%s':%s}}}", key, json), &OPERATOR);
+}
+
+static void lose(Collection collection, const char *name) {
+    if (!cluster_get(collection, name))
+        return;
+    tallies[TALLY_LOSS]++;
+    journal_detail("%s is lost", name);
+    cluster_purge(collection, name, &GARDENER);
+}
+
+static void delete_machine(Vm *vm) {
+    if (!vm->is_doomed && mcm_can_use(cluster_get(CLASSES, vm->pool->name)))
+        cloud_add_vm(vm->pool, NULL);
+    cloud_doom(vm);
+}
+
+static void lose_class(Vm *vm) {
+    lose(CLASSES, vm->pool->name);
+    if (dice_chance(0.6))
+        lose(SECRETS, vm->pool->user_data);
+    if (dice_chance(0.5))
+        lose(SECRETS, vm->pool->credentials);
+}
+
+static void delete_machines_of(const Pool *pool) {
+    for (guint i = 0; i < vms->len; i++)
+        if (((Vm *)vms->pdata[i])->pool == pool && !((Vm *)vms->pdata[i])->is_doomed)
+            cloud_doom(vms->pdata[i]);
+}
+
+void incidents_orphan(const Pool *pool) {
+    lose(CLASSES, pool->name);
+    lose(SECRETS, pool->user_data);
+    delete_machines_of(pool);
+}
+
+static void lose_pool(Vm *vm) {
+    lose_class(vm);
+    delete_machines_of(vm->pool);
+    Pool *successor = cloud_add_pool();
+    for (gint64 count = dice_between(2, 10); count > 0; count--)
+        cloud_add_vm(successor, NULL);
+}
+
+static void lose_secret(Vm *vm) { lose(SECRETS, dice_chance(0.7) ? vm->pool->user_data : vm->pool->credentials); }
+
+static void give_class_up(Vm *vm) {
+    journal_detail("%s is deleted, and another finalizer holds it", vm->pool->name);
+    cluster_patch(CLASSES, vm->pool->name, document_new("{'metadata':{'finalizers':['other']}}"), &GARDENER);
+    cluster_delete(CLASSES, vm->pool->name, &GARDENER);
+}
+
+static void prune_a_class(G_GNUC_UNUSED Vm *vm) {
+    g_autoptr(GPtrArray) classes = cluster_list(CLASSES);
+    const char *name = name_of(dice_pick(classes));
+    journal_event("Gardener deletes the class %s", name);
+    cluster_delete(CLASSES, name, &GARDENER);
+}
+
+static void bring_class_back(Vm *vm) {
+    journal_detail("%s and its Secrets are back", vm->pool->name);
+    cloud_provide(vm->pool);
+}
+
+/* By a PUT, which omits our annotations. */
+static void edit_class(Vm *vm) {
+    const cJSON *class = cluster_get(CLASSES, vm->pool->name);
+    if (!class || is_deleting(class))
+        return;
+    journal_detail("%s is edited", vm->pool->name);
+    vm->pool->revision++;
+    cluster_write(CLASSES, cloud_class_of(vm->pool), false, &GARDENER);
+}
+
+static void reuse_node_name(Vm *vm) {
+    if (!cloud_node_of(vm))
+        return;
+    tallies[TALLY_NAME_REUSED]++;
+    journal_detail("The cloud terminates the VM of %s", vm->machine);
+    cloud_terminate(vm);
+    cloud_doom(vm);
+    Pool *newest = pools->pdata[pools->len - 1];
+    cloud_add_vm(mcm_can_use(cluster_get(CLASSES, newest->name)) ? newest : cloud_add_pool(), vm->node);
+}
+
+static void patch_node(const Vm *vm, const char *deed, cJSON *patch) {
+    journal_detail("%s %s", vm->node, deed);
+    cluster_patch(NODES, cloud_node_of(vm) ? vm->node : "", patch, &OPERATOR);
+}
+
+static void cordon(Vm *vm) { patch_node(vm, "is cordoned by hand", document_new("{'spec':{'unschedulable':true}}")); }
+
+static void uncordon(Vm *vm) {
+    patch_node(vm, "is uncordoned by hand, and gets pods", document_new("{'spec':{'unschedulable':null}}"));
+    if (cloud_node_of(vm))
+        cloud_add_pods(vm);
+}
+
+/* Of a cordon that the webhook missed too, nothing at all would be known. */
+static void forget_cordon_owner(Vm *vm) {
+    if (vm->cordon_was_reviewed)
+        patch_node(vm, "forgets who cordoned it", document_new("{'metadata':{'managedFields':null}}"));
+}
+
+static void break_node(Vm *vm) {
+    if (vm->broken_at)
+        return;
+    vm->broken_at = clock_now();
+    patch_node(vm, "is no longer Ready",
+               document_new("{'status':{'conditions':[{'type':'Ready','status':'Unknown','lastTransitionTime':'%s'}]}}",
+                            time_format(clock_wall()).text));
+}
+
+static void unpause(void *vm) { annotate(vm, ANNOTATION_PAUSED, "null"); }
+
+static void pause_machine(Vm *vm) {
+    annotate(vm, ANNOTATION_PAUSED, "'true'");
+    if (dice_chance(0.5))
+        uncordon(vm);
+    clock_after(a_while(), unpause, vm);
+}
+
+static void force_deletion(Vm *vm) {
+    journal_detail("%s gets the label " LABEL_FORCE_DELETION, vm->machine);
+    cluster_patch(MACHINES, vm->machine, document_new("{'metadata':{'labels':{'" LABEL_FORCE_DELETION "':'1'}}}"),
+                  &OPERATOR);
+}
+
+static void ask_for_release(Vm *vm) {
+    if (vm->is_doomed)
+        annotate(vm, ANNOTATION_RELEASE, "'now'");
+}
+
+static void stop_mcm(G_GNUC_UNUSED Vm *vm) {
+    gint64 duration = a_while();
+    tallies[TALLY_MCM_STOPPED]++;
+    journal_event("MCM stops for %s", duration_format(duration).text);
+    mcm_stop_until(clock_now() + duration);
+}
+
+static void cut_off(G_GNUC_UNUSED Vm *vm) {
+    Server *server = dice_chance(0.5) ? &control : &target;
+    gint64 duration = a_while() / 4;
+    tallies[TALLY_OUTAGE]++;
+    journal_event("The %s cannot be reached for %s", server == &target ? "target" : "control cluster",
+                  duration_format(duration).text);
+    server->down_until = MAX(server->down_until, clock_now() + duration);
+}
+
+static void crash_or_freeze(G_GNUC_UNUSED Vm *vm) {
+    Process *process = replicas_pick();
+    if (!process)
+        return;
+    bool crashes = dice_chance(0.5);
+    tallies[crashes ? TALLY_CRASH : TALLY_FREEZE]++;
+    if (crashes) {
+        replicas_crash(process);
+        return;
+    }
+    process->frozen_until = clock_now() + dice_between(SECOND, MINUTE);
+    journal_event("A replica freezes for %s", duration_format(process->frozen_until - clock_now()).text);
+}
+
+static void move(G_GNUC_UNUSED Vm *vm) { moves_begin_one(); }
+
+static struct {
+    void (*cause)(Vm *vm);
+    int weight;
+} incidents[] = {
+    {delete_machine, 40},  {lose_class, 6},     {lose_pool, 6},        {lose_secret, 4},
+    {give_class_up, 2},    {prune_a_class, 4},  {bring_class_back, 5}, {edit_class, 12},
+    {reuse_node_name, 16}, {cordon, 16},        {uncordon, 16},        {forget_cordon_owner, 10},
+    {break_node, 4},       {pause_machine, 16}, {force_deletion, 3},   {ask_for_release, 8},
+    {mcm_preserve, 20},    {mcm_uncordon, 20},  {stop_mcm, 2},         {cut_off, 3},
+    {crash_or_freeze, 5},  {move, 2},
+};
+
+/* It prefers Machines in the middle of something. */
+static Vm *pick_vm(void) {
+    g_autoptr(GPtrArray) machines = cluster_list(MACHINES);
+    const cJSON *machine = dice_pick(machines);
+    for (gint64 tries = dice_between(0, 3) * 4; machine && tries > 0; tries--) {
+        if (*annotation_of(machine, ANNOTATION_DRAIN_SINCE) ||
+            (tries < 4 && is_cordoned(cluster_get(NODES, label_of(machine, LABEL_NODE)))))
+            break;
+        machine = dice_pick(machines);
+    }
+    return machine ? cloud_vm_of_machine(name_of(machine)) : cloud_add_vm(cloud_add_pool(), NULL);
+}
+
+void incidents_vary(void) {
+    for (size_t i = 1; i < G_N_ELEMENTS(incidents); i++)
+        incidents[i].weight *= (int[]){0, 0, 1, 1, 1, 4}[dice_between(0, 5)];
+}
+
+void incidents_cause_one(void) {
+    gint64 total = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(incidents); i++)
+        total += incidents[i].weight;
+    size_t chosen = 0;
+    for (gint64 left = dice_between(1, total); left > incidents[chosen].weight; chosen++)
+        left -= incidents[chosen].weight;
+    incidents[chosen].cause(pick_vm());
+}
+
+void incidents_cure_holds(void) {
+    g_autoptr(GPtrArray) machines = cluster_list(MACHINES);
+    for (guint i = 0; i < machines->len; i++) {
+        Vm *vm = cloud_vm_of_machine(name_of(machines->pdata[i]));
+        if (*annotation_of(machines->pdata[i], ANNOTATION_PAUSED))
+            unpause(vm);
+        if (cluster_get(CLASSES, text_at(machines->pdata[i], "spec", "class", "name")))
+            cloud_provide_secret(vm->pool->credentials);
+    }
+}

@@ -1,0 +1,120 @@
+#include "tests/simulation/replicas.h"
+
+#include "handlers/admission/admission.h"
+#include "server/controllers/manager.h"
+#include "server/log.h"
+#include "tests/simulation/dice.h"
+#include "tests/simulation/invariants.h"
+#include "tests/simulation/journal.h"
+#include "tests/simulation/network.h"
+
+/* One that crashes is left as it is. */
+typedef struct {
+    Process process;
+    Clusters clusters;
+    Caches caches;
+} Replica;
+
+static Options options;
+static GPtrArray *running;
+
+static void run_manager(void *data) {
+    static KubeConfig control_config = {.server = CONTROL_SERVER}, target_config = {.server = TARGET_SERVER};
+    Replica *replica = data;
+    Clusters *clusters = &replica->clusters;
+    Policy *policy = &clusters->policy;
+    RateLimit limit = rate_limit_new(options.qps, options.burst);
+    *clusters =
+        (Clusters){options.policy, kube_client_new("control", &control_config, policy, limit, NULL),
+                   kube_client_new("target", &target_config, policy, limit, NULL), &control_config, &target_config};
+    policy->namespace = policy->own_namespace = policy->state_namespace = policy->record_namespace = NAMESPACE;
+    manager_start(manager_new(clusters, &replica->caches, &options, NULL));
+}
+
+static void start_one(G_GNUC_UNUSED void *data) {
+    Replica *replica = g_new0(Replica, 1);
+    g_ptr_array_add(running, replica);
+    journal_event("A replica starts");
+    clock_run_as(&replica->process, run_manager, replica);
+}
+
+void replicas_start(int count, int release_limit) {
+    g_autofree char *line = g_strdup_printf("serve --cert-dir=none --orphan-release-limit=%d", release_limit);
+    g_assert_true(options_parse(&options, g_strsplit(line, " ", -1), NULL));
+    log_configure((LogLevel)(LOG_ERROR + 1), false);
+    running = g_ptr_array_new();
+    for (int i = 0; i < count; i++)
+        clock_after(dice_between(0, MINUTE), start_one, NULL);
+}
+
+Process *replicas_pick(void) { return dice_pick(running); }
+
+void replicas_crash(Process *process) {
+    if (!g_ptr_array_remove(running, process))
+        return;
+    process->is_dead = true;
+    journal_event("A replica crashes");
+    clock_after(dice_between(SECOND, dice_chance(0.1) ? 10 * MINUTE : 20 * SECOND), start_one, NULL);
+}
+
+static char *build_review(Collection collection, const cJSON *object, const cJSON *old, const Writer *writer) {
+    static const char *const kinds[] = {[MACHINES] = "Machine", [CLASSES] = "MachineClass", [NODES] = "Node"};
+    g_autoptr(cJSON) review =
+        document_new("{'apiVersion':'admission.k8s.io/v1','kind':'AdmissionReview','request':{'uid':'1','namespace':"
+                     "'" NAMESPACE "','kind':{'group':'%s','kind':'%s'},'operation':'%s','dryRun':%s,"
+                     "'userInfo':{'username':'%s'},'options':{'fieldManager':'%s'}}}",
+                     collection == NODES ? "" : MCM_GROUP, kinds[collection], old ? "UPDATE" : "CREATE",
+                     writer->is_dry_run ? "true" : "false", writer->user, writer->manager);
+    cJSON_AddItemReferenceToObject(at(review, "request"), "object", (cJSON *)object);
+    cJSON_AddItemReferenceToObject(at(review, "request"), "oldObject", (cJSON *)old);
+    return cJSON_PrintUnformatted(review);
+}
+
+static void judge(Replica *replica, const char *body, cJSON *object, const Writer *writer) {
+    Review review;
+    Knowledge knowledge;
+    g_auto(Verdict) verdict = {.allowance = G_MAXINT32};
+    g_assert_true(review_parse(&review, body, strlen(body), NULL));
+    caches_share_knowledge(&replica->caches, &replica->clusters.policy, &knowledge);
+    admission_mutate(&review, &knowledge, &verdict);
+    admission_validate(&review, &knowledge, &verdict);
+    tallies[TALLY_KEPT_CORDON] += verdict.kept_cordon;
+    if (verdict.warnings && writer->warnings)
+        rest_append(writer->warnings, verdict.warnings);
+    g_autofree char *text = verdict.patch ? cJSON_PrintUnformatted(verdict.patch) : g_strdup("[]");
+    g_autoptr(cJSON) patch = cJSON_Parse(text);
+    if (verdict.denial || !document_apply(object, patch))
+        invariants_fail(NULL, "a valid write to %s is rejected: %s", name_of(object),
+                        verdict.denial ? verdict.denial : text);
+}
+
+bool replicas_review(Collection collection, cJSON *object, const cJSON *old, const Writer *writer) {
+    Replica *replica =
+        collection == MACHINES || collection == CLASSES || collection == NODES ? dice_pick(running) : NULL;
+    if (!replica || replica->process.frozen_until > clock_now())
+        return false;
+    if (dice_chance(control.fault_rate)) {
+        tallies[TALLY_REVIEW_MISSED]++;
+        journal_detail("A write to %s misses the webhook", name_of(object));
+        return false;
+    }
+    g_autofree char *body = build_review(collection, object, old, writer);
+    judge(replica, body, object, writer);
+    return true;
+}
+
+G_GNUC_PRINTF(4, 5)
+void log_to_journal(LogLevel level, const char *subject, const char *reason, const char *format,
+                    ...) __asm__("__wrap_log_line");
+
+void log_to_journal(LogLevel level, const char *subject, const char *reason, const char *format, ...) {
+    if (level == LOG_DEBUG)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    journal_detail("mcm-keeper: %s %s: %s", subject, reason, message);
+    if (level == LOG_ERROR && g_str_equal(reason, "ReleaseRecorded"))
+        invariants_note_logged_record(strrchr(subject, '/') + 1);
+}

@@ -1,0 +1,14 @@
+/* The product itself: all that `serve` runs but its listeners, with the default flags. */
+#pragma once
+
+#include "tests/simulation/clock.h"
+#include "tests/simulation/cluster.h"
+
+#define KEEPER_USER "system:serviceaccount:shoot:mcm-keeper"
+
+void replicas_start(int count, int release_limit);
+Process *replicas_pick(void);          /* NULL when all are down */
+void replicas_crash(Process *process); /* another takes its place, some time later */
+
+/* Admission: changes `object` as the verdict says. False when no webhook was called, or none answered. */
+bool replicas_review(Collection collection, cJSON *object, const cJSON *old, const Writer *writer);
