@@ -73,16 +73,14 @@ def measure(directory):
     report(
         f"Peak memory with 2,500 classes of {size} bytes, 10 revisions each",
         f"{full[0]:.1f} MiB",
-        "",
-        f"{empty[0]:.1f} MiB",
-        f"{added:.1f} MiB added",
-        verdict(added <= 16, "16 MiB"),
+        baseline=f"{empty[0]:.1f} MiB",
+        result=f"{added:.1f} MiB added",
+        target=verdict(added <= 16, "16 MiB"),
     )
     report(
         "CPU of a start, 2,500 classes against 500",
         f"{full[1]:.2f} s",
-        "",
-        f"{fifth[1]:.2f} s",
-        f"{growth:.1f}x",
-        verdict(growth <= 6, "6x"),
+        baseline=f"{fifth[1]:.2f} s",
+        result=f"{growth:.1f}x",
+        target=verdict(growth <= 6, "6x"),
     )

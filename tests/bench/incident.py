@@ -30,7 +30,7 @@ def seconds(action):
 
 
 def row(measure, value, target, met):
-    report(measure, value, "", "", "", verdict(met, target))
+    report(measure, value, target=verdict(met, target))
 
 
 class Incidents:
@@ -166,7 +166,7 @@ class Incidents:
         sent = [entry for entry in sent if entry["objectRef"].get("subresource") != "eviction"]
         count = sum(received(entry) >= due for entry in sent)
         row("One release among 5,000 old records, 11 evictions aside", f"{count} requests", "40", count <= 40)
-        report("The grace period before it", f"{(len(sent) - count) * 60 / GRACE:.0f} requests/min", "", "", "", "")
+        report("The grace period before it", f"{(len(sent) - count) * 60 / GRACE:.0f} requests/min")
 
     @staticmethod
     def report_drain(sent):

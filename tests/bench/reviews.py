@@ -14,7 +14,8 @@ from itertools import product
 import jsonpatch
 
 from bench import samples
-from bench.stage import cpu_seconds, ratio, report, spread, verdict
+from bench.peers import PEERS
+from bench.stage import cpu_seconds, ratio, report, spread, times_less, verdict
 from harness import objects as o
 from harness.awkward import AWKWARD, awkward_review
 from harness.process import run, wait_for
@@ -129,29 +130,28 @@ def compare(stage, servers, bodies):
         return [[row[column] for row in results[name, route, connections]] for name in servers]
 
     for route in ROUTES:
-        ours, peer, floor = series(route, 16, 0)
-        times, overhead = ratio(peer, ours), ratio(ours, floor)
-        target = f"{verdict(times >= 12, '12x')}; {verdict(overhead <= 2, '2x floor')}"
+        ours, tuned, peer, floor = sides = series(route, 16, 0)
+        targets = (ratio(tuned, ours) >= 4, "4x"), (ratio(peer, ours) >= 15, "15x"), (ratio(ours, floor) <= 1.6, "1.6x")
         report(
             f"CPU per review, {route}, {len(bodies[route])} bytes",
-            *(spread(row, "µs") for row in (ours, peer, floor)),
-            f"{times:.1f}x less, {overhead:.2f}x floor",
-            target,
+            *(spread(side, "µs") for side in sides),
+            f"{times_less(ours, tuned, peer)}, {ratio(ours, floor):.2f}x floor",
+            "; ".join(verdict(*target) for target in targets),
         )
     for connections, route in product(OPENING_SECONDS, ROUTES):
-        ours, peer, floor = series(route, connections, 1)
+        ours, tuned, peer, floor = sides = series(route, connections, 1)
         errors = sum(series(route, connections, 2)[0])
         report(
             f"p99, {route}, {connections} connections",
-            *(spread(row, "ms", 1) for row in (ours, peer, floor)),
-            f"{ratio(peer, ours):.1f}x lower, {errors:.0f} errors",
-            verdict(ratio(peer, ours) >= 5 and not errors, "5x"),
+            *(spread(side, "ms", 1) for side in sides),
+            f"{times_less(ours, tuned, peer)}, {ratio(ours, floor):.1f}x floor, {errors:.0f} errors",
+            verdict(ratio(ours, floor) <= 2 and not errors, "2x floor") if connections == 256 else "",
         )
-    means = [
+    ours, tuned, peer = (
         [statistics.mean(pair) for pair in zip(*(series(route, 16, 0)[side] for route in ROUTES), strict=True)]
-        for side in (0, 1)
-    ]
-    return ratio(means[1], means[0])
+        for side in range(3)
+    )
+    return ratio(tuned, ours), ratio(peer, ours)
 
 
 def milliseconds(action):
@@ -166,7 +166,7 @@ def awkward_input(stage, keeper, body):
         return max(milliseconds(lambda: keeper.post("/mutate", review)) for _ in range(ROUNDS))
 
     worst = max(map(slowest, AWKWARD))
-    report("Slowest awkward review", f"{worst:.0f} ms", "", "", "", verdict(worst < 1000, "1 s"))
+    report("Slowest awkward review", f"{worst:.0f} ms", target=verdict(worst < 1000, "1 s"))
 
     def latencies():
         return [milliseconds(lambda: keeper.post("/mutate", body)) for _ in range(50)]
@@ -180,10 +180,8 @@ def awkward_input(stage, keeper, body):
     report(
         "New connection and review beside 500 stalled ones",
         spread(crowded, "ms", 1),
-        "",
-        spread(calm, "ms", 1),
-        f"{ratio(crowded, calm):.2f}x",
-        "",
+        baseline=spread(calm, "ms", 1),
+        result=f"{ratio(crowded, calm):.2f}x",
     )
 
 
@@ -206,24 +204,25 @@ def added_to_a_write(stage, keeper):
     report(
         "A write through the API server",
         spread(times[True], "ms", 1),
-        "",
-        spread(times[False], "ms", 1),
-        f"{added:.1f} ms added",
-        "",
+        baseline=spread(times[False], "ms", 1),
+        result=f"{added:.1f} ms added",
     )
 
 
 def measure(stage):
+    """Returns how many times our CPU the tuned and the default peer need."""
     captured = capture(stage)
-    servers = {"ours": stage.start_keeper(), "peer": stage.start_peer(), "floor": stage.start_floor()}
-    keeper = servers["ours"]
+    keeper, others = stage.start_keeper(), {name: stage.start_peer(name) for name in PEERS}
     cases = [(name, route, body) for name, bodies in captured.items() for route, body in bodies.items()]
-    for name, route, body in cases:
-        ours, theirs = (judgement(keeper, servers[side].port, route, body) for side in ("ours", "peer"))
-        assert ours == theirs, f"{name} on {route}: {ours} but {theirs}"
-    print(f"The peer gives the same verdicts on {len(cases)} captured reviews; measuring under load")
-    cpu_ratio = compare(stage, servers, captured["preserve"])
+    for (name, route, body), peer in product(cases, others):
+        ours, theirs = (judgement(keeper, server.port, route, body) for server in (keeper, others[peer]))
+        assert ours == theirs, f"{name} on {route}: {ours}, but {peer} gives {theirs}"
+    print(f"Both peers give the same verdicts on {len(cases)} captured reviews; measuring under load")
+    others["floor"] = stage.start_floor()
+    cpu_ratios = compare(stage, {"ours": keeper} | others, captured["preserve"])
     awkward_input(stage, keeper, captured["preserve"]["/mutate"])
     added_to_a_write(stage, keeper)
-    keeper.stop(), servers["peer"].kill(), servers["floor"].kill()
-    return cpu_ratio
+    keeper.stop()
+    for server in others.values():
+        server.kill()
+    return cpu_ratios

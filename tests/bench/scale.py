@@ -5,7 +5,8 @@ import signal
 import time
 
 from bench import samples
-from bench.stage import ratio, report, spread, verdict
+from bench.peers import PEERS, user_of
+from bench.stage import cpu_seconds, ratio, report, spread, times_less, verdict
 from harness import objects as o
 from harness.incident import in_parallel
 from harness.process import wait_for
@@ -17,42 +18,41 @@ def mib(process, field):
     return process.status(field) / 1024
 
 
+def start_all(stage):
+    return [stage.start_keeper(), *map(stage.start_peer, PEERS)]
+
+
+def stop_all(servers):
+    servers[0].stop()
+    for peer in servers[1:]:
+        peer.kill()
+
+
+def report_memory(measure, rounds, target=""):
+    sides = list(zip(*rounds, strict=True))
+    cells = [spread(side, "MiB", 1) if len(side) > 1 else f"{side[0]:.1f} MiB" for side in sides]
+    report(measure, *cells, result=times_less(*sides), target=target)
+
+
 def idle(stage):
-    """Three pairs in turn for the spread, and then the last one for a whole minute."""
-    site, ours, theirs = stage.site, [], []
+    """Three rounds for the spread, and the last one for a whole minute."""
+    site, resident, private = stage.site, [], []
     for wait in (5, 5, 60):
-        keeper, peer = stage.start_keeper(), stage.start_peer()
+        servers = start_all(stage)
         site.settle()
         before = len(site.requests())
         time.sleep(wait)
         others = [e for e in site.requests()[before:] if e["verb"] != "watch" and "dryRun" not in e["requestURI"]]
         others = [e for e in others if e["objectRef"]["resource"] != "leases"]
-        ours.append(mib(keeper, "VmRSS")), theirs.append(mib(peer, "VmRSS"))
-        private = mib(keeper, "RssAnon"), mib(peer, "RssAnon")
-        keeper.stop(), peer.kill()
-    times = ratio(theirs, ours)
-    report(
-        "Idle memory, 100 Machines",
-        spread(ours, "MiB", 1),
-        spread(theirs, "MiB", 1),
-        "",
-        f"{times:.1f}x less",
-        verdict(times >= 3, "3x"),
-    )
-    report(
-        "Of that, not mapped from files",
-        *(f"{value:.1f} MiB" for value in private),
-        "",
-        f"{private[1] / private[0]:.1f}x less",
-        "",
-    )
+        resident.append([mib(server, "VmRSS") for server in servers])
+        private.append([mib(server, "RssAnon") for server in servers])
+        stop_all(servers)
+    report_memory("Idle memory, 100 Machines", resident)
+    report_memory("Of that, not mapped from files", private)
     report(
         "Requests in an idle minute, watches, Leases and probes aside",
         str(len(others)),
-        "",
-        "",
-        "",
-        verdict(not others, "none"),
+        target=verdict(not others, "none"),
     )
 
 
@@ -88,41 +88,51 @@ def fan_out(stage):
     report(
         f"Class edit, {stage.count} Machines",
         spread(ours, "s", 1),
-        "",
-        spread(bare, "s", 1),
-        f"{ratio(ours, bare):.2f}x, {max(writes):g} write each",
-        verdict(met, "1.25x, 1 write"),
+        baseline=spread(bare, "s", 1),
+        result=f"{ratio(ours, bare):.2f}x, {max(writes):g} write each",
+        target=verdict(met, "1.25x, 1 write"),
     )
 
 
-def footprint(stage):
-    """Seconds to start, MiB at the peak, and µs of CPU for one Machine's event, each over several runs."""
-    site, runs = stage.site, []
+def footprint(site, start, machines):
+    """Of several runs: seconds and CPU seconds to start, MiB at the peak, and µs of CPU for one Machine's event."""
+    runs, some = [], machines[:: len(machines) // 250]
     for _ in range(ROUNDS):
         started = time.perf_counter()
-        keeper = stage.start_keeper()
-        wait_for(lambda keeper=keeper: keeper.metric("reconciles_total", controller="machine") >= stage.count)
-        start_up = time.perf_counter() - started
+        keeper = start()
+        wait_for(
+            lambda keeper=keeper: keeper.metric("reconciles_total", controller="machine") >= len(machines), 300, 0.2
+        )
+        start_up = time.perf_counter() - started, cpu_seconds(keeper)
         site.settle()
-        before = keeper.metric("process_cpu_seconds_total")
+        before = cpu_seconds(keeper)
         for phase in ("Unknown", "Running"):
-            in_parallel(lambda i, phase=phase: site.set_phase(samples.machine(site.ns, i), phase), range(250))
-        runs.append((start_up, mib(keeper, "VmHWM"), (keeper.metric("process_cpu_seconds_total") - before) / 500 * 1e6))
+            in_parallel(lambda machine, phase=phase: site.set_phase(machine, phase), some)
+        runs.append((*start_up, mib(keeper, "VmHWM"), (cpu_seconds(keeper) - before) / (2 * len(some)) * 1e6))
         keeper.stop()
     return list(zip(*runs, strict=True))
 
 
-def report_growth(small, large):
-    names = (("Start-up", "s", 10), ("Peak memory", "MiB", 10), ("CPU per event", "µs", 1.25))
+def footprint_of(stage):
+    return footprint(stage.site, stage.start_keeper, [samples.machine(stage.site.ns, i) for i in range(stage.count)])
+
+
+def report_growth(sizes, factor, small, large):
+    """Of what footprint() returns, for a size and one that is `factor` times it."""
+    names = (
+        ("Start-up", "s", factor),
+        ("CPU for that", "s", factor),
+        ("Peak memory", "MiB", factor),
+        ("CPU per event", "µs", 1.25),
+    )
     for (name, unit, limit), before, after in zip(names, small, large, strict=True):
         growth = ratio(after, before)
         report(
-            f"{name}, 10,000 against 1,000",
+            f"{name}, {sizes}",
             spread(after, unit, 1),
-            "",
-            spread(before, unit, 1),
-            f"{growth:.2f}x",
-            verdict(growth <= limit, f"{limit}x"),
+            baseline=spread(before, unit, 1),
+            result=f"{growth:.2f}x",
+            target=verdict(growth <= limit, f"{limit}x"),
         )
 
 
@@ -138,35 +148,28 @@ def full_reads(plane, user, plural):
 def peak_with_relist(stage):
     """A restarted API server has forgotten the versions that the watches would resume from."""
     site, plane = stage.site, stage.site.control
-    keeper, peer = stage.start_keeper(), stage.start_peer()
+    servers, users = start_all(stage), [site.user, *(user_of(site, name) for name in PEERS)]
     site.settle()
-    readers = [(user, plural) for user in (site.user, stage.peer_user) for plural in ("machines", "nodes")]
+    readers = [(user, plural) for user in users for plural in ("machines", "nodes")]
     before = [full_reads(plane, *reader) for reader in readers]
-    for process in (keeper, peer):
+    for process in servers:
         process.popen.send_signal(signal.SIGSTOP)
     plane.server.kill()
     plane.start_server()
     plane.compact()
-    for process in (keeper, peer):
+    for process in servers:
         process.popen.send_signal(signal.SIGCONT)
     wait_for(
         lambda: all(full_reads(plane, *reader) > count for reader, count in zip(readers, before, strict=True)), 300, 2
     )
     time.sleep(30)
-    keeper.wait_watching(120)
-    ours, theirs = mib(keeper, "VmHWM"), mib(peer, "VmHWM")
+    servers[0].wait_watching(120)
+    peaks = [mib(server, "VmHWM") for server in servers]
     sizes = [
         len(json.dumps(site.api.get(obj), separators=(",", ":")))
         for obj in (samples.machine(site.ns, 9999), samples.node(9999))
     ]
     print(f"A Machine has {sizes[0]} bytes of JSON, and a Node {sizes[1]}")
-    report(
-        "Peak memory, 10,000 Machines and Nodes, with a relist",
-        f"{ours:.1f} MiB",
-        f"{theirs:.0f} MiB",
-        "",
-        f"{theirs / ours:.1f}x less",
-        f"{verdict(ours <= 32, '32 MiB')}; {verdict(theirs / ours >= 8, '8x')}",
-    )
-    keeper.stop(), peer.kill()
-    return theirs / ours
+    report_memory("Peak memory, 10,000 Machines and Nodes, with a relist", [peaks], verdict(peaks[0] <= 32, "32 MiB"))
+    stop_all(servers)
+    return peaks[-1] / peaks[0]

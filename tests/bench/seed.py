@@ -8,12 +8,13 @@ import threading
 import time
 import uuid
 
-from bench import samples
-from bench.scale import full_reads, mib
+from bench import peers, samples
+from bench.scale import footprint, full_reads, mib, report_growth
 from bench.stage import cpu_seconds, report, verdict
 from harness import objects as o
 from harness.control_plane import ControlPlane, load_crds, succeeds
 from harness.incident import in_parallel
+from harness.keeper import cli
 from harness.process import wait_for
 from harness.proxy import FaultProxy
 from harness.seed import Seed, cluster, gardener_crds
@@ -40,7 +41,7 @@ class Shoots(FaultProxy):
         return f"/{rest}&labelSelector=shoot%3D{namespace}{from_cache}"
 
     def node_lists(self):
-        return sum(request.is_list_of("nodes") for request in self.requests)
+        return sum(request.is_list_of("nodes") or "sendInitialEvents=true" in request.path for request in self.requests)
 
 
 def name_of(index):
@@ -48,7 +49,8 @@ def name_of(index):
 
 
 class Bench:
-    def __init__(self, seed, target):
+    def __init__(self, seed, target, per_shoot):
+        self.per_shoot, self.count, self.machines = per_shoot, 0, []
         self.seed, self.api, self.target, self.proxy = seed, seed.api, target, Shoots(target)
         seed.helpers.append(self.proxy)
         seed.install("mode=enforce")
@@ -57,6 +59,11 @@ class Bench:
         self.first = seed.add_shoot(name_of(0), target)
         self.first.play_resource_manager()
         self.access = self.api.get(self.first.access)["data"]
+        self.machine = seed.mcm.set_status(seed.mcm.create(samples.machine(self.first.ns, 0)), samples.machine_status())
+        self.node = target.admin.create(samples.node(0))
+        self.api.purge(self.machine), target.admin.purge(self.node)
+        sizes = [len(json.dumps(obj)) for obj in (self.machine, self.node, PROFILE)]
+        print("A Machine has {} bytes of JSON, a Node {}, a Cluster's profile {}".format(*sizes))
 
     def arrive(self, namespace):
         self.api.apply(o.make("v1", "Namespace", None, namespace))
@@ -81,12 +88,8 @@ class Bench:
         """A shoot whose probe has failed has no series for it until the next try."""
         wait_for(lambda: len(self.keeper.samples("webhook_reachable")) == 4 * SHOOTS, 180, 1)
 
-    def populate(self):
-        print(f"Creating {SHOOTS} shoots with {PER_SHOOT} Machines and Nodes each")
-        site = self.first
-        machine = site.mcm.set_status(site.mcm.create(samples.machine(site.ns, 0)), samples.machine_status())
-        node = self.target.admin.create(samples.node(0))
-        self.api.purge(machine), self.target.admin.purge(node)
+    def grow_to(self, count):
+        print(f"Creating shoots up to {count}, with {self.per_shoot} Machines and Nodes each")
 
         def clone(stored, wanted):
             return o.merged(
@@ -98,52 +101,78 @@ class Bench:
             self.arrive(namespace)
             classes = [self.api.create(samples.machine_class(namespace, f"general-z{zone}")) for zone in range(CLASSES)]
             classes = [self.seed.wait_until(cls, o.stamp) for cls in classes]
-            indices = range(shoot * PER_SHOOT, (shoot + 1) * PER_SHOOT)
-            for index in indices:
+            for index in range(shoot * self.per_shoot, (shoot + 1) * self.per_shoot):
                 cls = classes[index % CLASSES]
                 wanted = o.merged(samples.machine(namespace, index, cls), {"spec": {"class": {"name": o.name_of(cls)}}})
-                self.seed.control.put_in_etcd([clone(machine, wanted)])
+                self.seed.control.put_in_etcd([clone(self.machine, wanted)])
+                self.machines.append(wanted)
                 self.target.put_in_etcd(
-                    [clone(node, o.merged(samples.node(index), {"metadata": {"labels": {"shoot": namespace}}}))]
+                    [clone(self.node, o.merged(samples.node(index), {"metadata": {"labels": {"shoot": namespace}}}))]
                 )
             self.give_token(namespace)
 
-        in_parallel(add, range(SHOOTS))
-        self.wait_watching(SHOOTS)
+        in_parallel(add, range(self.count, count))
+        self.count = count
+        self.wait_watching(count)
         self.seed.settle()
-        sizes = [len(json.dumps(obj)) for obj in (machine, node, PROFILE)]
-        print("A Machine has {} bytes of JSON, a Node {}, a Cluster's profile {}".format(*sizes))
-
-    def start_and_relist(self):
         self.keeper.stop()
-        self.keeper = keeper = self.seed.start(*self.flags)
-        self.wait_watching(SHOOTS)
-        wait_for(lambda: keeper.metric("reconciles_total", controller="machine") >= SHOOTS * PER_SHOOT, 120, 0.5)
-        plane, user = self.seed.control, self.seed.user
+
+    def start(self):
+        self.keeper = self.seed.start(*self.flags)
+        self.wait_watching(self.count)
+        return self.keeper
+
+    def make_it_relist(self, process, user):
+        plane = self.seed.control
         before = full_reads(plane, user, "machines"), self.proxy.node_lists()
-        keeper.popen.send_signal(signal.SIGSTOP)
+        process.popen.send_signal(signal.SIGSTOP)
         for api in (self.api, self.target.admin):  # so that no watch can go on from where it was
-            api.create(o.make("v1", "Namespace", None, "later"))
+            api.create(o.make("v1", "Namespace", None, f"later-{next(self.seed.serial)}"))
         for restarted in (plane, self.target):
             restarted.server.kill()
             restarted.start_server()
             restarted.compact()
-        keeper.popen.send_signal(signal.SIGCONT)
+        process.popen.send_signal(signal.SIGCONT)
         wait_for(
             lambda: full_reads(plane, user, "machines") > before[0] and self.proxy.node_lists() >= before[1] + SHOOTS,
             300,
             2,
         )
+
+    def peak_of_tuned_peer(self):
+        seed, certs = self.seed, self.seed.dir / "peer-certs"
+        cli("certs", f"--cert-dir={certs}", "--host=127.0.0.1")
+        peer = peers.start(seed, "tuned", certs, self.flags[0], memory_limit=peers.SEED_MEMORY_LIMIT)
+        watching = f"Watching {SHOOTS * PER_SHOOT} Nodes in {SHOOTS} shoots"
+        wait_for(lambda: peer.check_running() or watching in peer.log, 300, 1)
+        self.make_it_relist(peer, peers.user_of(seed, "tuned"))
+        time.sleep(30)
+        peak = mib(peer, "VmHWM")
+        print(f"The tuned peer has used {cpu_seconds(peer):.0f} s of CPU, and peaked at {peak:.0f} MiB")
+        peer.kill()
+        return peak
+
+    def peak_with_relist(self):
+        """Returns ours, and how many times that the tuned peer needs."""
+        tuned, keeper = self.peak_of_tuned_peer(), self.start()
+        wait_for(lambda: keeper.metric("reconciles_total", controller="machine") >= SHOOTS * PER_SHOOT, 120, 0.5)
+        self.make_it_relist(keeper, self.seed.user)
         keeper.wait_watching(120)
         self.wait_watching(SHOOTS)
         self.wait_probed()
-        self.report("Peak memory, with start-up and a relist of everything", mib(keeper, "VmHWM"), "MiB", 64)
+        ours = mib(keeper, "VmHWM")
+        report(
+            "Seed: Peak memory, with start-up and a relist of everything",
+            f"{ours:.1f} MiB",
+            f"{tuned:.0f} MiB",
+            result=f"{tuned / ours:.1f}x less",
+            target=f"{verdict(ours <= 64, '64 MiB')}; {verdict(tuned / ours >= 5, '5x')}",
+        )
+        return ours, tuned / ours
 
     def report(self, measure, value, unit, limit):
         print(f"{measure}: {value:.3g} {unit}")
-        report(
-            f"Seed: {measure}", f"{value:.3g} {unit}", "", "", "", verdict(value <= limit, f"{limit} {unit}".strip())
-        )
+        report(f"Seed: {measure}", f"{value:.3g} {unit}", target=verdict(value <= limit, f"{limit} {unit}".strip()))
 
     def idle(self):
         print(f"Idling for {IDLE_SECONDS} s")
@@ -250,22 +279,37 @@ class Bench:
             report(
                 f"Seed: {name}, after 1,000 shoots have come and gone",
                 f"{new:.4g}",
-                "",
-                f"{old:.4g}",
-                f"{new / old:.2f}x",
-                verdict(new <= slack * old, f"{slack}x"),
+                baseline=f"{old:.4g}",
+                result=f"{new / old:.2f}x",
+                target=verdict(new <= slack * old, f"{slack}x"),
             )
 
 
-def measure(directory):
+@contextlib.contextmanager
+def new_bench(directory, per_shoot):
     with (
         ControlPlane(directory / "control", load_crds("sapcloud") + gardener_crds()) as plane,
         ControlPlane(directory / "shoots") as target,
         Seed(plane, directory) as seed,
     ):
-        bench = Bench(seed, target)
-        bench.populate()
-        bench.start_and_relist()
+        yield Bench(seed, target, per_shoot)
+
+
+def measure(directory):
+    with new_bench(directory, PER_SHOOT) as bench:
+        bench.grow_to(SHOOTS)
+        memory = bench.peak_with_relist()
         bench.idle()
         bench.hostile()
         bench.churn()
+    return memory
+
+
+def measure_growth(directory):
+    """The shoots are small, so that one API server holds a thousand."""
+    with new_bench(directory, per_shoot=10) as bench:
+        bench.grow_to(SHOOTS)
+        small = footprint(bench.seed, bench.start, bench.machines)
+        bench.start()
+        bench.grow_to(4 * SHOOTS)
+        report_growth("1,000 shoots against 250", 4, small, footprint(bench.seed, bench.start, bench.machines))

@@ -1,23 +1,19 @@
-"""The cluster and the three servers that the benchmark compares."""
+"""The cluster and the four servers that the benchmark compares."""
 
-import os
-import socket
 import statistics
-from pathlib import Path
+import time
 
-from bench import samples
+from bench import peers, samples
 from harness import objects as o
 from harness.api import Api
-from harness.control_plane import succeeds
 from harness.incident import in_parallel
-from harness.process import ROOT, Process, free_port, http_get, run, wait_for
+from harness.process import ROOT, free_port
 
 ROWS = []
 
 
-def report(measure, *cells):
-    """Cells: mcm-keeper, the peer, the floor or other baseline, the result, the target."""
-    ROWS.append([measure, *cells])
+def report(measure, ours, tuned="", peer="", baseline="", result="", target=""):
+    ROWS.append([measure, ours, tuned, peer, baseline, result, target])
 
 
 def verdict(met, target):
@@ -28,33 +24,28 @@ def spread(values, unit, digits=0):
     return f"{statistics.median(values):.{digits}f} {unit} ({min(values):.{digits}f}-{max(values):.{digits}f})"
 
 
+def times_less(ours, tuned, peer):
+    return f"{ratio(tuned, ours):.1f}x and {ratio(peer, ours):.1f}x less"
+
+
 def ratio(numerators, denominators):
     return statistics.median(numerators) / statistics.median(denominators)
 
 
 def cpu_seconds(process):
-    fields = Path(f"/proc/{process.popen.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """User and system time, by the process's CPU clock: the id is what clock_getcpuclockid(3) returns on Linux."""
+    return time.clock_gettime(~process.popen.pid << 3 | 2)
 
 
 class Stage:
     def __init__(self, site):
         self.site, self.count = site, 0
-        self.peer_user = f"system:serviceaccount:{site.ns}:peer"
         site.install()
         self.webhooks = [site.api.get(obj) for _, obj in site.litter if "webhooks" in obj]
         site.start()
         self.cls = site.class_with_secrets()[0]
         site.keeper.stop()
         self.unregister_webhooks()
-        site.api.create(o.make("v1", "ServiceAccount", site.ns, "peer"))
-        site.control.kubectl(
-            "create", "clusterrolebinding", "peer", "--clusterrole=cluster-admin", f"--user={self.peer_user}"
-        )
-        self.peer_kubeconfig = site.control.write_kubeconfig(
-            site.dir / "peer", {"token": site.control.token_for(site.ns, "peer")}
-        )
-        run("go", "build", "-o", ROOT / "build/peer", ".", cwd=ROOT / "tests/bench/peer")
 
     def unregister_webhooks(self):
         for configuration in self.webhooks:
@@ -83,31 +74,9 @@ class Stage:
     def start_keeper(self, *flags):
         return self.site.launch("--log-level=info", "--leader-elect", *flags).wait_ready().wait_watching(180)
 
-    def _start(self, command, port):
-        process = Process(command, self.site.dir / f"server-{next(self.site.serial)}.log")
-        process.port = port
-        self.site.helpers.append(process)
-        wait_for(
-            lambda: process.check_running() or succeeds(lambda: socket.create_connection(("127.0.0.1", port)).close())
-        )
-        return process
-
-    def start_peer(self):
-        port, probes = free_port(), free_port()
-        flags = [
-            f"--kubeconfig={self.peer_kubeconfig}",
-            f"--namespace={self.site.ns}",
-            f"--cert-dir={self.site.dir / 'certs'}",
-        ]
-        ports = [
-            f"--webhook-port={port}",
-            f"--probe-address=127.0.0.1:{probes}",
-            f"--metrics-address=127.0.0.1:{free_port()}",
-        ]
-        peer = self._start([ROOT / "build/peer", *flags, *ports], port)
-        wait_for(lambda: http_get("127.0.0.1", probes, "/readyz")[0] == 200, 180)
-        return peer
+    def start_peer(self, name):
+        return peers.start(self.site, name, self.site.dir / "certs", f"--namespace={self.site.ns}")
 
     def start_floor(self):
         port = free_port()
-        return self._start([ROOT / "build/floor", self.site.dir / "certs", port], port)
+        return peers.start_server(self.site, [ROOT / "build/floor", self.site.dir / "certs", port], port)

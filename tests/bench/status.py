@@ -70,9 +70,8 @@ def measure(directory):
     report(
         f"status -A, {MACHINES:,} Machines, {STOPPED} of {SHOOTS} MCMs stopped",
         spread(ours, "s", 1),
-        "",
-        spread(theirs, "s", 1),
-        f"{times:.2f}x, and the 5 s wait",
-        verdict(times <= 2, "2x"),
+        baseline=spread(theirs, "s", 1),
+        result=f"{times:.2f}x, and the 5 s wait",
+        target=verdict(times <= 2, "2x"),
     )
-    report("Its requests", f"{sent.total() / ROUNDS:.0f}", "", "", f"{sent['leases'] / ROUNDS:.0f} for Leases", "")
+    report("Its requests", f"{sent.total() / ROUNDS:.0f}", result=f"{sent['leases'] / ROUNDS:.0f} for Leases")
