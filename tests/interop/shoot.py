@@ -129,18 +129,19 @@ class Shoot:
     def left(self):
         return [len(self.vms()), len(self.nodes()), len(self.machines()), len(self.site.stand_ins())]
 
-    def deployment(self, replicas):
-        labels = {"name": self.site.ns}
+    def deployment(self, replicas, name=None, class_name="small"):
+        name = name or self.site.ns
+        labels = {"name": name}
         spec = {
             "replicas": replicas,
             "selector": {"matchLabels": labels},
             "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 2, "maxUnavailable": 0}},
             "template": {
                 "metadata": {"labels": labels},
-                "spec": {"class": {"kind": "MachineClass", "name": "small"}, "healthTimeout": "1s"},
+                "spec": {"class": {"kind": "MachineClass", "name": class_name}, "healthTimeout": "1s"},
             },
         }
-        return self.api.create(o.make(o.MCM_API, "MachineDeployment", self.site.ns, self.site.ns, spec=spec))
+        return self.api.create(o.make(o.MCM_API, "MachineDeployment", self.site.ns, name, spec=spec))
 
     def wait_running(self, count, class_name="small"):
         """Returns the Machines once there are just that many, each with its VM and Node, and nothing else is left."""
