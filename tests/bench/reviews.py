@@ -97,7 +97,7 @@ def capture(stage):
 
 
 def judgement(keeper, port, route, body):
-    """The verdict, and what the patch does to the stamps. Hashes are left out: each side spells JSON its own way."""
+    """The verdict, and what the patch does to the stamps. Times and hashes are left out: each side has its own."""
     connection = keeper.connect(port=port)
     connection.request("POST", route, body, {"Content-Type": "application/json"})
     response = json.load(connection.getresponse())["response"]
@@ -106,7 +106,9 @@ def judgement(keeper, port, route, body):
         json.loads(body)["request"]["object"], base64.b64decode(response.get("patch", "W10="))
     )
     kept = {key: value for key, value in o.annotations(result).items() if not re.search("digest|fingerprint|uid", key)}
-    return response["allowed"], bool(response.get("warnings")), kept, o.wake(result)
+    edit = json.loads(kept.pop("mcm-keeper/last-edit", "{}"))
+    stamps = kept, edit.get("generation"), edit.get("user"), o.wake(result)
+    return response["allowed"], bool(response.get("warnings")), stamps
 
 
 def load(server, route, directory, connections):

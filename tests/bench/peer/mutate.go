@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"gomodules.xyz/jsonpatch/v2"
@@ -41,6 +42,14 @@ func content(class *v1alpha1.MachineClass) *v1alpha1.MachineClass {
 	bare := *class
 	bare.ObjectMeta = metav1.ObjectMeta{}
 	return &bare
+}
+
+func noteEdit(request admission.Request, class, old *v1alpha1.MachineClass) {
+	if equality.Semantic.DeepEqual(content(class), content(old)) {
+		return
+	}
+	note, _ := json.Marshal(map[string]any{"generation": old.Generation + 1, "time": time.Now(), "user": request.UserInfo.Username})
+	class.Annotations[prefix+"last-edit"] = string(note)
 }
 
 func edited(object, old client.Object) bool {
@@ -104,6 +113,9 @@ func (r reviewer) mutate(ctx context.Context, request admission.Request) admissi
 	created, requested := request.Operation == admissionv1.Create, object.GetAnnotations()[operation] == "reconcile"
 	asksForRelease := object.GetAnnotations()[prefix+"release"] == "now"
 	r.stamp(ctx, object, old, created, requested)
+	if class, ok := object.(*v1alpha1.MachineClass); ok {
+		noteEdit(request, class, old.(*v1alpha1.MachineClass))
+	}
 	after, err := json.Marshal(object)
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 )
@@ -34,14 +35,19 @@ func isForeign(key string) bool {
 	return !strings.HasPrefix(key, prefix) && key != "kubectl.kubernetes.io/last-applied-configuration"
 }
 
+func (r *request) editsClassContent() bool {
+	a, b := &r.Object, &r.Old
+	return !bytes.Equal(a.Provider, b.Provider) || !bytes.Equal(a.ProviderSpec, b.ProviderSpec) ||
+		!bytes.Equal(a.NodeTemplate, b.NodeTemplate) || !bytes.Equal(a.SecretRef, b.SecretRef) ||
+		!bytes.Equal(a.CredentialsSecretRef, b.CredentialsSecretRef)
+}
+
 func (r *request) edits() bool {
 	a, b := &r.Object, &r.Old
 	if r.Kind.Kind == "Machine" {
 		return !bytes.Equal(a.Spec, b.Spec) || a.Metadata.Annotations[preserve] != b.Metadata.Annotations[preserve]
 	}
-	return !bytes.Equal(a.Provider, b.Provider) || !bytes.Equal(a.ProviderSpec, b.ProviderSpec) ||
-		!bytes.Equal(a.NodeTemplate, b.NodeTemplate) || !bytes.Equal(a.SecretRef, b.SecretRef) ||
-		!bytes.Equal(a.CredentialsSecretRef, b.CredentialsSecretRef) || !bytes.Equal(a.Metadata.Labels, b.Metadata.Labels) ||
+	return r.editsClassContent() || !bytes.Equal(a.Metadata.Labels, b.Metadata.Labels) ||
 		!maps.Equal(only(a.Metadata.Annotations, isForeign), only(b.Metadata.Annotations, isForeign))
 }
 
@@ -54,6 +60,12 @@ func (r reviewer) stamps(ctx context.Context, review *request, requested bool) m
 	if review.Operation == "CREATE" || requested || review.edits() {
 		count, _ := strconv.Atoi(stamps[generation])
 		stamps[generation] = strconv.Itoa(count + 1)
+	}
+	if review.editsClassContent() {
+		note, _ := json.Marshal(map[string]any{
+			"generation": review.Old.Metadata.Generation + 1, "time": time.Now(), "user": review.UserInfo.Username,
+		})
+		stamps[prefix+"last-edit"] = string(note)
 	}
 	if bytes.Equal(review.Object.Spec, review.Old.Spec) || review.Object.className() == review.Old.className() {
 		return stamps
