@@ -58,10 +58,22 @@ class Recorder(BaseHTTPRequestHandler):
         pass
 
 
+def write_through_webhook(stage, machine):
+    """The sample's creator owns its stamps in managedFields, which is true of no Machine that the webhook stamped."""
+    keeper = stage.start_keeper()
+    stage.register_webhooks()
+    stage.site.wait_for_webhooks()
+    stage.site.mcm.patch(machine, {"metadata": {"labels": {"seen": "true"}}})
+    assert "f:mcm-keeper/" not in json.dumps(stage.site.api.get(machine))
+    stage.unregister_webhooks()
+    keeper.stop()
+
+
 def capture(stage):
     """Maps the name of each write to its bodies on both routes."""
     site, api = stage.site, stage.site.api
     machine, dry = samples.machine(site.ns, 0), {"dryRun": "All"}
+    write_through_webhook(stage, machine)
 
     def annotate(client, obj, annotations):
         return lambda: client.patch(obj, {"metadata": {"annotations": annotations}}, **dry)
