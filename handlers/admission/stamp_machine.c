@@ -7,6 +7,8 @@
 
 /* Settles the wake key, and returns whether the stored Machine will have a new one. */
 static bool patch_wake(const Review *review, bool requested, Verdict *verdict) {
+    if (!requested && json_same(review->object.spec, review->old.spec))
+        return false;
     Json sent = json_at(review->object.spec, WAKE_PATH_IN_SPEC), old = json_at(review->old.spec, WAKE_PATH_IN_SPEC);
     if (!requested && json_same(sent, old))
         return false;

@@ -105,7 +105,8 @@ bool json_is(Json string, const char *text) {
     return g_str_equal(decoded, text);
 }
 
-Json json_get(Json object, const char *key) {
+/* The two lookups inline what they call, since a call costs more than passing a short key. */
+__attribute__((flatten)) Json json_get(Json object, const char *key) {
     JSON_EACH (member, object)
         if (json_is(member.key, key))
             return member.value;
@@ -118,7 +119,7 @@ Json json_path(Json object, const char *const *keys) {
     return object;
 }
 
-void json_pick_fields(Json object, const JsonField *fields) {
+__attribute__((flatten)) void json_pick_fields(Json object, const JsonField *fields) {
     for (const JsonField *field = fields; field->key; field++)
         *field->value = JSON_NONE;
     JSON_EACH (member, object)

@@ -8,10 +8,13 @@
 
 /* Deep enough for request.object.metadata.managedFields in a review. */
 #define INDEXED_DEPTH 5
+#define BLOCK 64 /* bytes that are looked at together; most hold several strings */
 
 typedef struct {
     const char *end;
     const char *fault; /* where the text stopped being JSON */
+    const char *marked_until;
+    guint64 marks; /* a bit for each byte of the block before marked_until at which scan_plain stops */
     size_t depth;
     JsonIndex *index;
     JsonSpan *open[INDEXED_DEPTH];
@@ -42,15 +45,30 @@ static const char *scan_escape(Parser *parser, const char *at) {
     return at + 1;
 }
 
-/* Passes characters that need no thought, up to a quote, a backslash or a control byte. */
-static inline const char *scan_plain(const Parser *parser, const char *at) {
 #ifdef __SSE2__
+static inline void mark_block(Parser *parser, const char *at) {
     typedef guchar Bytes __attribute__((vector_size(16)));
-    for (Bytes bytes; parser->end - at >= (ptrdiff_t)sizeof bytes; at += sizeof bytes) {
-        memcpy(&bytes, at, sizeof bytes);
-        int hits = _mm_movemask_epi8((__m128i)((bytes == '"') | (bytes == '\\') | (bytes < ' ')));
-        if (hits)
-            return at + __builtin_ctz((unsigned)hits);
+    guint64 marks = 0;
+#pragma GCC unroll 4
+    for (size_t offset = 0; offset < BLOCK; offset += sizeof(Bytes)) {
+        Bytes bytes;
+        memcpy(&bytes, at + offset, sizeof bytes);
+        marks |= (guint64)_mm_movemask_epi8((__m128i)((bytes == '"') | (bytes == '\\') | (bytes < ' '))) << offset;
+    }
+    parser->marks = marks;
+    parser->marked_until = at + BLOCK;
+}
+#endif
+
+/* Passes characters that need no thought, up to a quote, a backslash or a control byte. */
+static inline const char *scan_plain(Parser *parser, const char *at) {
+#ifdef __SSE2__
+    for (; at < parser->marked_until || parser->end - at >= BLOCK; at = parser->marked_until) {
+        if (at >= parser->marked_until)
+            mark_block(parser, at);
+        guint64 ahead = parser->marks >> (BLOCK - (parser->marked_until - at));
+        if (ahead)
+            return at + __builtin_ctzll(ahead);
     }
 #endif
     while (at < parser->end && *at != '"' && *at != '\\' && (guchar)*at >= ' ')
@@ -58,8 +76,7 @@ static inline const char *scan_plain(const Parser *parser, const char *at) {
     return at;
 }
 
-/* Always inlined, because a review is mostly short strings. */
-__attribute__((always_inline)) static inline const char *scan_string(Parser *parser, const char *at) {
+static inline const char *scan_string(Parser *parser, const char *at) {
     for (at++; at;) {
         at = scan_plain(parser, at);
         if (peek(parser, at) == '"')
@@ -168,12 +185,14 @@ static const char *scan_value(Parser *parser, const char *at) {
     return at;
 }
 
-bool json_parse(const char *text, size_t length, JsonIndex *index, Json *root, GError **error) {
+/* It inlines what it calls, because a review is mostly short strings. */
+__attribute__((flatten)) bool json_parse(const char *text, size_t length, JsonIndex *index, Json *root,
+                                         GError **error) {
     *root = JSON_NONE;
     if (length == 0)
         return fail(error, "not JSON: it is empty");
     char closers[JSON_MAX_DEPTH];
-    Parser parser = {.end = text + length, .index = index, .closers = closers};
+    Parser parser = {.end = text + length, .marked_until = text, .index = index, .closers = closers};
     if (index)
         index->count = 0;
 

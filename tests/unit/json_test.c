@@ -16,6 +16,21 @@ TEST(accepts_exactly_json) {
         CU_ASSERT_FALSE(parses(*text));
 }
 
+TEST(quotes_escapes_and_control_bytes_count_at_every_offset) {
+    static const struct {
+        const char *middle;
+        bool is_json;
+    } rows[] = {{"\\\"", true}, {"\\\\", true}, {"\",\"", true}, {"\"", false}, {"\\x", false}, {"\x1f", false}};
+    for (size_t row = 0; row < G_N_ELEMENTS(rows); row++)
+        for (size_t before = 0; before < 140; before++)
+            for (size_t after = 0; after < 140; after += 7) {
+                g_autofree char *head = g_strnfill(before, 'a');
+                g_autofree char *tail = g_strnfill(after, 'z');
+                g_autofree char *text = g_strconcat("[\"", head, rows[row].middle, tail, "\"]", NULL);
+                CU_ASSERT_EQUAL(parses(text), rows[row].is_json);
+            }
+}
+
 TEST(nesting_is_limited) {
     for (size_t depth = JSON_MAX_DEPTH; depth <= JSON_MAX_DEPTH + 1; depth++) {
         g_autofree char *text = g_strnfill(2 * depth, ']');
