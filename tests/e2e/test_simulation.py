@@ -39,9 +39,13 @@ def simulate(tree, seed, faults, *flags, check=True):
 
 
 def test_invariants_hold_in_a_short_run():
-    counts = {name: int(count) for count, name in re.findall(r"^ +(\d+) (.+)$", simulate(ROOT, 1, 1000).stdout, re.M)}
-    for name in ("lost replies", "crashes", "reused Node names", "migrations", "repoints", "releases", "uncordons"):
-        assert counts[name] > 0, name
+    """Small episodes, until each of these has happened. Which seed brings which changes with the product."""
+    unseen = {"lost replies", "crashes", "reused Node names", "restores", "migrations"}
+    unseen |= {"repoints", "releases", "uncordons"}
+    for seed in range(11, 70):
+        if unseen and seed % LARGE_POOL:
+            unseen -= set(re.findall(r"^ +[1-9]\d* (.+)$", simulate(ROOT, seed, 1).stdout, re.M))
+    assert not unseen
 
 
 def test_a_seed_fixes_every_step():
