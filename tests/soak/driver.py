@@ -4,8 +4,9 @@ import collections
 import itertools
 import random
 import time
+from pathlib import Path
 
-from harness.process import wait_for
+from harness.process import run, wait_for
 
 FLAGS = ("--orphan-grace=1s", "--orphan-release-limit=100000", "--log-level=info", "--leader-elect=false")
 
@@ -73,14 +74,17 @@ class Soak:
             proxy.rule = lambda request: None
 
     def converge(self):
-        """Returns what the process holds then: KiB, threads and descriptors."""
+        """Returns what the process holds then: KiB, threads and descriptors. The last two leave out the connections
+        that the API servers choose to keep open."""
         deadline = time.monotonic() + 420
         while unmet := [f"{shoot.site.ns}: {line}" for shoot in self.shoots for line in shoot.unmet()]:
             assert time.monotonic() < deadline, "\n".join(["no convergence:", *unmet])
             time.sleep(0.5)
         self.site.settle()
         keeper = self.site.keeper
-        return keeper.status("VmRSS"), keeper.status("Threads"), keeper.descriptors()
+        threads = run("cat", *Path(f"/proc/{keeper.popen.pid}/task").glob("*/comm"), check=False).stdout.split()
+        connections = threads.count("MHD-connection")
+        return keeper.status("VmRSS"), len(threads) - connections, keeper.descriptors() - connections
 
     def wait_for_writes_to_stop(self):
         """What unmet() does not look at, such as a history, may still wait for its retry, which takes up to 3 min."""

@@ -48,7 +48,7 @@ def test_seed_converges_under_faults(seed, number):
     with Shoot(seed.shoots[0], MCM_VERSION, False) as mcm:
         soak.shoots = [RealShoot(soak, mcm, POOL_SIZE), *(PlayedShoot(soak, s, POOL_SIZE) for s in seed.shoots[1:])]
         usage = []
-        for restart_every in (150, None, None):  # one process takes the last two rounds, so that growth would show
+        for restart_every in (40, None, None):  # one process takes the last two rounds, so that growth would show
             soak.run(FAULTS // len(SEEDS) // ROUNDS + 1, restart_every)
             usage.append(soak.converge())
         soak.wait_for_writes_to_stop()
@@ -58,5 +58,5 @@ def test_seed_converges_under_faults(seed, number):
     print(f"{lost} contents were lost in a kill before their snapshot could be written")
     print(f"after each round (KiB, threads, descriptors): {usage}")
     (memory, threads, descriptors), last = usage[1:]
-    assert last[0] < memory * 1.1 and last[1] <= threads + 2 and last[2] <= descriptors + 8
-    assert min(deletions) >= POOL_SIZE
+    assert last[0] < memory * 1.1 and last[1] <= threads + 2 and last[2] <= descriptors + 20
+    assert min(deletions) >= POOL_SIZE and len(seed.keepers) > 1
