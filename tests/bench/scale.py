@@ -6,7 +6,7 @@ import time
 
 from bench import samples
 from bench.peers import PEERS, user_of
-from bench.stage import cpu_seconds, ratio, report, spread, times_less, verdict
+from bench.stage import busy_seconds, cpu_seconds, ratio, report, spread, times_less, verdict
 from harness import objects as o
 from harness.incident import in_parallel
 from harness.process import wait_for
@@ -94,16 +94,20 @@ def fan_out(stage):
     )
 
 
-def footprint(site, start, machines):
-    """Of several runs: seconds and CPU seconds to start, MiB at the peak, and µs of CPU for one Machine's event."""
+def footprint(site, start, machines, finish=lambda: None):
+    """Of several runs: seconds and CPU seconds to start, MiB at the peak, and µs of CPU for one Machine's event.
+    The CPU includes what `finish` waits for."""
     runs, some = [], machines[:: len(machines) // 250]
     for _ in range(ROUNDS):
-        started = time.perf_counter()
+        started, busy = time.perf_counter(), busy_seconds()
         keeper = start()
         wait_for(
             lambda keeper=keeper: keeper.metric("reconciles_total", controller="machine") >= len(machines), 300, 0.2
         )
-        start_up = time.perf_counter() - started, cpu_seconds(keeper)
+        seconds, others = time.perf_counter() - started, busy_seconds() - busy - cpu_seconds(keeper)
+        print(f"Started over {len(machines)} Machines in {seconds:.1f} s; other processes used {others:.1f} s of CPU")
+        finish()
+        start_up = seconds, cpu_seconds(keeper)
         site.settle()
         before = cpu_seconds(keeper)
         for phase in ("Unknown", "Running"):

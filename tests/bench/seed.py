@@ -82,11 +82,12 @@ class Bench:
         self.api.call("PUT", f"/api/v1/namespaces/{namespace}/finalize", obj | {"spec": {}})
 
     def wait_watching(self, count):
-        wait_for(lambda: self.keeper.metric("shoot_watch_up") == count, 300, 0.5)
+        """A scrape looks at every Machine. At a fixed interval, the scrapes of a start would grow with the square."""
+        wait_for(lambda: self.keeper.metric("shoot_watch_up") == count, 300, count / 250)
 
     def wait_probed(self):
         """A shoot whose probe has failed has no series for it until the next try."""
-        wait_for(lambda: len(self.keeper.samples("webhook_reachable")) == 4 * SHOOTS, 180, 1)
+        wait_for(lambda: len(self.keeper.samples("webhook_reachable")) == 4 * self.count, 180, self.count / 250)
 
     def grow_to(self, count):
         print(f"Creating shoots up to {count}, with {self.per_shoot} Machines and Nodes each")
@@ -121,6 +122,10 @@ class Bench:
         self.keeper = self.seed.start(*self.flags)
         self.wait_watching(self.count)
         return self.keeper
+
+    def footprint(self):
+        """A shoot's first probe is due after 15 s, so only a long start would include it by itself."""
+        return footprint(self.seed, self.start, self.machines, self.wait_probed)
 
     def make_it_relist(self, process, user):
         plane = self.seed.control
@@ -309,7 +314,7 @@ def measure_growth(directory):
     """The shoots are small, so that one API server holds a thousand."""
     with new_bench(directory, per_shoot=10) as bench:
         bench.grow_to(SHOOTS)
-        small = footprint(bench.seed, bench.start, bench.machines)
+        small = bench.footprint()
         bench.start()
         bench.grow_to(4 * SHOOTS)
-        report_growth("1,000 shoots against 250", 4, small, footprint(bench.seed, bench.start, bench.machines))
+        report_growth("1,000 shoots against 250", 4, small, bench.footprint())

@@ -1,7 +1,9 @@
 """The cluster and the four servers that the benchmark compares."""
 
+import os
 import statistics
 import time
+from pathlib import Path
 
 from bench import peers, samples
 from harness import objects as o
@@ -35,6 +37,11 @@ def ratio(numerators, denominators):
 def cpu_seconds(process):
     """User and system time, by the process's CPU clock: the id is what clock_getcpuclockid(3) returns on Linux."""
     return time.clock_gettime(~process.popen.pid << 3 | 2)
+
+
+def busy_seconds():
+    """User and system time of all processes."""
+    return sum(map(int, Path("/proc/stat").read_text().split()[1:4])) / os.sysconf("SC_CLK_TCK")
 
 
 class Stage:
