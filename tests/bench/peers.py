@@ -8,7 +8,7 @@ from harness.control_plane import succeeds
 from harness.process import ROOT, Process, free_port, http_get, run, wait_for
 
 PEERS = ("tuned", "peer")
-# A little above what the tuned peer keeps in use. With less, it would spend its time collecting.
+# Low, so that Go collects early. The limit is soft: a relist takes the tuned peer past it.
 MEMORY_LIMIT, SEED_MEMORY_LIMIT = "64MiB", "128MiB"
 
 
