@@ -8,7 +8,7 @@ from harness.control_plane import succeeds
 from harness.process import ROOT, Process, free_port, http_get, run, wait_for
 
 PEERS = ("tuned", "peer")
-# Low, so that Go collects early. The limit is soft: a relist takes the tuned peer past it.
+# Low, so that Go collects early. The limit is soft, and the peak may be above it.
 MEMORY_LIMIT, SEED_MEMORY_LIMIT = "64MiB", "128MiB"
 
 
