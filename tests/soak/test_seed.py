@@ -58,5 +58,5 @@ def test_seed_converges_under_faults(seed, number):
     print(f"{lost} contents were lost in a kill before their snapshot could be written")
     print(f"after each round (KiB, threads, descriptors): {usage}")
     (memory, threads, descriptors), last = usage[1:]
-    assert last[0] < memory * 1.1 and last[1] <= threads + 2 and last[2] <= descriptors + 20
+    assert last[0] < memory * 1.1 and last[1] <= threads + 2 and last[2] <= descriptors + 8
     assert min(deletions) >= POOL_SIZE and len(seed.keepers) > 1
