@@ -68,14 +68,14 @@ static const struct Family {
 static const double bounds[] = {0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.01, 0.05, 0.25, 1, 3};
 
 typedef struct Series {
-    struct Series *next;
+    struct Series *_Atomic next;
     char *labels[3];
-    double value; /* a histogram's sum */
-    guint64 buckets[G_N_ELEMENTS(bounds) + 1];
+    _Atomic double value; /* a histogram's sum */
+    _Atomic guint64 buckets[G_N_ELEMENTS(bounds) + 1];
 } Series;
 
-static Lock lock = PTHREAD_MUTEX_INITIALIZER; /* guards series */
-static Series *series[METRIC_COUNT];
+static Lock lock = PTHREAD_MUTEX_INITIALIZER; /* held to change a list, or to walk one that may be dropped */
+static Series *_Atomic series[METRIC_COUNT];
 
 static Series *series_new(const Labels *labels) {
     Series *one = g_new0(Series, 1);
@@ -84,20 +84,36 @@ static Series *series_new(const Labels *labels) {
     return one;
 }
 
+static bool has_labels(const Series *one, const Labels *labels) {
+    return !g_strcmp0(one->labels[0], labels->values[0]) && !g_strcmp0(one->labels[1], labels->values[1]) &&
+           !g_strcmp0(one->labels[2], labels->values[2]);
+}
+
 static Series *find(Metric metric, const Labels *labels) {
-    Series **link = &series[metric];
-    for (; *link; link = &(*link)->next)
-        if (!g_strcmp0((*link)->labels[0], labels->values[0]) && !g_strcmp0((*link)->labels[1], labels->values[1]) &&
-            !g_strcmp0((*link)->labels[2], labels->values[2]))
-            return *link;
-    *link = series_new(labels);
+    Series *_Atomic *link = &series[metric];
+    while (*link && !has_labels(*link, labels))
+        link = &(*link)->next;
+    if (!*link)
+        *link = series_new(labels);
     return *link;
 }
 
-void metrics_add(Metric metric, Labels labels, double amount) {
+/* Takes the lock only for a new series. Hundreds of reviews would queue behind a holder that was preempted. */
+static Series *find_lasting(Metric metric, const Labels *labels) {
+    for (Series *one = series[metric]; one; one = one->next)
+        if (has_labels(one, labels))
+            return one;
     HOLD(&lock);
-    find(metric, &labels)->value += amount;
+    return find(metric, labels);
 }
+
+static void increase(Series *one, double amount) {
+    double old = one->value;
+    while (!atomic_compare_exchange_weak(&one->value, &old, old + amount))
+        continue;
+}
+
+void metrics_add(Metric counter, Labels labels, double amount) { increase(find_lasting(counter, &labels), amount); }
 
 void metrics_set(Metric metric, Labels labels, double value) {
     HOLD(&lock);
@@ -117,11 +133,11 @@ double metrics_get(Metric metric, Labels labels) {
     return find(metric, &labels)->value;
 }
 
-void metrics_drop(Metric metric) {
+void metrics_drop(Metric gauge) {
     HOLD(&lock);
-    while (series[metric]) {
-        g_autofree Series *first = series[metric];
-        series[metric] = first->next;
+    while (series[gauge]) {
+        g_autofree Series *first = series[gauge];
+        series[gauge] = first->next;
         for (size_t i = 0; i < G_N_ELEMENTS(first->labels); i++)
             g_free(first->labels[i]);
     }
@@ -131,9 +147,8 @@ void metrics_observe(Metric histogram, Labels labels, double seconds) {
     size_t bucket = 0;
     while (bucket < G_N_ELEMENTS(bounds) && seconds > bounds[bucket])
         bucket++;
-    HOLD(&lock);
-    Series *found = find(histogram, &labels);
-    found->value += seconds;
+    Series *found = find_lasting(histogram, &labels);
+    increase(found, seconds);
     found->buckets[bucket]++;
 }
 

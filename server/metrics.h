@@ -36,11 +36,11 @@ typedef struct {
 #define LABELS(...) ((Labels){{__VA_ARGS__}})
 #define NO_LABELS ((Labels){{NULL}})
 
-void metrics_add(Metric metric, Labels labels, double amount);
+void metrics_add(Metric counter, Labels labels, double amount);
 void metrics_set(Metric metric, Labels labels, double value);
 void metrics_add_series(Metric metric, Labels labels, double value); /* one that it is known not to have */
 void metrics_observe(Metric histogram, Labels labels, double seconds);
 double metrics_get(Metric metric, Labels labels);
-void metrics_drop(Metric metric); /* all of its series */
+void metrics_drop(Metric gauge); /* all of its series */
 
 char *metrics_render(void); /* the caller frees it */

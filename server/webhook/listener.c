@@ -158,9 +158,9 @@ static struct MHD_Daemon *start_daemon(Listener *listener, int socket) {
         {spec->client_ca ? MHD_OPTION_HTTPS_MEM_TRUST : MHD_OPTION_END, 0, (void *)spec->client_ca},
         {MHD_OPTION_END, 0, NULL},
     };
-    /* With epoll, one half-sent handshake makes libmicrohttpd 0.9.75 spin. */
+    /* With epoll, one half-sent handshake makes libmicrohttpd 0.9.75 spin. A Date header takes a lock in libc. */
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | MHD_USE_ERROR_LOG |
-                     (spec->tls ? MHD_USE_TLS : 0);
+                     MHD_USE_SUPPRESS_DATE_NO_CLOCK | (spec->tls ? MHD_USE_TLS : 0);
     /* Its own limit is higher than ours, since a connection that we have ended takes a moment to go. */
     // clang-format off
     return MHD_start_daemon(flags, 0, NULL, NULL, on_request, listener,
