@@ -1,6 +1,6 @@
 VERSION := $(shell cat VERSION)
 PREFIX ?= /usr/local
-PACKAGES := glib-2.0 libcjson libcurl libmicrohttpd gnutls libcrypto yaml-0.1
+PACKAGES := glib-2.0 libcjson libcurl libmicrohttpd gnutls libssl libcrypto yaml-0.1
 
 SOURCES := $(sort $(wildcard handlers/*/*.c certs/*.c server/*.c server/*/*.c))
 LIBRARY := $(filter-out server/main.c,$(SOURCES))

@@ -3,10 +3,12 @@
 #include "handlers/objects/times.h"
 #include "server/metrics.h"
 
+#include <openssl/ssl.h>
+
 #define MAX_RETRY_AFTER MINUTE /* so that one odd answer cannot halt us for long */
 #define MAX_WRITE_PAUSE (2 * SECOND)
 #define SMALLEST_UPLOAD_BUFFER 16384L /* libcurl sends a request through it, and keeps it for as long as the watch */
-#define SMALL_RECEIVE_BUFFER 2048L
+#define SMALL_BUFFER 2048L
 #define MAX_ATTEMPTS 3
 
 KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const Policy *policy, RateLimit limit,
@@ -129,6 +131,12 @@ GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError 
     }
 }
 
+/* OpenSSL makes room to send a whole record when a session ticket arrives, and keeps it until the next request. */
+static CURLcode send_small_records(G_GNUC_UNUSED CURL *handle, void *context, G_GNUC_UNUSED void *data) {
+    SSL_CTX_set_max_send_fragment(context, SMALL_BUFFER);
+    return CURLE_OK;
+}
+
 KubeStream *kube_stream_open(KubeClient *client, const KubeRequest *request, GError **error) {
     Credentials credentials = {0};
     if (!await_turn(client, request, &credentials, error))
@@ -144,8 +152,10 @@ KubeStream *kube_stream_open(KubeClient *client, const KubeRequest *request, GEr
     stream->transfer = transfer_begin(stream->handle, client->config, &credentials, &client->stop, &stream->request,
                                       &stream->response);
     curl_easy_setopt(stream->handle, CURLOPT_UPLOAD_BUFFERSIZE, SMALLEST_UPLOAD_BUFFER);
-    if (client->is_one_of_many)
-        curl_easy_setopt(stream->handle, CURLOPT_BUFFERSIZE, SMALL_RECEIVE_BUFFER);
+    if (client->is_one_of_many) {
+        curl_easy_setopt(stream->handle, CURLOPT_BUFFERSIZE, SMALL_BUFFER);
+        curl_easy_setopt(stream->handle, CURLOPT_SSL_CTX_FUNCTION, send_small_records);
+    }
     stream->credentials.serial = credentials.serial;
     credentials_clear(&credentials);
     return stream;
