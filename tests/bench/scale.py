@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from itertools import product
 
 from bench import samples
 from bench.peers import PEERS, user_of
@@ -94,6 +95,19 @@ def fan_out(stage):
     )
 
 
+def cpu_per_event(site, keeper, machines, burst=50):
+    """Watches are renewed whether or not events come. So each burst is set against a pause of the same length."""
+    added = 0
+    for phase, first in product(("Unknown", "Running"), range(0, len(machines), burst)):
+        before, started = cpu_seconds(keeper), time.perf_counter()
+        in_parallel(lambda machine, phase=phase: site.set_phase(machine, phase), machines[first : first + burst])
+        time.sleep(0.1)  # for the last of them to arrive
+        between = cpu_seconds(keeper)
+        time.sleep(time.perf_counter() - started)
+        added += (between - before) - (cpu_seconds(keeper) - between)
+    return added / (2 * len(machines))
+
+
 def footprint(site, start, machines, finish=lambda: None):
     """Of several runs: seconds and CPU seconds to start, MiB at the peak, and µs of CPU for one Machine's event.
     The CPU includes what `finish` waits for."""
@@ -109,10 +123,8 @@ def footprint(site, start, machines, finish=lambda: None):
         finish()
         start_up = seconds, cpu_seconds(keeper)
         site.settle()
-        before = cpu_seconds(keeper)
-        for phase in ("Unknown", "Running"):
-            in_parallel(lambda machine, phase=phase: site.set_phase(machine, phase), some)
-        runs.append((*start_up, mib(keeper, "VmHWM"), (cpu_seconds(keeper) - before) / (2 * len(some)) * 1e6))
+        per_event = cpu_per_event(site, keeper, some)
+        runs.append((*start_up, mib(keeper, "VmHWM"), per_event * 1e6))
         keeper.stop()
     return list(zip(*runs, strict=True))
 
