@@ -5,6 +5,7 @@ import pytest
 
 from harness.control_plane import ControlPlane, load_crds
 from harness.process import run, tool
+from harness.seed import Seed, gardener_crds, shoot_plane
 from harness.site import Site
 
 
@@ -69,3 +70,18 @@ def new_plane(tmp_path):
 def own_plane(new_plane):
     """For a test that serves all namespaces, or leaves much behind. Ask for it before new_site."""
     return new_plane(load_crds("sapcloud"))
+
+
+@pytest.fixture(scope="module")
+def planes(tmp_path_factory):
+    """The API servers of two shoots of a seed."""
+    with shoot_plane(tmp_path_factory.mktemp("a")) as a, shoot_plane(tmp_path_factory.mktemp("b")) as b:
+        yield a, b
+
+
+@pytest.fixture
+def seed(new_plane, tmp_path, pytestconfig):
+    with Seed(new_plane(load_crds("sapcloud") + gardener_crds()), tmp_path) as made:
+        yield made.install("mode=enforce")
+        if made.keeper and pytestconfig.getoption("capture") != "no":
+            print(made.keeper.log[-6000:])

@@ -1,19 +1,15 @@
 """`--seed`, with gardener-resource-manager played. tests/gardener has the real one."""
 
-import contextlib
 import json
-import socket
-import time
 
 import pytest
 
 from harness import objects as o
 from harness.chart import render as render_for_one
-from harness.control_plane import load_crds
 from harness.keeper import cli
 from harness.orphans import EAGER, explain, orphan, repointed, status
 from harness.process import free_port, stays, wait_for
-from harness.seed import RESOURCES_API, Seed, cluster, gardener_crds, render, shoot_plane
+from harness.seed import RESOURCES_API, cluster, render, served, twin_machines
 from harness.site import refusal
 
 pytestmark = [pytest.mark.slow, pytest.mark.seed, pytest.mark.xdist_group("seed")]
@@ -24,34 +20,6 @@ LEAVING = {
     "live": {"status": {"lastOperation": {"type": "LiveMigrate"}}},
     "moving": {"spec": {"seedName": "there"}},
 }
-
-
-@pytest.fixture(scope="module")
-def planes(tmp_path_factory):
-    with shoot_plane(tmp_path_factory.mktemp("a")) as a, shoot_plane(tmp_path_factory.mktemp("b")) as b:
-        yield a, b
-
-
-@pytest.fixture
-def seed(new_plane, tmp_path, pytestconfig):
-    with Seed(new_plane(load_crds("sapcloud") + gardener_crds()), tmp_path) as made:
-        yield made.install("mode=enforce")
-        if made.keeper and pytestconfig.getoption("capture") != "no":
-            print(made.keeper.log[-6000:])
-
-
-def served(seed, namespace, plane):
-    shoot = seed.add_shoot(namespace, plane)
-    shoot.play_resource_manager()
-    return shoot.wait_served()
-
-
-def twin_machines(shoots):
-    """A Machine in each, whose Nodes have one name."""
-    for shoot in shoots:
-        shoot.class_with_secrets()
-        node = shoot.add(shoot.nodes, o.make("v1", "Node", None, "twin", spec={"providerID": "files://vm-worker-1"}))
-        yield shoot.machine(metadata={"labels": {"node": "twin"}}), node
 
 
 def test_each_shoot_has_its_own_mode_nodes_and_snapshots(seed, planes):
@@ -290,103 +258,6 @@ def test_only_the_leader_watches_nodes_and_any_replica_reviews(seed, planes):
     leader.stop()
     wait_for(lambda: shoot.metric("shoot_watch_up"))
     wait_for(lambda: len(seed.router.connections(shoot.ns)) == 1)
-
-
-def test_shoots_path_takes_only_nodes_holds_no_thread_and_has_a_quota(seed, planes):
-    keeper = seed.start()
-    path, other = (served(seed, f"shoot-{n}", plane).path("validate") for n, plane in zip("ab", planes, strict=True))
-    key, node = path.rpartition("/")[2], o.make("v1", "Node", None, "n", metadata={"annotations": {o.PRESERVE: "typo"}})
-    assert keeper.post("/shoots/shoot-a/mutate", o.review(o.machine("shoot-b")))[0] == 400
-    assert keeper.post("/shoots/shoot-a/validate", o.review(node | {"status": {"x": "x" * 2**20}}))[0] == 413
-    assert json.loads(keeper.post("/shoots/shoot-unknown/validate", o.review(node))[1])["response"]["allowed"]
-    for seeds in ("/mutate", "/validate/", f"/mutate/{key}"):
-        assert keeper.post(seeds, o.review(o.machine("shoot-b")))[0] == 403
-    for wrong in ("/shoots//validate", "/shoots/shoot-a", "/shoots/../validate", f"/shoots/{'a' * 64}/validate"):
-        assert keeper.post(wrong, o.review(node))[0] == 404
-
-    def fill_quota(taken):
-        """Our own review may overtake one of the 16, which then takes up no place."""
-        with contextlib.ExitStack() as attempt:
-            for _ in range(16):
-                raw = socket.create_connection(("127.0.0.1", keeper.port))
-                raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or the request waits 40 ms for an ACK
-                stalled = attempt.enter_context(keeper.tls_context().wrap_socket(raw, server_hostname="127.0.0.1"))
-                stalled.sendall(f"POST {taken} HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{{".encode())
-            return any(keeper.post(taken, o.review(node))[0] == 429 for _ in range(5)) and attempt.pop_all()
-
-    threads = keeper.status("Threads")
-    with contextlib.ExitStack() as stack:
-        for _ in range(40):
-            connection = stack.enter_context(contextlib.closing(keeper.connect()))
-            connection.request("POST", "/shoots/shoot-a/validate", json.dumps(o.review(node)))
-            assert connection.getresponse().read()
-        wait_for(lambda: keeper.status("Threads") <= threads + 4)
-        for taken in (path, f"/shoots/shoot-b/validate/{key}"):
-            stack.enter_context(wait_for(lambda taken=taken: fill_quota(taken), interval=0.5))
-        assert keeper.post(other, o.review(node))[0] == 200
-    wait_for(lambda: keeper.post(path, o.review(node))[0] == 200)
-    assert key not in keeper.log
-    assert not keeper.metric("admission_requests_total", verdict="error")
-
-
-def test_shoot_with_too_many_bytes_of_nodes_loses_its_cache_and_no_other_does(seed, planes):
-    seed.start()
-    a, b = served(seed, "shoot-a", planes[0]), served(seed, "shoot-b", planes[1])
-    finalizers = [f"example.com/{'f' * 50}-{i}" for i in range(3000)]
-    for i in range(24):
-        a.add(a.nodes, o.make("v1", "Node", None, f"fat-{i}", metadata={"finalizers": finalizers}))
-    seed.keeper.wait_log("limit of 4 MiB")
-    wait_for(lambda: not a.metric("shoot_watch_up"))
-    assert b.metric("shoot_watch_up")
-
-
-def test_flood_of_node_changes_is_paced_and_the_last_one_counts(seed, planes):
-    keeper = seed.start("--kube-api-qps=0")
-    shoot = served(seed, "shoot-a", planes[0])
-    ((machine, node),) = twin_machines([shoot])
-    shoot.nodes.annotate(node, {o.PRESERVE: "now"})
-    shoot.preserve(machine, node, "Running")
-
-    def toggle(times, pause):
-        for taints in [
-            [{"key": "deployment.machine.sapcloud.io/prefer-no-schedule", "effect": "NoSchedule"}],
-            None,
-        ] * times:
-            shoot.nodes.patch(node, {"spec": {"taints": taints}})
-            time.sleep(pause)
-        return 2 * times
-
-    changes, began = 0, time.monotonic()
-    while changes < 140 + 5 * (time.monotonic() - began):  # 100 pass at once, and 5 more each second
-        changes += toggle(10, 0)
-        assert time.monotonic() < began + 120
-    started, before = time.monotonic(), keeper.metric("reconciles_total", controller="machine")
-    toggle(15, 0.08)
-    assert keeper.metric("reconciles_total", controller="machine") - before <= 3 + 5 * (time.monotonic() - started)
-    shoot.nodes.annotate(node, {o.PRESERVE: "false"})
-    shoot.wait_until(node, lambda found: not o.is_cordoned(found), 70)
-
-
-def test_shoots_that_never_answer_delay_no_other_and_leave_nothing_behind(seed, planes):
-    keeper = seed.start(*EAGER)
-    good = served(seed, "shoot-a", planes[0])
-    descriptors, token = keeper.descriptors(), good.api.get(good.access)["data"]
-    silent = [f"shoot-silent-{i}" for i in range(30)]
-    for name in silent:
-        seed.api.create(o.make("v1", "Namespace", None, name))
-        seed.api.create(cluster(name))
-    for name in silent:
-        seed.api.patch(seed.wait_until(o.make("v1", "Secret", name, "shoot-access-mcm-keeper"), bool), {"data": token})
-    wait_for(lambda: all(f"nodes/{name} WatchFailed" in keeper.log for name in silent), 90, 0.5)
-    for name in silent:
-        seed.api.delete(seed.mcm.create(o.machine(name, class_name="lost", metadata={"labels": {"node": "n"}})))
-    wait_for(lambda: keeper.metric("stuck_machines", reason="TargetUnreachable") == 30, 20, 0.5)
-    good.wait_gone(orphan(good)[0], 10)
-
-    for name in silent:
-        seed.api.delete(cluster(name))
-    wait_for(lambda: "shoot-silent" not in keeper.probe("/metrics")[1] and len(seed.api.list("managedresources")) == 1)
-    wait_for(lambda: len(seed.router.open) == 1 and keeper.descriptors() <= descriptors + 3 * 21 + 25)
 
 
 def test_policy_confines_our_writes_to_our_own_names(seed):

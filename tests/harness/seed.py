@@ -193,3 +193,17 @@ class Seed(Site):
 
     def records(self):
         return self.api.list("configmaps", "garden", labelSelector="mcm-keeper/record=released-machine")
+
+
+def served(seed, namespace, plane):
+    shoot = seed.add_shoot(namespace, plane)
+    shoot.play_resource_manager()
+    return shoot.wait_served()
+
+
+def twin_machines(shoots):
+    """A Machine in each, whose Nodes have one name."""
+    for shoot in shoots:
+        shoot.class_with_secrets()
+        node = shoot.add(shoot.nodes, o.make("v1", "Node", None, "twin", spec={"providerID": "files://vm-worker-1"}))
+        yield shoot.machine(metadata={"labels": {"node": "twin"}}), node
