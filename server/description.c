@@ -37,6 +37,8 @@ cJSON *description_build(const Options *options, const char *scope, const Health
         if (flag->uses & FOLLOWED)
             json_set(out, values_of(flag, options), "flags", flag->name);
     json_set(out, cJSON_CreateBool(health->watches_nodes), "watchesNodes");
+    if (health->is_refused)
+        json_set(out, cJSON_CreateTrue(), "refused");
     if (health->certificate.not_after) {
         json_set_text(out, time_format(health->certificate.not_before).text, "certificate", "notBefore");
         json_set_text(out, time_format(health->certificate.not_after).text, "certificate", "notAfter");
@@ -56,6 +58,8 @@ void description_add_shoot(cJSON *description, const char *namespace, const Heal
         const char *why = health->is_unserved ? "unserved" : health->is_resting ? "resting" : "unwatched";
         json_set_text(description, why, "shoots", namespace, "nodes");
     }
+    if (health->is_refused)
+        json_set(description, cJSON_CreateTrue(), "shoots", namespace, "refused");
     bool is_untried = false;
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++) {
         is_untried |= health->reach[webhook] == REACH_UNTRIED;
@@ -83,6 +87,7 @@ Reason description_failure(Json description, const Object *machine) {
 
 Health description_health(Json description) {
     Health health = {.watches_nodes = json_is_true(json_get(description, "watchesNodes")),
+                     .is_refused = json_is_true(json_get(description, "refused")),
                      .certificate = {time_from_json(json_at(description, "certificate", "notBefore")),
                                      time_from_json(json_at(description, "certificate", "notAfter"))}};
     for (TargetPlace place = 0; place < G_N_ELEMENTS(TARGETS); place++)
@@ -100,6 +105,7 @@ Health description_health_in(Json description, const char *namespace, bool is_pr
     Json shoots = json_get(description, "shoots"), shoot = json_get(shoots, namespace);
     Json nodes = json_get(shoot, "nodes");
     health.watches_nodes = shoots.start && !nodes.start;
+    health.is_refused = json_is_true(json_get(shoot, "refused"));
     health.is_resting = json_is(nodes, "resting");
     health.is_unserved = json_is(nodes, "unserved");
     bool was_tried = is_probed && health.watches_nodes && !json_get(shoot, "untried").start;

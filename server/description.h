@@ -12,6 +12,7 @@ typedef enum { TARGET_IS_NONE, TARGET_IS_CONTROL, TARGET_IS_SEPARATE } TargetPla
 typedef struct {
     TargetPlace target;
     bool watches_nodes;
+    bool is_refused;  /* its last dry run on a Node */
     bool is_resting;  /* a shoot that is hibernated or leaving, and so is not expected to answer */
     bool is_unserved; /* a namespace of a seed that its instance leaves alone */
     Validity certificate;

@@ -95,6 +95,8 @@ static Node *check_target(Checks *checks, KubeClient *target) {
         tell(checks, "target", SKIP, "%s", health->is_resting ? RESTS : "the namespace is not served");
     else if (instance_tells && !health->watches_nodes)
         tell(checks, "target", FAIL, "the leader cannot watch the Nodes; WatchFailed in its log says why");
+    else if (instance_tells && health->is_refused)
+        tell(checks, "target", FAIL, "the leader may not patch a Node; ProbeFailed in its log says why");
     else if (error && !(instance_tells && kube_error_is_refusal(error)))
         tell_error(checks, "target", error);
     else if (instance_tells || target)
@@ -167,7 +169,7 @@ static void check_webhooks(Checks *checks, KubeClient *target, const Node *node)
     output_progress(NULL);
     const char *untried = !answers ? "the instance is too old to answer"
                           : target ? "there is no Node to try it on"
-                                   : "no target cluster is known";
+                                   : "no target cluster is known; --target-kubeconfig names one";
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
         tell_webhook(checks, webhook, reach[webhook], webhook < WEBHOOK_CORDONS ? in_control : in_target, untried);
 }

@@ -32,6 +32,7 @@ struct Manager {
 static void on_term(void *manager, gint64 leads_until) { loop_lead_until(((Manager *)manager)->loop, leads_until); }
 
 static void read_reach(Health *health, const Shoot *shoot) {
+    health->is_refused = shoot && shoot->is_refused;
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT && shoot; webhook++)
         health->reach[webhook] = shoot->reach[webhook];
 }

@@ -43,6 +43,7 @@ bool prober_reconcile(void *data, Work *work, G_GNUC_UNUSED GError **error) {
     if (shoot->policy.observe || shoot->state != SHOOT_AWAKE) {
         for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
             shoot->reach[webhook] = REACH_UNTRIED;
+        shoot->is_refused = false;
         return true;
     }
     Reach reach[WEBHOOK_COUNT] = {0};
@@ -51,6 +52,7 @@ bool prober_reconcile(void *data, Work *work, G_GNUC_UNUSED GError **error) {
     probe_nodes(shoot, reach, &in_target);
     if (!loop_leads(keeper->actor->loop)) /* a shutdown fails requests too */
         return true;
+    shoot->is_refused = kube_error_is_refusal(in_target);
     const GError *failure = in_control ? in_control : in_target; /* says nothing about a webhook */
     if (failure)
         log_fault(&shoot->probe_fault, keeper->prober.name, "ProbeFailed", failure);

@@ -43,6 +43,7 @@ void shoot_forget(Shoot *shoot) {
     ledger_end_term(&shoot->ledger);
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
         shoot->reach[webhook] = REACH_UNTRIED;
+    shoot->is_refused = false;
 }
 
 Node *shoot_find_node(Store *nodes, const Machine *machine) {

@@ -37,6 +37,7 @@ typedef struct {
     RateLimit node_changes;          /* of those that enqueue a Machine; its informer's alone */
 
     _Atomic Reach reach[WEBHOOK_COUNT]; /* as last probed in this term */
+    atomic_bool is_refused;             /* the last probe of a Node, for want of a right */
     char *probe_fault;                  /* the prober's alone */
 
     Readings readings;

@@ -198,6 +198,19 @@ def test_check_finds_a_dead_target_and_an_old_certificate_through_the_instance(n
 
 
 @pytest.mark.slow
+def test_check_finds_a_leader_that_may_watch_nodes_but_not_patch_them(site):
+    site.machine_with_node()
+    role = o.make("rbac.authorization.k8s.io/v1", "ClusterRole", None, f"mcm-keeper-nodes.{site.ns}")
+    rules = site.api.get(role)["rules"]
+    site.api.patch(role, {"rules": [rule | {"verbs": ["get", "list", "watch"]} for rule in rules]})
+    site.lead("--mcm-lease=none")
+    site.keeper.wait_log("ProbeFailed")
+    assert "may not patch a Node" in wait_for(lambda: failures(site), 15)["target"]
+    site.api.patch(role, {"rules": rules})
+    wait_for(lambda: not failures(site), 60, 1)
+
+
+@pytest.mark.slow
 def test_unreachable_webhook_is_logged_and_measured_until_it_is_back(site):
     site.machine_with_node()
     webhook = "cordons.nodes.mcm-keeper"
