@@ -81,11 +81,11 @@ setup: ## Install the libraries that the build needs (Debian, Ubuntu)
 demo: ## Show each problem and its cure on a throwaway cluster
 	$(SETUP) cluster python helm
 	$(BUILD)
-	@$(PYTHON) -u -m demo
+	@exec env $(PYTHON) -u -m demo
 dev: ## Leave that cluster up, and print its KUBECONFIG
 	$(SETUP) cluster python
 	$(BUILD)
-	@$(PYTHON) -u -m demo --dev
+	@exec env $(PYTHON) -u -m demo --dev
 
 ## Testing
 
