@@ -14,6 +14,7 @@ SHALLOW = ("machinedeployments", "machinesets", "machines", "machineclasses", "s
 
 def begin_rolling_update(mcm):
     """It stays where it is, since the new VMs do not boot."""
+    mcm.wait_idle()  # MCM tries its taint once, and its own writes to a new Node can be in the way
     wanted = mcm.site.machine_class(
         "large",
         providerSpec={"size": "large"},
@@ -25,6 +26,12 @@ def begin_rolling_update(mcm):
     mcm.api.patch(mcm.pool, {"spec": {"template": {"spec": {"class": {"name": "large"}}}}})
     wait_for(lambda: sorted(map(str, map(phase, mcm.machines()))) == ["Pending"] * 2 + ["Running"] * 2, 90)
     return wanted
+
+
+def miss_taint(mcm, machine):
+    """As if MCM's one try had met a conflict."""
+    mcm.site.nodes.patch(mcm.node_of(machine), {"spec": {"taints": None}})
+    mcm.site.wait_until(machine, lambda found: not o.stamp(found, "class-content"))
 
 
 def leave_seed(mcm):
@@ -54,8 +61,12 @@ def test_migration_in_a_rolling_update_ends_with_the_old_vms_deleted(setup, cont
         if old_class == "deleting":
             site.api.delete(source.cls)
         wait_for(lambda: all(o.stamp(site.api.get(machine), "class-content") for machine in old))
+        if old_class == "not deleted yet":
+            miss_taint(source, old[0])
         vms, nodes = source.vms(), [source.node_of(machine) for machine in old]
         state = leave_seed(source)
+    carriers = [machine for machine in state["machines"] if o.stamp(machine, "class-content")]
+    assert len(carriers) == (2 if old_class == "deleting" else 1)
 
     seed = new_site(new_plane(control.crds), control, site.ns).install()
     seed.lead()
