@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import statistics
 import time
 
 from bench import samples
@@ -13,7 +14,7 @@ from harness.incident import in_parallel
 from harness.process import wait_for
 from harness.site import Site
 
-NAMESPACES, CLASSES, REVISIONS = 250, 2500, 10
+NAMESPACES, CLASSES, REVISIONS, ROUNDS = 250, 2500, 10, 5
 
 
 def store_class(site, namespace, index):
@@ -32,7 +33,7 @@ def store_class(site, namespace, index):
     return len(content)
 
 
-def peak(site, classes):
+def start_once(site, classes):
     """MiB, and seconds of CPU, of a start with nothing to write."""
     keeper = site.launch("--all-namespaces", "--log-level=info").wait_ready().wait_watching(300)
     wait_for(lambda: keeper.metric("reconciles_total", controller="history") >= classes, 120, 0.5)
@@ -42,6 +43,11 @@ def peak(site, classes):
     assert keeper.metric("actions_total") == 0
     keeper.stop()
     return figures
+
+
+def peak(site, classes):
+    rounds = [start_once(site, classes) for _ in range(ROUNDS)]
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
 def grow(site, namespaces, indices):
