@@ -41,9 +41,7 @@ bool prober_reconcile(void *data, Work *work, G_GNUC_UNUSED GError **error) {
     g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, work->name);
     /* Observing has no right to write, not even as a dry run. */
     if (shoot->policy.observe || shoot->state != SHOOT_AWAKE) {
-        for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
-            shoot->reach[webhook] = REACH_UNTRIED;
-        shoot->is_refused = false;
+        shoot_forget_probes(shoot);
         return true;
     }
     Reach reach[WEBHOOK_COUNT] = {0};

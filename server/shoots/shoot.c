@@ -41,6 +41,10 @@ void shoot_forget(Shoot *shoot) {
     interlock_clear(&shoot->interlock);
     readings_clear(&shoot->readings);
     ledger_end_term(&shoot->ledger);
+    shoot_forget_probes(shoot);
+}
+
+void shoot_forget_probes(Shoot *shoot) {
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
         shoot->reach[webhook] = REACH_UNTRIED;
     shoot->is_refused = false;

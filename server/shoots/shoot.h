@@ -56,6 +56,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shoot, shoot_unref)
 
 /* Drops what it remembers, since another replica may have led meanwhile. */
 void shoot_forget(Shoot *shoot);
+void shoot_forget_probes(Shoot *shoot);
 
 /* The cached Node whose providerID, or else whose machine-name label, is this Machine's. A reference, or NULL. */
 Node *shoot_find_node(Store *nodes, const Machine *machine);
