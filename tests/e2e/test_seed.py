@@ -236,6 +236,12 @@ def test_commands_tell_what_the_leader_knows_of_each_namespace(seed, planes):
     shoot.sync(status={"hibernated": True}), shoot.wait_mode("enforce", "dozing"), shoot.sync()  # brings a probe
     wait_for(lambda: check(shoot.ns)["cordons.nodes.mcm-keeper"] == "pass", 60)
 
+    assert check(shoot.ns)["target"] == "pass"
+    (role,) = (obj for obj in shoot.wanted_objects() if obj["kind"] == "ClusterRole")
+    shoot.nodes.patch(role, {"rules": [rule | {"verbs": ["get", "list", "watch"]} for rule in role["rules"]]})
+    shoot.sync(status={"hibernated": True}), shoot.wait_mode("enforce", "dozing"), shoot.sync()
+    wait_for(lambda: "may not patch a Node" in shoot.cli("check", "--mcm-lease=none", check=False).stdout, 60, 0.5)
+
 
 def test_replica_is_not_ready_until_it_knows_the_shoots(seed):
     proxy = seed.proxy()
