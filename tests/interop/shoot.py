@@ -120,8 +120,11 @@ class Shoot:
         self.processes[0].check_running()
         return self.processes[0].log.count(f'reconcileClusterMachine: Start for "{o.name_of(machine)}"')
 
-    def with_pool(self, replicas):
-        self.cls, self.user_data, self.credentials = self.site.class_with_secrets(nodeTemplate=NODE_TEMPLATE)
+    def with_pool(self, replicas, **provider_spec):
+        spec = {"region": "north", "tags": {"cluster": self.site.ns}} | provider_spec
+        self.cls, self.user_data, self.credentials = self.site.class_with_secrets(
+            nodeTemplate=NODE_TEMPLATE, providerSpec=spec
+        )
         self.pool = self.deployment(replicas)
         self.first, self.second, *_ = self.wait_running(replicas)
         return self

@@ -17,7 +17,7 @@ def begin_rolling_update(mcm):
     mcm.wait_idle()  # MCM tries its taint once, and its own writes to a new Node can be in the way
     wanted = mcm.site.machine_class(
         "large",
-        providerSpec={"size": "large"},
+        providerSpec=mcm.cls["providerSpec"] | {"size": "large"},
         nodeTemplate=NODE_TEMPLATE,
         secretRef={"name": o.name_of(mcm.site.secret("large-user-data", userData="boot")), "namespace": mcm.site.ns},
         credentialsSecretRef=mcm.cls["credentialsSecretRef"],

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -17,19 +18,42 @@ import (
 
 type fileDriver struct{ directory string }
 
+// vm is what a VM's file holds. A class has the same fields in its providerSpec.
+type vm struct {
+	Region string `json:"region"`
+	Tags   struct {
+		Cluster string `json:"cluster"`
+	} `json:"tags"`
+}
+
+type providerSpec struct {
+	vm
+	// RequiredKey names a key that the class's Secrets must have besides the usual two, as metal's and vSphere's must.
+	RequiredKey string `json:"requiredKey"`
+}
+
 func providerID(name string) string { return "files:///" + name }
 
-// check is as strict as the real providers, which want a valid class and userData even to delete a VM.
-func check(class *v1alpha1.MachineClass, secret *corev1.Secret) error {
-	if bytes.Contains(class.ProviderSpec.Raw, []byte("no-such-size")) {
-		return status.Error(codes.InvalidArgument, "the size no-such-size is unknown")
+// connect is as strict as the real providers, which want credentials and userData for every call.
+func connect(class *v1alpha1.MachineClass, secret *corev1.Secret) (providerSpec, error) {
+	var spec providerSpec
+	if err := json.Unmarshal(class.ProviderSpec.Raw, &spec); err != nil {
+		return spec, status.Error(codes.InvalidArgument, err.Error())
 	}
-	for _, key := range []string{"key", "userData"} {
-		if len(secret.Data[key]) == 0 {
-			return status.Error(codes.InvalidArgument, "the class's Secrets lack "+key)
+	for _, key := range []string{"key", "userData", spec.RequiredKey} {
+		if key != "" && len(secret.Data[key]) == 0 {
+			return spec, status.Error(codes.InvalidArgument, "the class's Secrets lack "+key)
 		}
 	}
-	return nil
+	return spec, nil
+}
+
+// validate also refuses a size that does not exist. The real providers do that even to delete a VM.
+func validate(class *v1alpha1.MachineClass, secret *corev1.Secret) (providerSpec, error) {
+	if bytes.Contains(class.ProviderSpec.Raw, []byte("no-such-size")) {
+		return providerSpec{}, status.Error(codes.InvalidArgument, "the size no-such-size is unknown")
+	}
+	return connect(class, secret)
 }
 
 func classify(err error) error {
@@ -43,14 +67,28 @@ func classify(err error) error {
 	}
 }
 
+// find sees only the VMs of one region.
+func (d fileDriver) find(name, region string) (vm, error) {
+	var found vm
+	text, err := os.ReadFile(filepath.Join(d.directory, name))
+	if err == nil && (json.Unmarshal(text, &found) != nil || found.Region != region) {
+		err = fs.ErrNotExist
+	}
+	return found, err
+}
+
 func (d fileDriver) CreateMachine(_ context.Context, r *driver.CreateMachineRequest) (*driver.CreateMachineResponse, error) {
-	if err := check(r.MachineClass, r.Secret); err != nil {
+	spec, err := validate(r.MachineClass, r.Secret)
+	if err != nil {
 		return nil, err
 	}
 	if bytes.Contains(r.MachineClass.ProviderSpec.Raw, []byte("sold-out")) {
 		return nil, status.Error(codes.ResourceExhausted, "this size is sold out")
 	}
-	err := os.WriteFile(filepath.Join(d.directory, r.Machine.Name), r.Secret.Data["userData"], 0o600)
+	text, err := json.Marshal(spec.vm)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(d.directory, r.Machine.Name), text, 0o600)
+	}
 	return &driver.CreateMachineResponse{ProviderID: providerID(r.Machine.Name), NodeName: r.Machine.Name}, classify(err)
 }
 
@@ -58,23 +96,43 @@ func (d fileDriver) InitializeMachine(_ context.Context, r *driver.InitializeMac
 	return &driver.InitializeMachineResponse{ProviderID: providerID(r.Machine.Name), NodeName: r.Machine.Name}, nil
 }
 
+// DeleteMachine goes by the providerID if there is one, and reports success for a VM that is elsewhere, as AWS does.
 func (d fileDriver) DeleteMachine(_ context.Context, r *driver.DeleteMachineRequest) (*driver.DeleteMachineResponse, error) {
-	if err := check(r.MachineClass, r.Secret); err != nil {
+	spec, err := validate(r.MachineClass, r.Secret)
+	if err != nil {
 		return nil, err
 	}
-	return &driver.DeleteMachineResponse{}, classify(os.Remove(filepath.Join(d.directory, r.Machine.Name)))
+	name := r.Machine.Name
+	if r.Machine.Spec.ProviderID != "" {
+		name = filepath.Base(r.Machine.Spec.ProviderID)
+	}
+	if _, err = d.find(name, spec.Region); errors.Is(err, fs.ErrNotExist) {
+		return &driver.DeleteMachineResponse{}, nil
+	}
+	return &driver.DeleteMachineResponse{}, classify(os.Remove(filepath.Join(d.directory, name)))
 }
 
 func (d fileDriver) GetMachineStatus(_ context.Context, r *driver.GetMachineStatusRequest) (*driver.GetMachineStatusResponse, error) {
-	_, err := os.Stat(filepath.Join(d.directory, r.Machine.Name))
+	spec, err := connect(r.MachineClass, r.Secret)
+	if err != nil {
+		return nil, err
+	}
+	_, err = d.find(r.Machine.Name, spec.Region)
 	return &driver.GetMachineStatusResponse{ProviderID: providerID(r.Machine.Name), NodeName: r.Machine.Name}, classify(err)
 }
 
-func (d fileDriver) ListMachines(context.Context, *driver.ListMachinesRequest) (*driver.ListMachinesResponse, error) {
+// ListMachines feeds MCM's collector of orphan VMs: it lists by the cluster's tag, within the class's region.
+func (d fileDriver) ListMachines(_ context.Context, r *driver.ListMachinesRequest) (*driver.ListMachinesResponse, error) {
+	spec, err := validate(r.MachineClass, r.Secret)
+	if err != nil {
+		return nil, err
+	}
 	entries, err := os.ReadDir(d.directory)
 	machines := map[string]string{}
 	for _, entry := range entries {
-		machines[providerID(entry.Name())] = entry.Name()
+		if found, err := d.find(entry.Name(), spec.Region); err == nil && found.Tags == spec.Tags {
+			machines[providerID(entry.Name())] = entry.Name()
+		}
 	}
 	return &driver.ListMachinesResponse{MachineList: machines}, classify(err)
 }
