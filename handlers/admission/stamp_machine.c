@@ -29,7 +29,7 @@ static bool patch_wake(const Review *review, bool requested, Verdict *verdict) {
 }
 
 /* A MachineSet copies its drainTimeout to each Machine that is not Terminating yet, which would undo what a
- * repoint has added. Returns whether it was put back. */
+ * wake has added. Returns whether it was put back. */
 static bool keep_drain_timeout(const Review *review, const Policy *policy, Verdict *verdict) {
     if (!review_annotation(&review->old, ANNOTATION_ORIGINAL_DRAIN_TIMEOUT).start)
         return false;
@@ -42,6 +42,7 @@ static bool keep_drain_timeout(const Review *review, const Policy *policy, Verdi
 
 static void stop_drain_clock(Bookkeeping *bookkeeping) {
     bookkeeping_set(bookkeeping, ANNOTATION_DRAIN_SINCE, NULL);
+    bookkeeping_set(bookkeeping, ANNOTATION_DRAIN_CHECKED_AT, NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_DETACH_SINCE, NULL);
 }
 
@@ -110,10 +111,16 @@ static bool has_early_release(const Review *review) {
     return json_type(review->old.metadata.deleted) != JSON_STRING && (!sent.start || json_is(sent, RELEASE_NOW));
 }
 
+/* A wake that ends MCM's wait for a Secret has to extend the drain, so that one is left to the loop. */
+static bool takes_request_to_reconcile(const Review *review) {
+    return json_is(review_annotation(&review->object, ANNOTATION_OPERATION), OPERATION_RECONCILE) &&
+           !review_annotation(&review->old, ANNOTATION_MISSING_SECRET).start;
+}
+
 void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
     Bookkeeping bookkeeping = {0};
     bool created = review->operation == OPERATION_CREATE;
-    bool requested = json_is(review_annotation(&review->object, ANNOTATION_OPERATION), OPERATION_RECONCILE);
+    bool requested = takes_request_to_reconcile(review);
     verdict->effect = "stamp this Machine";
     if (requested)
         bookkeeping_set(&bookkeeping, ANNOTATION_OPERATION, NULL);

@@ -30,7 +30,7 @@ static bool spells_true(Json value) {
 }
 
 static void read_annotations(ViewBuilder *builder, Machine *machine, Json annotations) {
-    Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since;
+    Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since, drain_checked_at;
     Json detach_since, original_timeout, disowned_node, missing_secret, earlier, content, class_digest;
     Json operation, paused, release, preserve, last_applied, creation_timeout;
     json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
@@ -38,20 +38,20 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
               {ANNOTATION_CLASS_DIGEST, &class_digest}, {ANNOTATION_EARLIER_FINGERPRINT, &earlier},
               {ANNOTATION_CLASS_CONTENT, &content}, {ANNOTATION_ORIGINAL_CLASS, &original},
               {ANNOTATION_STAND_IN, &stand_in}, {ANNOTATION_ORPHAN_SINCE, &orphan_since},
-              {ANNOTATION_DRAIN_SINCE, &drain_since}, {ANNOTATION_DETACH_SINCE, &detach_since},
-              {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout}, {ANNOTATION_DISOWNED_NODE, &disowned_node},
-              {ANNOTATION_MISSING_SECRET, &missing_secret}, {ANNOTATION_OPERATION, &operation},
-              {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release}, {ANNOTATION_PRESERVE, &preserve},
-              {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
+              {ANNOTATION_DRAIN_SINCE, &drain_since}, {ANNOTATION_DRAIN_CHECKED_AT, &drain_checked_at},
+              {ANNOTATION_DETACH_SINCE, &detach_since}, {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout},
+              {ANNOTATION_DISOWNED_NODE, &disowned_node}, {ANNOTATION_MISSING_SECRET, &missing_secret},
+              {ANNOTATION_OPERATION, &operation}, {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release},
+              {ANNOTATION_PRESERVE, &preserve}, {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
               {ANNOTATION_EFFECTIVE_CREATION_TIMEOUT, &creation_timeout});
     machine->mcm_timeouts.creation = read_timeout(creation_timeout, machine->mcm_timeouts.creation);
     machine->stamp = stamp_from_json(stamp);
     machine->class_stamp = stamp_from_json(class_stamp);
     machine->orphan_since = time_in_deletion(machine, orphan_since);
     machine->drain_since = time_in_deletion(machine, drain_since);
+    machine->drain_checked_at = time_in_deletion(machine, drain_checked_at);
     machine->detach_since = time_in_deletion(machine, detach_since);
-    machine->drain_timeout_extended = original_timeout.start != NULL;
-    if (machine->drain_timeout_extended)
+    if (original_timeout.start)
         machine->drain_timeout = MIN(machine->drain_timeout, read_timeout(original_timeout, DEFAULT_DRAIN_TIMEOUT));
     machine->reconcile_requested = json_is(operation, OPERATION_RECONCILE);
     machine->has_content = content.start != NULL;

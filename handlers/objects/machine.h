@@ -12,7 +12,7 @@ typedef struct {
     const char *preserve, *last_applied_preserve;
     const char *last_error; /* MCM's, while its last operation stands as failed */
     gint64 preserve_expiry;
-    gint64 drain_timeout; /* without what a repoint has added */
+    gint64 drain_timeout; /* without what a wake has added */
 
     /* What MCM is doing, and how long it allows itself. */
     McmTask task;
@@ -29,10 +29,9 @@ typedef struct {
     /* Our bookkeeping. */
     const char *wake, *class_fingerprint, *class_uid, *original_class, *stand_in_version;
     const char *class_digest, *earlier_fingerprint, *disowned_node, *missing_secret;
-    gint64 stamp, class_stamp, orphan_since, drain_since, detach_since;
+    gint64 stamp, class_stamp, orphan_since, drain_since, drain_checked_at, detach_since;
     int our_entry;                     /* see metadata_our_entry() */
     bool has_content, carries_content; /* it has the annotation; and that is what its fingerprint names */
-    bool drain_timeout_extended;
 
     /* What users ask for. */
     bool has_preserve; /* even an empty one */

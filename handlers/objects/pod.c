@@ -7,8 +7,8 @@ void *pod_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
         pod.stays_on_node |= json_is(json_get(owner.value, "kind"), "DaemonSet");
     Json phase, conditions;
     json_pick(json_get(object, "status"), {"phase", &phase}, {"conditions", &conditions});
-    pod.is_active = json_type(metadata.deleted) != JSON_STRING && !json_is(phase, "Pending") &&
-                    !json_is(phase, "Succeeded") && !json_is(phase, "Failed");
+    pod.has_finished = json_is(phase, "Succeeded") || json_is(phase, "Failed");
+    pod.is_active = json_type(metadata.deleted) != JSON_STRING && !json_is(phase, "Pending") && !pod.has_finished;
     JSON_EACH (condition, conditions)
         pod.is_ready |=
             json_is(json_get(condition.value, "type"), "Ready") && json_is(json_get(condition.value, "status"), "True");

@@ -6,7 +6,8 @@ typedef struct {
     Object meta;
     const char *labels;       /* a JSON object */
     bool is_active, is_ready; /* a budget guards no pod that is pending, finished or deleting */
-    bool stays_on_node;       /* a DaemonSet's or a mirror pod, which no drain evicts */
+    bool has_finished;
+    bool stays_on_node; /* a DaemonSet's or a mirror pod, which no drain evicts */
 } Pod;
 
 ObjectParser pod_parse;

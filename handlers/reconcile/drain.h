@@ -11,3 +11,6 @@ bool drain_decide(const OrphanFacts *facts, Plan *plan);
 /* Makes a patch of a Machine stop the drain's clock. */
 void drain_patch_reset(cJSON *patch);
 void drain_reset(const Machine *machine, const char *cause, Plan *plan);
+
+/* For a wake that ends a wait. MCM counts its own drain from the deletion, and would skip it after a long wait. */
+void drain_patch_full_timeout(cJSON *patch, const Machine *machine, gint64 now);

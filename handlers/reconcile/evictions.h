@@ -1,30 +1,43 @@
-/* What has become of one drain's evictions, and so when to try again. A restart may lose it. */
+/* The pods that one drain waits for, and what has become of their evictions. A restart may lose it: the drain then
+ * begins with the pods that are there, and asks each of them again. */
 #pragma once
 
+#include "handlers/objects/pod.h"
 #include "handlers/objects/times.h"
 
 /* Zeroed, nothing has been tried. The functions that read it also take NULL. */
 typedef struct {
-    GHashTable *attempts; /* by the pod's UID */
-    gint64 progress_at;   /* when the drain began, or a pod was last evicted */
+    GHashTable *pods;   /* of Eviction, by UID: those that the drain began with */
+    gint64 drain_since; /* the Machine's, when they were listed */
+    gint64 progress_at; /* when the drain began, or a pod was last evicted */
 } Evictions;
 
 typedef enum {
-    EVICTION_DUE,
-    EVICTION_ASK_FIRST, /* it was refused before. A dry run needs no live reads, so it is the cheaper way to ask */
-    EVICTION_NOT_YET,
-} EvictionTurn;
+    EVICTION_NOT_TRIED,
+    EVICTION_ACCEPTED,
+    EVICTION_POSSIBLE, /* a dry run was accepted */
+    EVICTION_REFUSED,  /* by a budget or a webhook, or because the pod is leaving anyway */
+    EVICTION_UNHEARD,  /* we got no answer, or lack the right to ask */
+} EvictionResult;
 
-EvictionTurn evictions_turn(const Evictions *evictions, const char *uid, gint64 now);
+/* The last attempt on one pod. */
+typedef struct {
+    EvictionResult result;
+    gint64 tried_at, retry_at;
+    char *fault; /* NULL unless something is broken */
+} Eviction;
 
-/* Why the last attempt failed, unless a disruption budget refused it. Else NULL. */
-const char *evictions_fault(const Evictions *evictions, const char *uid);
+/* Fixes which of `pods` the drain waits for, unless that has been done since the drain's clock last started. */
+void evictions_begin(Evictions *evictions, GPtrArray *pods, gint64 drain_since);
+
+/* NULL for a pod that the drain does not wait for. One that came later tolerates the cordon, as its successor will. */
+const Eviction *evictions_find(const Evictions *evictions, const Pod *pod, gint64 drain_since);
+
+/* `fault` may be NULL. */
+void evictions_note(Evictions *evictions, const char *uid, EvictionResult result, const char *fault, gint64 now);
 
 /* How long to wait before the pods are looked at again. It grows while nothing moves. */
 gint64 evictions_pause(const Evictions *evictions, gint64 now);
-
-void evictions_note_success(Evictions *evictions, const char *uid, bool dry_run, gint64 now);
-void evictions_note_refusal(Evictions *evictions, const char *uid, const char *fault, gint64 now);
 
 void evictions_clear(Evictions *evictions);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Evictions, evictions_clear)

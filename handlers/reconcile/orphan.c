@@ -64,6 +64,12 @@ static void follow_secrets(const OrphanFacts *facts, Plan *plan) {
     }
 }
 
+static bool has_kept_mcm_waiting(const OrphanFacts *facts) {
+    const Machine *machine = facts->machine;
+    return *machine->missing_secret || (facts->class && facts->class->meta.created_at >= machine->meta.deleted_at &&
+                                        !g_str_equal(facts->class->meta.uid, machine->class_uid));
+}
+
 static bool keep_books(const OrphanFacts *facts, Plan *plan) {
     if (facts->bookkeeping_aside)
         return false;
@@ -72,7 +78,10 @@ static bool keep_books(const OrphanFacts *facts, Plan *plan) {
         follow_secrets(facts, plan);
     if (!plan->write)
         return false;
-    ownership_guard_wake(facts, plan);
+    bool ends_wait = plan->wakes && has_kept_mcm_waiting(facts);
+    if (ends_wait)
+        drain_patch_full_timeout(plan->write->body, facts->machine, facts->now);
+    ownership_guard_wake(facts, ends_wait, plan);
     return true;
 }
 

@@ -39,6 +39,7 @@ typedef struct {
 /* What only a running loop knows. Zeroed, it is what a restart leaves, and errs towards waiting. */
 typedef struct {
     gint64 paused_at;           /* when the Machine was last seen paused */
+    gint64 blocked_at;          /* when we were last unable or not allowed to evict */
     gint64 stand_in_changed_at; /* when one of the shoot's stand-ins or placeholders last did */
     bool record_logged;         /* the record went to the log instead of a ConfigMap */
     const Evictions *evictions;

@@ -4,14 +4,11 @@
 
 Ownership ownership_of(const Machine *machine, const Node *node, bool has_rival) {
     g_autofree char *vm = node_vm_of(machine->provider_id);
-    bool both_name_a_vm = node && *vm && *node->vm, names_a_machine = node && *node->machine_name;
-    if (both_name_a_vm && !g_str_equal(vm, node->vm))
-        return NODE_OF_ANOTHER_VM;
-    if (names_a_machine && !g_str_equal(node->machine_name, machine->meta.name))
-        return NODE_OF_ANOTHER_MACHINE;
-    if (has_rival)
-        return NODE_DISPUTED;
-    return both_name_a_vm || names_a_machine ? NODE_IS_ITS_OWN : NODE_UNPROVEN;
+    if (node && *vm && *node->vm)
+        return g_str_equal(vm, node->vm) ? NODE_IS_ITS_OWN : NODE_OF_ANOTHER_VM;
+    if (node && *node->machine_name)
+        return g_str_equal(node->machine_name, machine->meta.name) ? NODE_IS_ITS_OWN : NODE_OF_ANOTHER_MACHINE;
+    return has_rival ? NODE_DISPUTED : NODE_UNPROVEN;
 }
 
 const char *ownership_doubt(Ownership ownership) {
@@ -41,25 +38,20 @@ void ownership_disown(const Machine *machine, const char *doubt, Plan *plan) {
                  machine->node_name, doubt);
 }
 
-void ownership_guard_wake(const OrphanFacts *facts, Plan *plan) {
+void ownership_guard_wake(const OrphanFacts *facts, bool ends_wait, Plan *plan) {
     const Machine *machine = facts->machine;
     if (!plan->wakes || !*machine->node_name)
         return;
-    if (orphan_facts_lack(facts, FACT_RIVALS, plan))
-        return;
-    if (facts->has_rival) { /* that needs no target */
-        plan->rests_on |= FACT_RIVALS;
-        ownership_disown(machine, ownership_doubt(NODE_DISPUTED), plan);
-        return;
-    }
-    if (hold_for_target(facts, FACT_NODE, plan)) {
+    if (hold_for_target(facts, FACT_NODE | FACT_RIVALS, plan)) {
         plan_drop_step(plan);
         return;
     }
-    Ownership ownership = ownership_of(machine, facts->node, false);
+    Ownership ownership = ownership_of(machine, facts->node, facts->has_rival);
     plan->rests_on |= FACT_NODE;
-    if (ownership == NODE_UNPROVEN) /* then only the other Machines can tell */
+    if (ownership == NODE_UNPROVEN || ownership == NODE_DISPUTED) /* then only the other Machines can tell */
         plan->rests_on |= FACT_RIVALS;
-    else if (ownership != NODE_IS_ITS_OWN)
+    /* MCM is at that Node with or without us, and would delete the VM undrained if the label went now. */
+    bool drain_goes_on = ownership == NODE_DISPUTED && machine->task == TASK_DRAIN && !ends_wait;
+    if (ownership != NODE_IS_ITS_OWN && ownership != NODE_UNPROVEN && !drain_goes_on)
         ownership_disown(machine, ownership_doubt(ownership), plan);
 }

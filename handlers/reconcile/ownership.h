@@ -7,7 +7,7 @@ typedef enum {
     NODE_IS_ITS_OWN,
     NODE_OF_ANOTHER_VM,
     NODE_OF_ANOTHER_MACHINE,
-    NODE_DISPUTED, /* another Machine names it too */
+    NODE_DISPUTED, /* another Machine names it too, and nothing proves whose it is */
     NODE_UNPROVEN,
 } Ownership;
 
@@ -24,5 +24,6 @@ const char *ownership_node_name(const Machine *machine, const Node *found);
 void ownership_patch_disown(cJSON *patch, const Machine *machine);
 void ownership_disown(const Machine *machine, const char *doubt, Plan *plan);
 
-/* For a plan whose step wakes MCM: puts first whatever keeps MCM off somebody else's Node. */
-void ownership_guard_wake(const OrphanFacts *facts, Plan *plan);
+/* For a plan whose step wakes MCM: puts first whatever keeps MCM off somebody else's Node. `ends_wait` means that MCM
+ * would not go on without this wake. */
+void ownership_guard_wake(const OrphanFacts *facts, bool ends_wait, Plan *plan);

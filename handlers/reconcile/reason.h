@@ -32,6 +32,7 @@ typedef enum {
     X(PROVISIONED, "Provisioned", TONE_QUIET)                                                                          \
     X(PROVISION_REMOVED, "ProvisionRemoved", TONE_QUIET)                                                               \
     X(SECRET_NOTED, "SecretNoted", TONE_QUIET)                                                                         \
+    X(DRAIN_CHECKED, "DrainChecked", TONE_QUIET)                                                                       \
     X(MACHINES_WOKEN, "MachinesWoken", TONE_NEWS)                                                                      \
     X(CLASS_RESTLESS, "ClassRestless", TONE_CAUTION)                                                                   \
     X(RECONCILE_REQUESTED, "ReconcileRequested", TONE_ACTION)                                                          \
@@ -53,6 +54,7 @@ typedef enum {
     X(CORDONED, "Cordoned", TONE_ACTION)                                                                               \
     X(DRAIN_STARTED, "DrainStarted", TONE_ACTION)                                                                      \
     X(DRAIN_RESET, "DrainReset", TONE_ACTION)                                                                          \
+    X(DRAIN_RESUMED, "DrainResumed", TONE_ACTION)                                                                      \
     X(DETACH_STARTED, "DetachStarted", TONE_ACTION)                                                                    \
     X(NODE_FINALIZER_REMOVED, "NodeFinalizerRemoved", TONE_ACTION)                                                     \
     X(NODE_DELETED, "NodeDeleted", TONE_ACTION)                                                                        \

@@ -1,5 +1,6 @@
 #include "handlers/reconcile/stand_in.h"
 
+#include "handlers/reconcile/drain.h"
 #include "handlers/reconcile/holds.h"
 #include "handlers/reconcile/ownership.h"
 
@@ -69,15 +70,6 @@ static char *version_of(const MachineClass *stand_in) {
     return g_strconcat(stand_in->meta.uid, "/", integer_format(stand_in->meta.generation).text, NULL);
 }
 
-/* MCM counts its drain from the deletion, and would otherwise skip it for an orphan that has waited long. */
-static void extend_drain_timeout(cJSON *patch, const Machine *machine, gint64 now) {
-    if (machine->drain_timeout_extended)
-        return;
-    gint64 waited = MAX(now - machine->meta.deleted_at, 0);
-    patch_annotation(patch, ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, duration_spell(machine->drain_timeout).text);
-    json_set_text(patch, duration_spell(machine->drain_timeout + waited).text, "spec", "drainTimeout");
-}
-
 /* MCM looks at a deleting Machine again only when it is woken, so a new or mended stand-in needs a wake too. */
 static void repoint(const OrphanFacts *facts, Plan *plan) {
     const Machine *machine = facts->machine;
@@ -94,7 +86,7 @@ static void repoint(const OrphanFacts *facts, Plan *plan) {
     patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, stand_in_fingerprint(machine, facts->class));
     patch_annotation(patch, ANNOTATION_STAND_IN, version);
     patch_annotation(patch, ANNOTATION_MISSING_SECRET, NULL);
-    extend_drain_timeout(patch, machine, facts->now);
+    drain_patch_full_timeout(patch, machine, facts->now);
     plan_wake(plan, machine);
     plan_because(plan, REASON_REPOINTED, "Pointing the Machine at the stand-in %s and waking MCM", name);
 }
@@ -108,7 +100,7 @@ static void decide_repoint(const OrphanFacts *facts, Plan *plan) {
         return;
     }
     repoint(facts, plan);
-    ownership_guard_wake(facts, plan);
+    ownership_guard_wake(facts, true, plan);
 }
 
 static Step next_step(const OrphanFacts *facts) {

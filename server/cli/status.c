@@ -5,12 +5,13 @@
 
 #define WATCH_INTERVAL (2 * SECOND) /* time alone can change a reason, and so can what is not watched */
 
-/* In observe mode an orphan waits for good, although nothing holds it. */
+/* In observe mode an orphan waits for good, although nothing holds it. The grace period is the only time in which its
+ * VM can be saved. */
 static bool needs_attention(const Survey *survey) {
     for (guint i = 0; i < survey->cases->len; i++) {
         const Case *one = survey->cases->pdata[i];
         Reason reason = one->finding.plan.reason;
-        if (reason_is_held(reason) || (one->is_orphan && reason == REASON_OBSERVING))
+        if (reason_is_held(reason) || reason == REASON_GRACE_PERIOD || (one->is_orphan && reason == REASON_OBSERVING))
             return true;
     }
     return survey->released->len || survey->nodes->len;

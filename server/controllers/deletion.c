@@ -76,9 +76,23 @@ static StepResult record_within_limit(Run *run, const OrphanFacts *facts, const 
     return hold_for_failure(run, REASON_RECORD_FAILED, *error);
 }
 
+static EvictionResult result_of_eviction(const Write *write, const GError *failure) {
+    if (!failure && write->dry_run)
+        return EVICTION_POSSIBLE;
+    if (!failure || kube_error_is_conflict(failure))
+        return EVICTION_ACCEPTED;
+    return kube_error_is(failure, KUBE_ERROR_TRANSPORT) || kube_error_is_about_us(failure) ? EVICTION_UNHEARD
+                                                                                           : EVICTION_REFUSED;
+}
+
+/* A disruption budget says "not now" with 429, and a namespace that is being deleted takes its pods along. */
+static bool is_fault_of_eviction(const GError *failure) {
+    return failure && !kube_error_is_conflict(failure) && !kube_error_is(failure, KUBE_ERROR_THROTTLED) &&
+           !kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING);
+}
+
 /* What becomes of an eviction is a fact for the next decision, not a failure of the reconcile. */
 static StepResult evict(Run *run, const Write *write, GError **error) {
-    Evictions *evictions = &run->deletion->evictions;
     g_autoptr(GError) failure = NULL;
     bool evicted = shoot_write(run->shoot, write, loop_fence(run->keeper->actor->loop), &failure);
     if (kube_error_is(failure, KUBE_ERROR_STOPPED)) {
@@ -87,12 +101,12 @@ static StepResult evict(Run *run, const Write *write, GError **error) {
     }
     if (evicted && !write->dry_run)
         log_about(run, LOG_INFO, "Evicted", "Evicted pod %s/%s", write->namespace, write->name);
-    if (evicted || kube_error_is_conflict(failure))
-        evictions_note_success(evictions, write->uid, evicted && write->dry_run, g_get_real_time());
-    else if (kube_error_is(failure, KUBE_ERROR_THROTTLED)) /* a disruption budget says "not now" */
-        evictions_note_refusal(evictions, write->uid, NULL, g_get_real_time());
-    else
-        evictions_note_refusal(evictions, write->uid, failure->message, g_get_real_time());
+    EvictionResult result = result_of_eviction(write, failure);
+    gint64 now = g_get_real_time();
+    evictions_note(&run->deletion->evictions, write->uid, result,
+                   is_fault_of_eviction(failure) ? failure->message : NULL, now);
+    if (result == EVICTION_UNHEARD)
+        run->deletion->blocked_at = now;
     return STEP_TAKEN;
 }
 
@@ -140,6 +154,8 @@ static StepResult rest(Run *run, const OrphanFacts *facts, const Plan *plan, GEr
     deletion->reason = plan->write && reason_tone(plan->reason) < TONE_WAIT ? REASON_OBSERVING : plan->reason;
     if (facts->machine->paused)
         deletion->paused_at = facts->now;
+    if (facts->target_fault || run->shoot->policy.observe)
+        deletion->blocked_at = facts->now;
     if (!(plan->needs & FACT_MCM))
         interlock_leave(&run->shoot->interlock, run->work->name);
     apply(run, facts, plan, NULL);
@@ -158,8 +174,10 @@ static StepResult take_step(Run *run, GError **error) {
     Deletion *deletion = run->deletion;
     g_auto(OrphanFacts) facts = {0};
     g_auto(Plan) plan = {0};
-    run->examination.memory = (OrphanMemory){
-        .paused_at = deletion->paused_at, .record_logged = deletion->record_logged, .evictions = &deletion->evictions};
+    run->examination.memory = (OrphanMemory){.paused_at = deletion->paused_at,
+                                             .blocked_at = deletion->blocked_at,
+                                             .record_logged = deletion->record_logged,
+                                             .evictions = &deletion->evictions};
     if (!examination_decide(&run->examination, &facts, &plan, error))
         return hold_for_failure(run, REASON_REQUEST_FAILED, *error);
     if (!facts.machine) {
@@ -167,6 +185,8 @@ static StepResult take_step(Run *run, GError **error) {
         return STEP_REST;
     }
     deletion->is_orphan = plan.is_orphan;
+    if (facts.pods && (plan.needs & FACT_PODS))
+        evictions_begin(&deletion->evictions, facts.pods, facts.machine->drain_since);
     if (actor_advances(run->shoot, &plan))
         return advance(run, &facts, &plan, error);
     return rest(run, &facts, &plan, error);

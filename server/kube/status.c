@@ -1,5 +1,9 @@
 #include "server/kube/status.h"
 
+#include <string.h>
+
+#define UNAUTHORIZED "the server does not accept our credentials (HTTP 401 Unauthorized)"
+
 static KubeError classify(long code, Json status) {
     JSON_EACH (cause, json_at(status, "details", "causes"))
         if (json_is(json_get(cause.value, "reason"), "NamespaceTerminating"))
@@ -28,6 +32,12 @@ bool kube_fail_with_status(long code, Json status, GError **error) {
     if (kind == KUBE_ERROR_NOT_SERVED)
         return kube_fail(error, kind, "the server does not serve this resource (HTTP 404); is its CRD installed?");
     if (code == 401)
-        return kube_fail(error, kind, "the server does not accept our credentials (HTTP 401 Unauthorized)");
+        return kube_fail(error, kind, UNAUTHORIZED);
     return kube_fail(error, kind, "%.1000s (HTTP %ld)", *message ? message : "the server gave no reason", code);
+}
+
+/* The authorizer and a webhook both answer 403 Forbidden. Only the words tell them apart. */
+bool kube_error_is_about_us(const GError *error) {
+    return error && (strstr(error->message, UNAUTHORIZED) ||
+                     g_pattern_match_simple("*User \"*\" cannot * resource \"*", error->message));
 }

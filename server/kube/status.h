@@ -38,5 +38,8 @@ static inline bool kube_error_is_conflict(const GError *error) {
     return kube_error_is_lost_race(error) || kube_error_is(error, KUBE_ERROR_NOT_FOUND);
 }
 
+/* Our credentials or our rights are at fault, and not the request. */
+bool kube_error_is_about_us(const GError *error);
+
 /* Sets `error` from an HTTP code and the body that came with it, which may be absent. Always false. */
 bool kube_fail_with_status(long code, Json status, GError **error);

@@ -13,7 +13,7 @@ typedef struct {
 
     char *version;     /* the Machine's, at the last reconcile */
     gint64 changed_at; /* monotonic: when that version was first seen */
-    gint64 paused_at;
+    gint64 paused_at, blocked_at;
     int record_failures;
     bool record_logged;
     Evictions evictions;

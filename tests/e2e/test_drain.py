@@ -1,11 +1,14 @@
 """A release's drain: when it stops, starts again, is skipped, and waits for volumes."""
 
+import itertools
+import json
 import threading
 import time
 
 import pytest
 
 from harness import objects as o
+from harness.control_plane import succeeds
 from harness.orphans import EAGER, guarded_pod, orphan
 from harness.process import stays, wait_for
 
@@ -148,3 +151,91 @@ def test_wait_gets_its_event_only_when_it_lasts(site):
     assert o.seconds_of(site.wait_event(machine, "GracePeriod")["firstTimestamp"]) >= int(since) + 10
     assert "WaitingForMCM: " in site.keeper.log
     assert not site.events(machine, "WaitingForMCM") or since - began >= 10
+
+
+def evictions_of(proxy):
+    return [request.path.split("/")[-2] for request in proxy.requests if "/eviction" in request.path]
+
+
+def test_pods_behind_a_dead_eviction_webhook_do_not_keep_the_others_from_being_asked(site):
+    proxy = site.proxy(site.target)
+    proxy.rule = lambda request: time.sleep(2.1) or 500 if "/pods/a-" in request.path else None
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost", spec={"drainTimeout": "5s"})
+    names = [f"a-{i}" for i in range(3)] + [f"b-{i}" for i in range(5)]
+    for name in names:
+        site.pod(node, name)
+    site.api.delete(machine)
+    site.wait_gone(node)
+    assert evictions_of(proxy)[:8] == names
+    assert [o.name_of(pod) for pod in site.nodes.list("pods", site.ns)] == names[:3]
+
+
+@pytest.mark.parametrize("fault", ["token", "right to evict"])
+def test_drain_gets_back_the_time_in_which_the_target_refused_us(site, fault):
+    proxy = site.proxy(site.target)
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost", spec={"drainTimeout": "12s"})
+    pod, budget = guarded_pod(site, node)
+    site.api.delete(machine)
+    site.wait_state(machine, "Draining")
+    forbidden = {"kind": "Status", "message": 'User "mcm-keeper" cannot create resource "pods/eviction"'}
+    refusal = 401 if fault == "token" else (403, json.dumps(forbidden).encode())
+    proxy.rule = lambda request: refusal if fault == "token" or "/eviction" in request.path else None
+    stays(lambda: site.nodes.get(node), 14)
+    proxy.rule = lambda request: None
+    site.wait_event(machine, "DrainResumed", 45)
+    stays(lambda: site.nodes.get(node), 2)
+    site.nodes.delete(budget)
+    site.wait_gone(node)
+    assert not site.nodes.get(pod)
+
+
+def test_drain_whose_timeout_passed_while_no_replica_ran_first_asks_each_pod(site):
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost", spec={"drainTimeout": "4s"})
+    pod, budget = guarded_pod(site, node)
+    site.api.delete(machine)
+    site.wait_state(machine, "Draining")
+    site.keeper.kill()
+    site.nodes.delete(budget)
+    time.sleep(4)
+    site.start(*EAGER)
+    site.wait_gone(node)
+    assert not site.nodes.get(pod)
+
+
+def test_drain_waits_neither_for_a_successor_nor_for_a_pod_that_has_finished(site):
+    """cilium 28549, cluster-api 11024"""
+    proxy, serial = site.proxy(site.target), itertools.count()
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost")
+    site.pod(node, "app")
+    site.nodes.set_status(site.pod(node, "job", metadata={"finalizers": ["example.com/x"]}), {"phase": "Succeeded"})
+    proxy.after = lambda request: "/eviction" in request.path and site.pod(node, f"successor-{next(serial)}")
+    site.api.delete(machine)
+    site.wait_gone(machine)
+    assert evictions_of(proxy) == ["app"]
+
+
+def test_pod_whose_namespace_is_being_deleted_is_waited_for(site):
+    """kops 5988"""
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost")
+    leaving = site.nodes.create(o.make("v1", "Namespace", None, f"{site.ns}-leaving"))
+    pod = site.pod(node, "app", metadata={"namespace": o.name_of(leaving)})
+    site.nodes.delete(leaving)
+    wait_for(
+        lambda: not succeeds(lambda: site.nodes.create(o.make("v1", "Secret", o.name_of(leaving), "x"), dryRun="All"))
+    )
+    site.api.delete(machine)
+    site.wait_state(machine, "Draining")
+    stays(lambda: not site.events(machine, "RequestFailed") and not site.keeper.metric("stuck_machines"), 3)
+    site.nodes.delete(pod)
+    site.wait_gone(machine)
+
+
+def test_grace_period_counts_for_the_exit_code(site):
+    site.start("--mcm-lease=none")
+    site.wait_state(orphan(site)[0], "GracePeriod")
+    assert site.cli("status", "--exit-code", "--mcm-lease=none", check=False).returncode == 3

@@ -27,7 +27,7 @@ def test_label_goes_in_a_write_of_its_own_before_a_repoint(site, why):
     proxy = site.proxy()
     site.start(*EAGER, *["--target-kubeconfig=none"] * ("no target" in why))
     cls = site.class_with_secrets()[0]
-    machine, node = site.machine_with_node(node=ANOTHER_VM if why == "another VM" else {})
+    machine, node = site.machine_with_node(node=ANOTHER_VM if why == "another VM" else {"spec": {"providerID": None}})
     if "rival" in why:
         site.machine("rival", metadata={"labels": {"node": o.name_of(node)}})
     site.api.delete(cls), site.api.delete(machine)
@@ -36,6 +36,15 @@ def test_label_goes_in_a_write_of_its_own_before_a_repoint(site, why):
     assert disowns(first, node) and "spec" not in first and o.wake(second)
     assert site.nodes.get(node) == node
     assert explain(site, machine, *EAGER)["node"] == o.name_of(node)
+
+
+def test_label_stays_on_the_machine_whose_vm_the_node_runs_on_whoever_else_names_it(site):
+    site.start(*EAGER)
+    cls = site.class_with_secrets()[0]
+    machine, node = site.machine_with_node()
+    site.machine("stale", metadata={"labels": {"node": o.name_of(node)}})
+    site.api.delete(cls), site.api.delete(machine)
+    assert o.labels(repointed(site, machine))["node"] == o.name_of(node)
 
 
 def test_label_goes_before_the_wake_for_a_class_that_returns(site):

@@ -131,9 +131,11 @@ def test_drain_is_skipped_only_when_forced_or_hopeless(site, why, skips):
         ("files://VM-Worker-1", None, False, True),
         ("files://vm-other", None, False, False),
         ("files://vm-other", "worker-1", False, False),
-        ("files://vm-worker-1", "someone-else", False, False),
+        ("files://vm-worker-1", "someone-else", False, True),
+        (None, "someone-else", False, False),
         (None, None, False, False),
-        ("files://vm-worker-1", "worker-1", True, False),
+        ("files://vm-worker-1", None, True, True),
+        (None, None, True, False),
     ],
 )
 def test_node_is_touched_only_with_proof(site, provider_id, label, rival, deleted):
@@ -147,7 +149,7 @@ def test_node_is_touched_only_with_proof(site, provider_id, label, rival, delete
     assert site.nodes.get(node) == (None if deleted else node)
     (record,) = site.records()
     assert (record["data"]["node"], "nodeDoubt" in record["data"]) == (o.name_of(node), not deleted)
-    assert bool(site.events(machine, "NodeDisowned")) != deleted
+    assert bool(site.events(machine, "NodeDisowned")) == (rival or not deleted)  # a deleted Node's name is the rival's
 
 
 def test_grace_period_outlasts_our_restart_and_starts_again_after_mcms_silence(site):

@@ -46,8 +46,8 @@ def test_orphan_with_a_class_is_released_only_by_an_operator(site):
     assert len(site.records()) == 1 and not site.nodes.get(node)
 
 
-@pytest.mark.parametrize("restart", [False, True])
-def test_secret_that_comes_back_wakes_mcm(site, restart):
+@pytest.mark.parametrize("restart, by_hand", [(False, False), (True, False), (False, True)])
+def test_secret_that_comes_back_wakes_mcm_and_gives_the_drain_its_full_time(site, restart, by_hand):
     site.start(*EAGER)
     credentials = site.class_with_secrets()[2]
     machine, _ = site.machine_with_node()
@@ -57,7 +57,9 @@ def test_secret_that_comes_back_wakes_mcm(site, restart):
     site.keeper.stop() if restart else None
     site.secret("small-credentials", key="again")
     site.start(*EAGER) if restart else None
-    assert not o.stamp(site.wait_until(machine, o.wake, 45), "missing-secret")
+    site.api.annotate(machine, o.RECONCILE) if by_hand else None
+    assert o.stamp(site.wait_until(machine, o.wake, 45), "original-drain-timeout") == "2h0m0s"
+    site.wait_until(machine, lambda found: not o.stamp(found, "missing-secret"), 45)
     assert not site.stand_ins()
 
 
@@ -84,7 +86,7 @@ def test_machine_with_another_kind_of_class_is_left_alone(site):
     assert explain(site, machine)["reason"] == "ClassKindUnknown"
 
 
-def test_repoint_gives_the_drain_its_full_time_once_and_mcm_cannot_take_that_back(site):
+def test_each_repoint_gives_the_drain_its_full_time_and_mcm_cannot_take_that_back(site):
     site.start()
     cls = site.class_with_secrets()[0]
     machine, _ = site.machine_with_node(spec={"drainTimeout": "1m", "class": {"kind": None}})
@@ -98,7 +100,8 @@ def test_repoint_gives_the_drain_its_full_time_once_and_mcm_cannot_take_that_bac
 
     as_the_machine_set_has_it = site.mcm.update(machine, lambda found: found["spec"].update(drainTimeout="1m0s"))
     assert o.version_of(as_the_machine_set_has_it) == o.version_of(first)
+    stays(site.stand_ins, 1)
     site.api.purge(site.stand_ins()[0])
     again = site.wait_until(machine, lambda found: o.wake(found) != o.wake(first))
-    assert again["spec"]["drainTimeout"] == first["spec"]["drainTimeout"]
+    assert int(again["spec"]["drainTimeout"].removeprefix("1m").removesuffix("s")) > int(seconds)
     assert site.api.patch(machine, {"spec": {"drainTimeout": "5s"}})["spec"]["drainTimeout"] == "5s"

@@ -95,7 +95,7 @@ static bool return_holds(size_t *digits) {
     world.mcm.state = MCM_ALIVE;
     world.did = 0;
     world_play(&world, MINUTE);
-    return only_noted && world.did == DID_WAKE && !*world.machine.missing_secret && !world.broke_a_rule;
+    return only_noted && world.did == (DID_WAKE | DID_EXTEND) && !*world.machine.missing_secret && !world.broke_a_rule;
 }
 
 TEST(secret_that_comes_back_wakes_mcm) { unit_table(return_holds, 4); }

@@ -19,20 +19,21 @@ static bool ownership_holds(size_t *digits) {
         labels[label], ids[its].provider_id);
 
     bool comparable = exists && ids[mine].vm && ids[its].vm;
-    bool proof = (comparable && ids[mine].vm == ids[its].vm) || (exists && label == 1);
-    bool contradiction = (comparable && ids[mine].vm != ids[its].vm) || (exists && label == 2) || has_rival;
+    bool proof = comparable ? ids[mine].vm == ids[its].vm : exists && label == 1;
+    bool contradiction = !proof && (comparable || (exists && label == 2) || has_rival);
     Ownership ownership = ownership_of(machine, exists ? node : NULL, has_rival);
     return (ownership == NODE_IS_ITS_OWN) == (proof && !contradiction) &&
            (ownership == NODE_UNPROVEN) == (!proof && !contradiction) &&
            !ownership_doubt(ownership) == (ownership == NODE_IS_ITS_OWN);
 }
 
-TEST(node_is_a_machines_own_only_with_proof_and_without_contradiction) { unit_table(ownership_holds, 432); }
+TEST(node_is_a_machines_own_with_proof_whoever_else_names_it) { unit_table(ownership_holds, 432); }
 
 static bool wake_holds(size_t *digits) {
     static const char *const vms[] = {"vm-1", "vm-2", ""};
     World world = world_new();
-    switch (unit_digit(digits, 3)) { /* each reason to wake MCM */
+    size_t cause = unit_digit(digits, 3);
+    switch (cause) { /* each reason to wake MCM */
     case 0: world.has_class = false; break;
     case 1: world.machine.missing_secret = "credentials"; break;
     default: world.machine.reconcile_requested = true;
@@ -45,12 +46,17 @@ static bool wake_holds(size_t *digits) {
     bool labelled = unit_digit(digits, 2);
     world.machine.node_name = labelled ? "n" : "";
 
-    bool disowned = labelled && (world.has_rival || (world.target == TARGET_ANSWERS && world.has_node && vm == 1));
-    bool held = labelled && !disowned && world.target == TARGET_FAILS;
+    world.machine.task = unit_digit(digits, 2) ? TASK_DRAIN : TASK_OTHER;
+
+    bool held = labelled && world.target == TARGET_FAILS;
+    bool is_known = world.target == TARGET_ANSWERS && world.has_node && vm != 2;
+    bool mcm_is_there_anyway = cause == 2 && world.machine.task == TASK_DRAIN;
+    bool disowned = labelled && !held && (is_known ? vm == 1 : world.has_rival && !mcm_is_there_anyway);
     world_play(&world, 0);
     return !world.broke_a_rule && !!(world.did & DID_DISOWN) == disowned && !(world.did & DID_WAKE) == held &&
+           !!(world.did & DID_EXTEND) == (!held && cause != 2) &&
            (world.rests_at == REASON_TARGET_UNREACHABLE) == held &&
            g_str_equal(ownership_node_name(&world.machine, NULL), labelled ? "n" : "");
 }
 
-TEST(no_wake_sends_mcm_to_somebody_elses_node) { unit_table(wake_holds, 216); }
+TEST(no_wake_sends_mcm_to_somebody_elses_node) { unit_table(wake_holds, 432); }

@@ -32,10 +32,9 @@ static bool release_holds(size_t *digits) {
     bool within_limits = world.recorded || (world.releases.in_namespace.count < 10 && world.releases.total.count < 50);
     bool released = world.target != TARGET_FAILS &&
                     (by_operator || (within_limits && (world.target == TARGET_ANSWERS || !labelled)));
-    bool node_goes = released && world.target == TARGET_ANSWERS && (whose == NODE_OWN || whose == NODE_OWN_BY_LABEL) &&
-                     !world.has_rival;
+    bool node_goes = released && world.target == TARGET_ANSWERS && (whose == NODE_OWN || whose == NODE_OWN_BY_LABEL);
     bool node_may_stay = !node_goes && (world.has_node || world.has_rival || world.target == TARGET_NONE);
-    bool disowned = released && labelled && (node_may_stay || lingers);
+    bool disowned = released && labelled && (node_may_stay || lingers || world.has_rival);
 
     world_play(&world, MINUTE);
     unsigned on_node = DID_CORDON | DID_EVICT | DID_DELETE_NODE;
@@ -59,23 +58,29 @@ static bool drain_holds(size_t *digits) {
     Cordon cordon = world.node.cordon = (Cordon)unit_digit(digits, 4);
     Clock clock = (Clock)unit_digit(digits, CLOCKS);
     world.machine.drain_since = starts[clock];
+    /* Nobody has been evicting for 10 minutes, or the target has just refused us, or neither. */
+    size_t interruption = unit_digit(digits, 3);
+    gint64 lost = (gint64[]){0, 10 * MINUTE, MINUTE}[interruption];
+    world.machine.drain_checked_at = starts[clock] ? NOW - lost : 0;
+    world.blocked_at = interruption == 2 ? NOW - SECOND : 0;
     world.paused_at = clock == CLOCK_FROM_BEFORE_A_PAUSE ? NOW - MINUTE : 0;
 
     gint64 forced_at = world.machine.force_deletion ? NOW
                        : world.node.broken_since    ? world.node.broken_since + 5 * MINUTE
                                                     : G_MAXINT64;
     bool starts_again = cordon == CORDON_NONE || clock == CLOCK_NONE || clock == CLOCK_FROM_BEFORE_A_PAUSE;
-    gint64 timeout_at = MAX((starts_again ? NOW : starts[clock]) + DRAIN_TIMEOUT, NOW);
+    gint64 timeout_at = MAX((starts_again ? NOW : starts[clock] + lost) + DRAIN_TIMEOUT, NOW);
     gint64 drained_at =
         pods == PODS_GUARDED || timeout_at == NOW ? timeout_at : NOW + (world.node.volumes_attached ? 2 * MINUTE : 0);
-    bool evicts = forced_at > NOW && timeout_at > NOW && (pods == PODS_EVICTABLE || pods == PODS_GUARDED);
+    bool evicts = forced_at > NOW && (pods == PODS_EVICTABLE || pods == PODS_GUARDED);
 
     world_play(&world, DAY);
     return !world.broke_a_rule && (world.did & DID_RELEASE) && world.node_deleted_at == MIN(forced_at, drained_at) &&
-           !!(world.did & DID_EVICT) == evicts && !!(world.did & DID_CLOCK) == (starts_again && forced_at > NOW);
+           !!(world.did & DID_EVICT) == evicts &&
+           !!(world.did & DID_CLOCK) == ((starts_again || lost) && forced_at > NOW);
 }
 
-TEST(every_drain_ends_when_the_rules_say) { unit_table(drain_holds, 768); }
+TEST(every_drain_ends_when_the_rules_say) { unit_table(drain_holds, 2304); }
 
 TEST(force_deletion_is_read_as_go_reads_a_boolean) {
     for (const char *const *word = KEYS("1", "t", "T", "true", "True", "TRUE", "", "0", "false", "yes", "tRUE"); *word;
@@ -100,18 +105,22 @@ static bool condition_holds(size_t *digits) {
 
 TEST(node_is_broken_by_the_conditions_that_mcm_goes_by) { unit_table(condition_holds, 9); }
 
-TEST(refused_eviction_is_asked_about_first_and_less_and_less_often) {
+TEST(refused_eviction_is_tried_less_and_less_often_and_a_later_pod_is_not_waited_for) {
     g_auto(Evictions) evictions = {0};
+    g_autoptr(GPtrArray) pods = g_ptr_array_new();
+    Pod db = {.meta.uid = "db"}, successor = {.meta.uid = "successor"};
+    g_ptr_array_add(pods, &db);
+    evictions_begin(&evictions, pods, NOW);
     gint64 now = NOW;
     const gint64 pauses[] = {1, 2, 6, 18, 20, 20};
     for (size_t i = 0; i < G_N_ELEMENTS(pauses); i++) {
-        evictions_note_refusal(&evictions, "db", NULL, now);
+        evictions_note(&evictions, "db", EVICTION_REFUSED, NULL, now);
         now += pauses[i] * SECOND;
-        CU_ASSERT(evictions_turn(&evictions, "db", now - 1) == EVICTION_NOT_YET &&
-                  evictions_turn(&evictions, "db", now) == EVICTION_ASK_FIRST);
+        CU_ASSERT_EQUAL(evictions_find(&evictions, &db, NOW)->retry_at, now);
     }
-    evictions_note_success(&evictions, "db", true, now);
-    CU_ASSERT(evictions_turn(&evictions, "db", now) == EVICTION_DUE && evictions_pause(&evictions, now) == 20 * SECOND);
-    evictions_note_success(&evictions, "db", false, now);
-    CU_ASSERT(evictions_turn(&evictions, "db", now) == EVICTION_NOT_YET && evictions_pause(&evictions, now) == SECOND);
+    evictions_note(&evictions, "db", EVICTION_POSSIBLE, NULL, now);
+    CU_ASSERT(evictions_find(&evictions, &db, NOW)->retry_at == now && evictions_pause(&evictions, now) == 20 * SECOND);
+    evictions_note(&evictions, "db", EVICTION_ACCEPTED, NULL, now);
+    CU_ASSERT(evictions_find(&evictions, &db, NOW)->retry_at > now && evictions_pause(&evictions, now) == SECOND);
+    CU_ASSERT(!evictions_find(&evictions, &successor, NOW) && evictions_find(&evictions, &successor, now));
 }

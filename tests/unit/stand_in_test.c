@@ -26,7 +26,6 @@ static bool stand_in_holds(size_t *digits) {
     g_autofree char *version = g_strconcat(world_stand_in_name(), "/1", NULL);
     machine->class_name = pointing == NOT_REPOINTED ? "small" : world_stand_in_name();
     machine->stand_in_version = pointing == REPOINTED ? version : "earlier/1";
-    bool extended = machine->drain_timeout_extended = unit_digit(digits, 2);
 
     bool blocked = lent == LENT_UNLABELLED || lent == LENT_GIVEN_UP;
     bool needs_placeholder = lent == LENT_WITH_PLACEHOLDER || !world.has_user_data;
@@ -38,11 +37,11 @@ static bool stand_in_holds(size_t *digits) {
     return world.rests_at == REASON_STAND_IN_IN_USE && stand_in_is_named_by(machine) && world.has_stand_in &&
            world.stand_in.content == world_content(needs_placeholder) &&
            world.has_placeholder == (needs_placeholder || had_placeholder) && !!(world.did & DID_WAKE) == woken &&
-           world.extended_to == (woken && !extended ? DRAIN_TIMEOUT + NOW - DELETED_AT : 0) &&
+           world.extended_to == (woken ? DRAIN_TIMEOUT + NOW - DELETED_AT : 0) &&
            (pointing != NOT_REPOINTED || g_str_equal(machine->original_class, "small"));
 }
 
-TEST(every_state_leads_to_a_whole_stand_in_and_a_wake_or_to_a_hold) { unit_table(stand_in_holds, 240); }
+TEST(every_state_leads_to_a_whole_stand_in_and_a_wake_or_to_a_hold) { unit_table(stand_in_holds, 120); }
 
 static bool secrets_hold(size_t *digits) {
     static const struct {

@@ -97,14 +97,15 @@ static void tell_of_target(World *world, OrphanFacts *facts, GPtrArray *listed) 
 }
 
 /* Tells nothing that has not been asked for, so a decision that forgets to ask goes wrong. The facts are borrowed. */
-static void decide_knowing(World *world, FactSet known, const Evictions *evictions, Plan *plan) {
+static void decide_knowing(World *world, FactSet known, Evictions *evictions, Plan *plan) {
     g_autoptr(GPtrArray) listed = g_ptr_array_new();
     MachineClass *stand_in = world->has_stand_in ? &world->stand_in : NULL;
-    OrphanFacts facts = {.known = known,
-                         .now = world->now,
-                         .has_target = world->target != TARGET_NONE,
-                         .memory = {.paused_at = world->paused_at, .evictions = evictions},
-                         .machine = &world->machine};
+    OrphanFacts facts = {
+        .known = known,
+        .now = world->now,
+        .has_target = world->target != TARGET_NONE,
+        .memory = {.paused_at = world->paused_at, .blocked_at = world->blocked_at, .evictions = evictions},
+        .machine = &world->machine};
     facts.class = stand_in_is_named_by(&world->machine) ? stand_in : world->has_class ? &world->class : NULL;
     facts.edition.class = facts.class;
     facts.stand_in = known & FACT_STAND_IN ? stand_in : NULL;
@@ -120,10 +121,12 @@ static void decide_knowing(World *world, FactSet known, const Evictions *evictio
     facts.releases = known & FACT_RELEASES ? world->releases : (Releases){0};
     facts.mcm = known & FACT_MCM ? world->mcm : (McmReport){0};
     orphan_decide(&facts, &world->policy, plan);
+    if (facts.pods)
+        evictions_begin(evictions, facts.pods, world->machine.drain_since);
     class_secrets_clear(&facts.secrets);
 }
 
-static void decide(World *world, const Evictions *evictions, Plan *plan) {
+static void decide(World *world, Evictions *evictions, Plan *plan) {
     for (FactSet known = FACT_MACHINE | FACT_CLASS;; plan_clear(plan)) {
         decide_knowing(world, known, evictions, plan);
         if (!(plan->needs & ~known))
@@ -144,10 +147,11 @@ static bool set_text(const Write *write, const char *key, const char **field) {
     return cJSON_IsString(value);
 }
 
-static bool set_time(const World *world, const Write *write, const char *key, gint64 *field) {
+static bool set_time(const Write *write, const char *key, gint64 *field) {
     const cJSON *value = unit_writes(write, KEYS("metadata", "annotations", key));
+    g_autofree char *text = value ? cJSON_PrintUnformatted(value) : NULL;
     if (value)
-        *field = cJSON_IsString(value) ? world->now : 0;
+        *field = time_from_json(json_trusted(text));
     return cJSON_IsString(value);
 }
 
@@ -155,9 +159,9 @@ static bool set_time(const World *world, const Write *write, const char *key, gi
 static bool label_names_anothers_node(const World *world) {
     if (!*world->machine.node_name)
         return false;
-    bool anothers = (*world->node.vm && !g_str_equal(world->node.vm, "vm-1")) ||
-                    (*world->node.machine_name && !g_str_equal(world->node.machine_name, "m"));
-    return world->has_rival || (world->has_node && world->target != TARGET_NONE && anothers);
+    if (!world->has_node || world->target == TARGET_NONE || (!*world->node.vm && !*world->node.machine_name))
+        return world->has_rival && (world->machine.task != TASK_DRAIN || !world->machine.reconcile_requested);
+    return !is_this_machines(world);
 }
 
 static void release(World *world, const Plan *plan) {
@@ -183,10 +187,8 @@ static void patch_machine(World *world, const Plan *plan) {
     }
     const cJSON *timeout = unit_writes(write, KEYS("spec", "drainTimeout"));
     if (timeout) {
-        require(world,
-                !machine->drain_timeout_extended && duration_parse(timeout->valuestring, &world->extended_to, NULL));
-        machine->drain_timeout_extended =
-            unit_writes(write, KEYS("metadata", "annotations", ANNOTATION_ORIGINAL_DRAIN_TIMEOUT));
+        require(world, duration_parse(timeout->valuestring, &world->extended_to, NULL) &&
+                           unit_writes(write, KEYS("metadata", "annotations", ANNOTATION_ORIGINAL_DRAIN_TIMEOUT)));
         world->did |= DID_EXTEND;
     }
     if (set_text(write, ANNOTATION_DISOWNED_NODE, &machine->disowned_node)) {
@@ -204,10 +206,11 @@ static void patch_machine(World *world, const Plan *plan) {
     machine->reconcile_requested &= !unit_writes(write, KEYS("metadata", "annotations", ANNOTATION_OPERATION));
     set_text(write, ANNOTATION_STAND_IN, &machine->stand_in_version);
     set_text(write, ANNOTATION_ORIGINAL_CLASS, &machine->original_class);
-    set_time(world, write, ANNOTATION_DETACH_SINCE, &machine->detach_since);
+    set_time(write, ANNOTATION_DETACH_SINCE, &machine->detach_since);
+    set_time(write, ANNOTATION_DRAIN_CHECKED_AT, &machine->drain_checked_at);
     world->did |= set_text(write, ANNOTATION_MISSING_SECRET, &machine->missing_secret) ? DID_NOTE_SECRET : 0;
-    world->did |= set_time(world, write, ANNOTATION_ORPHAN_SINCE, &machine->orphan_since) ? DID_GRACE : 0;
-    world->did |= set_time(world, write, ANNOTATION_DRAIN_SINCE, &machine->drain_since) ? DID_CLOCK : 0;
+    world->did |= set_time(write, ANNOTATION_ORPHAN_SINCE, &machine->orphan_since) ? DID_GRACE : 0;
+    world->did |= set_time(write, ANNOTATION_DRAIN_SINCE, &machine->drain_since) ? DID_CLOCK : 0;
 }
 
 static void write_stand_in(World *world, const Write *write) {
@@ -224,14 +227,14 @@ static void write_stand_in(World *world, const Write *write) {
 
 static void write_to_target(World *world, const Plan *plan, Evictions *evictions) {
     const Write *write = plan->write;
-    require(world, world->recorded && is_this_machines(world) && !world->has_rival);
+    require(world, world->recorded && is_this_machines(world));
     require(world, world->machine.release_now || world->mcm.state == MCM_ALIVE);
     require(world, write->dry_run || rests_on(plan, FACT_MACHINE | FACT_CLASS | FACT_NODE));
     if (write->verb == WRITE_EVICT) {
         require(world, world->node.cordon != CORDON_NONE && world->pods != PODS_OF_DAEMON_SET);
         world->did |= DID_EVICT;
         if (world->pods == PODS_GUARDED)
-            evictions_note_refusal(evictions, write->uid, NULL, world->now);
+            evictions_note(evictions, write->uid, EVICTION_REFUSED, NULL, world->now);
         else
             world->pods = PODS_NONE;
     } else if (write->verb == WRITE_DELETE) {

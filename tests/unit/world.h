@@ -39,7 +39,7 @@ typedef struct {
     Pods pods;
     Releases releases;
     McmReport mcm;
-    gint64 paused_at;
+    gint64 paused_at, blocked_at;
 
     unsigned did; /* of Deed */
     gint64 node_deleted_at, extended_to;
