@@ -8,7 +8,7 @@ typedef struct {
     struct AnnotationChange {
         const char *key, *value; /* a NULL value removes the annotation */
         bool stays_as_sent;
-    } changes[24];
+    } changes[28];
     size_t count;
 } Bookkeeping;
 

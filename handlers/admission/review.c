@@ -97,9 +97,11 @@ bool review_user_matches(const Review *review, const char *const *globs) {
     return text_matches_any(user, globs);
 }
 
-bool review_restores_machine(const Review *review) {
-    if (review->kind != REVIEW_MACHINE || review->operation != OPERATION_CREATE)
-        return false;
-    Json provider_id = json_get(review->object.spec, "providerID");
+bool review_names_vm(const ReviewObject *machine) {
+    Json provider_id = json_get(machine->spec, "providerID");
     return json_type(provider_id) == JSON_STRING && !json_is(provider_id, "");
+}
+
+bool review_restores_machine(const Review *review) {
+    return review->kind == REVIEW_MACHINE && review->operation == OPERATION_CREATE && review_names_vm(&review->object);
 }

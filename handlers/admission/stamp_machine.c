@@ -58,6 +58,7 @@ static void set_class_stamps(Bookkeeping *bookkeeping, const MachineClass *class
     /* What was noted about the loss of the former class no longer applies. */
     bookkeeping_set(bookkeeping, ANNOTATION_ORIGINAL_CLASS, NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_STAND_IN, NULL);
+    bookkeeping_set(bookkeeping, ANNOTATION_EARLIER_SNAPSHOT_USED, NULL);
     bookkeeping_set(bookkeeping, ANNOTATION_ORPHAN_SINCE, NULL);
     stop_drain_clock(bookkeeping);
 }
@@ -100,9 +101,28 @@ static bool changes_class(const Review *review) {
     Json name = json_at(review->object.spec, "class", "name");
     if (json_same(name, json_at(review->old.spec, "class", "name")))
         return false;
-    g_autofree char *fingerprint = json_excerpt(review_annotation(&review->old, ANNOTATION_CLASS_FINGERPRINT));
+    g_autofree char *text = json_excerpt(name);
     return !json_same(name, review_annotation(&review->old, ANNOTATION_ORIGINAL_CLASS)) &&
-           !json_is(name, snapshot_stand_in_name(fingerprint).text);
+           !g_str_has_prefix(text, STAND_IN_PREFIX);
+}
+
+static bool gets_its_vm(const Review *review) {
+    return review_names_vm(&review->object) && !review_names_vm(&review->old);
+}
+
+/* A restored Machine knows better than today's class which content made its VM. `location` has to last. */
+static void note_creation_of_vm(const Review *review, const MachineClass *class, ShortText *location,
+                                Bookkeeping *bookkeeping) {
+    Json brought = review_annotation(&review->object, ANNOTATION_CREATED_FINGERPRINT);
+    if (review_restores_machine(review) && *hash_from_json(brought).hex) {
+        bookkeeping_accept(bookkeeping, ANNOTATION_CREATED_FINGERPRINT);
+        if (location_read(review_annotation(&review->object, ANNOTATION_CREATED_LOCATION)).provider)
+            bookkeeping_accept(bookkeeping, ANNOTATION_CREATED_LOCATION);
+    } else if (class && !class->stand_in) {
+        *location = location_spell(class->location);
+        bookkeeping_set(bookkeeping, ANNOTATION_CREATED_FINGERPRINT, class->fingerprint.hex);
+        bookkeeping_set(bookkeeping, ANNOTATION_CREATED_LOCATION, location->text);
+    }
 }
 
 /* Templates copy annotations. A mistyped value is left for /validate to refuse. */
@@ -137,7 +157,7 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
         changed = woken || !same_spec(review->object.spec, review->old.spec, kept) ||
                   changes_annotation(review, ANNOTATION_PRESERVE);
     }
-    ShortText stamp, class_stamp, class_digest;
+    ShortText stamp, class_stamp, class_digest, location;
     if (changed) {
         gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));
         stamp = integer_format(created ? 1 : stamp_next(old_stamp));
@@ -145,7 +165,10 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
     }
 
     bool new_class = created || (changed && changes_class(review));
-    g_autoptr(MachineClass) class = new_class ? admission_find_class(review, knowledge) : NULL;
+    bool new_vm = changed && gets_its_vm(review);
+    g_autoptr(MachineClass) class = new_class || new_vm ? admission_find_class(review, knowledge) : NULL;
+    if (new_vm)
+        note_creation_of_vm(review, class, &location, &bookkeeping);
     if (new_class && !(class && class->stand_in)) {
         class_stamp = integer_format(class ? class->stamp : 0);
         class_digest = class ? machine_class_held_digest(class) : (ShortText){""};

@@ -33,6 +33,10 @@ void warn_about_class(const Review *review, const Knowledge *knowledge, Verdict 
     if (json_contains(review->old.metadata.finalizers, FINALIZER_MCM) &&
         !json_contains(review->object.metadata.finalizers, FINALIZER_MCM))
         warn_if_in_use(review, knowledge, "without MCM's finalizer it can vanish before their VMs do", verdict);
+    if (review->operation == OPERATION_UPDATE && !machine_class_same_content(review->object.root, review->old.root) &&
+        location_differs(location_of(review->object.root), location_of(review->old.root)))
+        warn_if_in_use(review, knowledge, "with another region, zone or project, MCM may not find their VMs", verdict);
+
     Json node_template = json_get(review->object.root, "nodeTemplate");
     g_autofree char *lacking = machine_class_template_lacks(node_template);
     if (lacking && !json_same(node_template, json_get(review->old.root, "nodeTemplate")))

@@ -32,6 +32,11 @@ void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
     const Node *node = symptoms->node;
     gint64 preserved_at = node && node->preserved_at ? node->preserved_at : machine->preserve_set_at;
     finding->since = machine->meta.deleted_at;
+    if (symptoms->revision) {
+        g_autofree char *rest =
+            g_strdup_printf("--revision %s | kubectl apply -f -", integer_format(symptoms->revision).text);
+        finding_advise_on_class(finding, machine, KEEPER_NAME " history", rest);
+    }
     switch (finding->plan.reason) {
     case REASON_PAUSED:
         finding->since = machine->paused_at;

@@ -15,6 +15,7 @@ typedef struct {
     const Node *node;
     McmState mcm;
     const char *missing_secret;
+    gint64 revision;    /* the last in the history of a lost class, if nothing else knows its content */
     GPtrArray *pods;    /* of Pod: those on its Node */
     GPtrArray *budgets; /* of DisruptionBudget */
 } Symptoms;

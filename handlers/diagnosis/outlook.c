@@ -35,7 +35,7 @@ void outlook_allow_for_unseen_node(const Machine *machine, Plan *plan) {
 }
 
 void outlook_from_notes(const Machine *machine, bool is_orphan, const Policy *policy, Plan *plan) {
-    plan->is_orphan = is_orphan || machine->orphan_since || machine->drain_since || stand_in_is_named_by(machine);
+    plan->is_orphan = is_orphan || machine->orphan_since || machine->drain_since || machine_names_stand_in(machine);
     if (hold_if_paused(machine, plan) || hold_for_class_kind(machine, plan))
         return;
     if (machine->drain_since)
@@ -46,7 +46,7 @@ void outlook_from_notes(const Machine *machine, bool is_orphan, const Policy *po
     else if (machine->orphan_since)
         plan_because(plan, REASON_GRACE_PERIOD, "No stand-in can be made, and the grace period ends at %s",
                      time_format(machine->orphan_since + policy->orphan_grace).text);
-    else if (stand_in_is_named_by(machine))
+    else if (machine_names_stand_in(machine))
         plan_because(plan, REASON_STAND_IN_IN_USE, "MCM is deleting the Machine with the stand-in %s",
                      machine->class_name);
     else if (is_orphan)

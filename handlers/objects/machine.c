@@ -33,16 +33,19 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
     Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since, drain_checked_at;
     Json detach_since, original_timeout, disowned_node, missing_secret, earlier, content, class_digest;
     Json operation, paused, release, preserve, last_applied, creation_timeout;
+    Json created, created_location, earlier_used;
     json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
               {ANNOTATION_CLASS_FINGERPRINT, &fingerprint}, {ANNOTATION_CLASS_UID, &class_uid},
               {ANNOTATION_CLASS_DIGEST, &class_digest}, {ANNOTATION_EARLIER_FINGERPRINT, &earlier},
-              {ANNOTATION_CLASS_CONTENT, &content}, {ANNOTATION_ORIGINAL_CLASS, &original},
-              {ANNOTATION_STAND_IN, &stand_in}, {ANNOTATION_ORPHAN_SINCE, &orphan_since},
-              {ANNOTATION_DRAIN_SINCE, &drain_since}, {ANNOTATION_DRAIN_CHECKED_AT, &drain_checked_at},
-              {ANNOTATION_DETACH_SINCE, &detach_since}, {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout},
-              {ANNOTATION_DISOWNED_NODE, &disowned_node}, {ANNOTATION_MISSING_SECRET, &missing_secret},
-              {ANNOTATION_OPERATION, &operation}, {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release},
-              {ANNOTATION_PRESERVE, &preserve}, {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
+              {ANNOTATION_CLASS_CONTENT, &content}, {ANNOTATION_CREATED_FINGERPRINT, &created},
+              {ANNOTATION_CREATED_LOCATION, &created_location}, {ANNOTATION_EARLIER_SNAPSHOT_USED, &earlier_used},
+              {ANNOTATION_ORIGINAL_CLASS, &original}, {ANNOTATION_STAND_IN, &stand_in},
+              {ANNOTATION_ORPHAN_SINCE, &orphan_since}, {ANNOTATION_DRAIN_SINCE, &drain_since},
+              {ANNOTATION_DRAIN_CHECKED_AT, &drain_checked_at}, {ANNOTATION_DETACH_SINCE, &detach_since},
+              {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout}, {ANNOTATION_DISOWNED_NODE, &disowned_node},
+              {ANNOTATION_MISSING_SECRET, &missing_secret}, {ANNOTATION_OPERATION, &operation},
+              {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release}, {ANNOTATION_PRESERVE, &preserve},
+              {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
               {ANNOTATION_EFFECTIVE_CREATION_TIMEOUT, &creation_timeout});
     machine->mcm_timeouts.creation = read_timeout(creation_timeout, machine->mcm_timeouts.creation);
     machine->stamp = stamp_from_json(stamp);
@@ -55,11 +58,17 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
         machine->drain_timeout = MIN(machine->drain_timeout, read_timeout(original_timeout, DEFAULT_DRAIN_TIMEOUT));
     machine->reconcile_requested = json_is(operation, OPERATION_RECONCILE);
     machine->has_content = content.start != NULL;
+    machine->earlier_snapshot_used = earlier_used.start != NULL;
+    machine->created_location = location_read(created_location);
     machine->carries_content = snapshot_is_carried_in(content, fingerprint);
     machine->has_preserve = preserve.start != NULL;
     machine->paused = paused.start && !annotation_spells_false(paused); /* a slip that missed the webhook pauses */
     machine->release_now = json_is(release, RELEASE_NOW);
     view_text(builder, &machine->class_fingerprint, fingerprint);
+    if (json_same(created, fingerprint))
+        view_alias(builder, &machine->created_fingerprint);
+    else
+        view_text(builder, &machine->created_fingerprint, created);
     view_text(builder, &machine->earlier_fingerprint, earlier);
     view_text(builder, &machine->class_digest, class_digest);
     view_text(builder, &machine->class_uid, class_uid);
@@ -104,6 +113,9 @@ static void read_status(ViewBuilder *builder, Machine *machine, Json current, Js
     machine->preserve_expiry = time_from_json(json_get(current, "preserveExpiryTime"));
     machine->phase_at = time_from_json(json_get(current, "lastUpdateTime"));
     machine->task = read_task(type, description);
+    machine->vm_is_deleted =
+        machine->task == TASK_DELETE && (json_mentions(description, "Initiate node object deletion") ||
+                                         json_mentions(description, "Initiate machine object finalizer removal"));
     machine->task_at = time_from_json(time);
 }
 
@@ -138,6 +150,8 @@ void *machine_parse_fully(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
 const char *machine_own_class(const Machine *machine) {
     return *machine->original_class ? machine->original_class : machine->class_name;
 }
+
+bool machine_names_stand_in(const Machine *machine) { return g_str_has_prefix(machine->class_name, STAND_IN_PREFIX); }
 
 bool machine_awaits_mcm(const Machine *machine) {
     return machine->meta.deleted_at && object_has_finalizer(&machine->meta, FINALIZER_MCM);

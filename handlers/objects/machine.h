@@ -1,5 +1,6 @@
 #pragma once
 
+#include "handlers/objects/location.h"
 #include "handlers/objects/object.h"
 
 /* What MCM last worked on. In a deletion it keeps its place in the operation's description. */
@@ -16,6 +17,7 @@ typedef struct {
 
     /* What MCM is doing, and how long it allows itself. */
     McmTask task;
+    bool vm_is_deleted;     /* as far as the provider has told MCM */
     bool is_never_replaced; /* for ill health; so it is in a pool that is updated in place */
     gint64 task_at, phase_at;
     struct {
@@ -29,9 +31,12 @@ typedef struct {
     /* Our bookkeeping. */
     const char *wake, *class_fingerprint, *class_uid, *original_class, *stand_in_version;
     const char *class_digest, *earlier_fingerprint, *disowned_node, *missing_secret;
+    const char *created_fingerprint; /* of the content that made its VM; see created_fingerprint() */
+    Location created_location;
     gint64 stamp, class_stamp, orphan_since, drain_since, drain_checked_at, detach_since;
     int our_entry;                     /* see metadata_our_entry() */
     bool has_content, carries_content; /* it has the annotation; and that is what its fingerprint names */
+    bool earlier_snapshot_used;
 
     /* What users ask for. */
     bool has_preserve; /* even an empty one */
@@ -44,6 +49,8 @@ ObjectParser machine_parse, machine_parse_fully;
 
 /* The name of its class, also while it has a stand-in. */
 const char *machine_own_class(const Machine *machine);
+
+bool machine_names_stand_in(const Machine *machine);
 
 /* Deleting, and held by MCM's finalizer. */
 bool machine_awaits_mcm(const Machine *machine);

@@ -133,6 +133,7 @@ void *machine_class_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
     g_autofree char *lacking = machine_class_template_lacks(json_get(object, "nodeTemplate"));
     MachineClass class = {
         .is_invalid = lacking != NULL,
+        .location = location_of(object),
         .fingerprint = hash_of(content->str, content->len),
         .stamp = stamp_from_json(json_get(metadata.annotations, ANNOTATION_GENERATION)),
         .digest = machine_class_digest(object, &metadata),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "handlers/objects/class_notes.h"
+#include "handlers/objects/location.h"
 #include "handlers/objects/stamp.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
     const char *content;          /* a JSON object: all outside metadata, byte for byte */
     Hash fingerprint;             /* of the content */
     const char *fingerprint_text; /* the same, for an index */
+    Location location;
     gint64 stamp;
     Hash digest;       /* of all that moves the stamp: content, labels and other people's annotations */
     bool stamp_is_due; /* there is no stamp, or the class was edited or annotated without the webhook */

@@ -42,15 +42,20 @@ static void add_string(ViewBuilder *builder, struct ViewString string) {
 }
 
 void view_text(ViewBuilder *builder, const char **field, Json string) {
-    add_string(builder, (struct ViewString){field, json_type(string) == JSON_STRING ? string : JSON_NONE, false});
+    add_string(builder,
+               (struct ViewString){.field = field, .source = json_type(string) == JSON_STRING ? string : JSON_NONE});
 }
 
 void view_raw(ViewBuilder *builder, const char **field, Json value) {
-    add_string(builder, (struct ViewString){field, value, true});
+    add_string(builder, (struct ViewString){.field = field, .source = value, .raw = true});
 }
 
 void view_copy(ViewBuilder *builder, const char **field, const char *text) {
     view_raw(builder, field, json_trusted(text));
+}
+
+void view_alias(ViewBuilder *builder, const char **field) {
+    add_string(builder, (struct ViewString){.field = field, .is_alias = true});
 }
 
 void view_begin(ViewBuilder *builder, Object *draft, size_t size, Kind kind, const Metadata *metadata) {
@@ -77,7 +82,7 @@ void *view_finish(ViewBuilder *builder) {
     char *block = g_malloc0(total), *next = block + builder->size;
     for (size_t i = 0; i < builder->count; i++) {
         const struct ViewString *string = &builder->strings[i];
-        *string->field = string->source.start ? next : "";
+        *string->field = string->is_alias ? *string[-1].field : string->source.start ? next : "";
         if (!string->source.start)
             continue;
         if (string->raw)

@@ -78,14 +78,15 @@ typedef struct {
     struct ViewString {
         const char **field;
         Json source;
-        bool raw;
-    } strings[26];
+        bool raw, is_alias;
+    } strings[28];
 } ViewBuilder;
 
 void view_begin(ViewBuilder *builder, Object *draft, size_t size, Kind kind, const Metadata *metadata);
 void view_text(ViewBuilder *builder, const char **field, Json string);
 void view_raw(ViewBuilder *builder, const char **field, Json value);        /* keeps the JSON text */
 void view_copy(ViewBuilder *builder, const char **field, const char *text); /* which must last until the finish */
+void view_alias(ViewBuilder *builder, const char **field);                  /* shares the text of the field before */
 void *view_finish(ViewBuilder *builder);
 
 /* A view that keeps the whole text, for the few objects that are rare and read in many places. */

@@ -12,7 +12,7 @@ char *snapshot_name(const char *class_namespace, const char *fingerprint) {
 
 ShortText snapshot_stand_in_name(const char *fingerprint) {
     ShortText name;
-    g_snprintf(name.text, sizeof name.text, "mcm-keeper-stand-in-%.16s", fingerprint);
+    g_snprintf(name.text, sizeof name.text, STAND_IN_PREFIX "%.16s", fingerprint);
     return name;
 }
 

@@ -45,6 +45,7 @@ cJSON *snapshot_build(const char *class_namespace, const char *class_name, const
 bool snapshot_content_is_sound(const char *content, const char *fingerprint);
 
 /* The name of the stand-in, and of its placeholder Secret, for a class with this fingerprint. */
+#define STAND_IN_PREFIX "mcm-keeper-stand-in-"
 ShortText snapshot_stand_in_name(const char *fingerprint);
 
 /* Completes "snapshot NAME ...". */

@@ -7,10 +7,12 @@
 typedef struct {
     MachineClass *class; /* NULL until there is one; a reference */
     bool is_unsaved;     /* its snapshot could not be written */
+    MachineClass *lost;  /* while the class is missing: its last state that this process saw, or NULL; a reference */
 } Edition;
 
 static inline void edition_clear(Edition *edition) {
     object_unref(edition->class);
+    object_unref(edition->lost);
     *edition = (Edition){0};
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Edition, edition_clear)

@@ -15,7 +15,7 @@
 bool orphan_is_evident(const Machine *machine, const MachineClass *class) {
     if (!machine_awaits_mcm(machine) || *machine->unknown_class_kind)
         return false;
-    return !class || machine_class_is_given_up(class) || stand_in_is_named_by(machine);
+    return !class || machine_class_is_given_up(class) || machine_names_stand_in(machine);
 }
 
 static void delete_record(const OrphanFacts *facts, const char *cause, Plan *plan) {
@@ -107,22 +107,6 @@ static void leave_to_mcm(const OrphanFacts *facts, const Policy *policy, Plan *p
         machine_decide(facts->machine, facts->class != NULL, NULL, policy, facts->now, plan);
 }
 
-/* The Machine vouches for that fingerprint. The history does not, since anybody with ConfigMaps can write it. */
-static void use_earlier_snapshot(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
-    const Machine *machine = facts->machine;
-    if (hold_for_mcm(facts, policy, plan))
-        return;
-    cJSON *patch = plan_patch(plan, &machine->meta);
-    patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, machine->earlier_fingerprint);
-    patch_annotation(patch, ANNOTATION_EARLIER_FINGERPRINT, NULL);
-    plan->rests_on = FACT_CLASS | FACT_SNAPSHOT;
-    plan_because(
-        plan, REASON_EARLIER_SNAPSHOT_USED,
-        "The class's last content (%.64s) is lost, so the one before serves. If that is for another zone or account, "
-        "the VM \"%s\" stays: look for it afterwards",
-        machine->class_fingerprint, machine->provider_id);
-}
-
 static void await_release(const OrphanFacts *facts, const Policy *policy, gint64 end, Plan *plan) {
     const Machine *machine = facts->machine;
     g_autofree char *cause = release_cause(facts);
@@ -204,8 +188,7 @@ void orphan_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
         leave_to_mcm(facts, policy, plan);
     else if (facts->snapshot && facts->snapshot->state != SNAPSHOT_SOUND)
         hold_for_snapshot(facts->snapshot, plan);
-    else if (!orphan_facts_content(facts) && facts->has_earlier_snapshot)
-        use_earlier_snapshot(facts, policy, plan);
+
     else
         decide_last_resort(facts, policy, plan);
     recheck_secrets(facts, plan);

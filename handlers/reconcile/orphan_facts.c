@@ -6,6 +6,10 @@ void orphan_facts_clear(OrphanFacts *facts) {
     edition_clear(&facts->edition);
     object_unref(facts->stand_in);
     object_unref(facts->snapshot);
+    object_unref(facts->earlier);
+    object_unref(facts->created);
+    g_free(facts->substitute);
+    object_unref(facts->history);
     object_unref(facts->record);
     object_unref(facts->node);
     class_secrets_clear(&facts->secrets);
@@ -21,9 +25,11 @@ bool orphan_facts_lack(const OrphanFacts *facts, FactSet wanted, Plan *plan) {
 }
 
 const char *orphan_facts_content(const OrphanFacts *facts) {
-    if (facts->class)
+    if (facts->class && !machine_names_stand_in(facts->machine))
         return facts->class->content;
-    if (facts->stand_in && facts->stand_in->stand_in)
+    if (facts->stand_in && (facts->stand_in->stand_in || facts->stand_in == facts->class))
         return facts->stand_in->content;
+    if (facts->substitute)
+        return facts->substitute;
     return facts->snapshot && facts->snapshot->state == SNAPSHOT_SOUND ? facts->snapshot->content : NULL;
 }

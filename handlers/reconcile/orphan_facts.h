@@ -2,6 +2,7 @@
 #pragma once
 
 #include "handlers/objects/class_secrets.h"
+#include "handlers/objects/history.h"
 #include "handlers/objects/node.h"
 #include "handlers/objects/record.h"
 #include "handlers/objects/snapshot.h"
@@ -56,10 +57,16 @@ typedef struct {
     Machine *machine;
     MachineClass *class; /* the one that the Machine names now */
     Edition edition;
-    MachineClass *stand_in;
-    Snapshot *snapshot;        /* with its content, from wherever that was found */
-    bool has_earlier_snapshot; /* a sound one, under the Machine's earlier fingerprint; asked for if it has no other */
-    ClassSecrets secrets;      /* of orphan_facts_content() */
+    MachineClass *stand_in;  /* the one that the Machine has or would get */
+    ShortText stand_in_name; /* "" when there can be none */
+
+    /* Each with its content, from wherever that was found. The last two are sound, and are read only if needed. */
+    Snapshot *snapshot, *earlier, *created;
+    char *substitute;  /* what the stand-in gets in place of the latest content */
+    bool uses_earlier; /* the latest content is lost */
+    History *history;  /* of a class whose content the Machine does not name */
+
+    ClassSecrets secrets; /* of orphan_facts_content() */
     bool credentials_gone, user_data_gone, placeholder_exists;
     Record *record;
     bool namespace_terminating, record_namespace_terminating;

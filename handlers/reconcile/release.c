@@ -9,6 +9,8 @@ char *release_cause(const OrphanFacts *facts) {
         return g_strdup("an operator set " ANNOTATION_RELEASE "=now");
     if (facts->credentials_gone)
         return g_strdup_printf("the class and its credentials are gone (Secret %.253s)", facts->secrets.credentials);
+    if (facts->history)
+        return g_strdup("the class is gone, and only its history, which nothing vouches for, knows its content");
     return g_strdup("the class is gone and has no snapshot");
 }
 

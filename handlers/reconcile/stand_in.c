@@ -1,28 +1,17 @@
 #include "handlers/reconcile/stand_in.h"
 
+#include "handlers/reconcile/created.h"
 #include "handlers/reconcile/drain.h"
 #include "handlers/reconcile/holds.h"
 #include "handlers/reconcile/ownership.h"
+#include "handlers/reconcile/stand_in_content.h"
 
 #define PLACEHOLDER_USER_DATA "# Placeholder from mcm-keeper. It only lets MCM delete VMs whose class is gone.\n"
 
 /* If MCM is woken before its own cache has the stand-in, it does not look again for 10 minutes. */
 #define HEAD_START (500 * MILLISECOND)
 
-typedef enum { STEP_NONE, STEP_CREATE_PLACEHOLDER, STEP_CREATE, STEP_REPAIR, STEP_REPOINT } Step;
-
-bool stand_in_is_named_by(const Machine *machine) {
-    return *machine->class_fingerprint &&
-           g_str_equal(machine->class_name, snapshot_stand_in_name(machine->class_fingerprint).text);
-}
-
-const char *stand_in_fingerprint(const Machine *machine, const MachineClass *class) {
-    return class && !stand_in_is_named_by(machine) ? class->fingerprint.hex : machine->class_fingerprint;
-}
-
-ShortText stand_in_name(const Machine *machine, const MachineClass *class) {
-    return snapshot_stand_in_name(stand_in_fingerprint(machine, class));
-}
+typedef enum { STEP_NONE, STEP_NOTE_EARLIER, STEP_CREATE_PLACEHOLDER, STEP_CREATE, STEP_REPAIR, STEP_REPOINT } Step;
 
 static void label(cJSON *object, const char *name) {
     json_set_text(object, name, "metadata", "name");
@@ -36,6 +25,15 @@ static void point_at_placeholder(cJSON *class, const char *namespace, const char
     json_set(class, reference, "secretRef");
 }
 
+static void note_earlier_snapshot(const Machine *machine, Plan *plan) {
+    patch_annotation(plan_patch(plan, &machine->meta), ANNOTATION_EARLIER_SNAPSHOT_USED, "true");
+    plan->rests_on |= FACT_SNAPSHOT;
+    plan_because(plan, REASON_EARLIER_SNAPSHOT_USED,
+                 "The class's last content (%.64s) is lost, so an earlier one serves. It may be for another zone or "
+                 "account, so the VM \"%s\" will get a record",
+                 machine->class_fingerprint, machine->provider_id);
+}
+
 static void create_placeholder(const char *namespace, const char *name, Plan *plan) {
     cJSON *secret = cJSON_CreateObject();
     label(secret, name);
@@ -47,7 +45,7 @@ static void create_placeholder(const char *namespace, const char *name, Plan *pl
 static void create_stand_in(const OrphanFacts *facts, const char *name, Plan *plan) {
     const char *namespace = facts->machine->meta.namespace;
     cJSON *class = cJSON_CreateObject();
-    JSON_EACH (member, json_trusted(orphan_facts_content(facts))) {
+    JSON_EACH (member, json_trusted(facts->substitute ? facts->substitute : orphan_facts_content(facts))) {
         g_autofree char *key = json_string(member.key);
         cJSON_AddItemToObject(class, key, json_new_raw(member.value));
     }
@@ -57,7 +55,9 @@ static void create_stand_in(const OrphanFacts *facts, const char *name, Plan *pl
         point_at_placeholder(class, namespace, name);
     plan_step(plan, write_create(KIND_MACHINE_CLASS, namespace, class));
     plan_because(plan, REASON_STAND_IN_CREATED, "Creating the stand-in %s from %s", name,
-                 facts->class ? "the class that MCM cannot use" : "the snapshot of the lost class");
+                 facts->substitute ? "an older content of the class"
+                 : facts->class    ? "the class that MCM cannot use"
+                                   : "the snapshot of the lost class");
 }
 
 static void repair(const MachineClass *stand_in, Plan *plan) {
@@ -76,14 +76,16 @@ static void repoint(const OrphanFacts *facts, Plan *plan) {
     const char *name = facts->stand_in->meta.name;
     g_autofree char *version = version_of(facts->stand_in);
     cJSON *patch = plan_patch(plan, &machine->meta);
-    bool has_stand_in =
-        stand_in_is_named_by(machine) ||
-        (*machine->original_class && g_str_has_prefix(machine->class_name, snapshot_stand_in_name("").text));
-    if (!has_stand_in)
+    if (!machine_names_stand_in(machine)) {
         patch_annotation(patch, ANNOTATION_ORIGINAL_CLASS, machine->class_name);
+        patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, stand_in_latest_fingerprint(facts));
+        created_patch(patch, machine, facts->class);
+    }
+    if (machine->earlier_snapshot_used && !facts->uses_earlier)
+        patch_annotation(patch, ANNOTATION_EARLIER_SNAPSHOT_USED, NULL);
     json_set_text(patch, name, "spec", "class", "name");
     json_set_text(patch, MCM_CLASS_KIND, "spec", "class", "kind"); /* without it, MCM takes the class for unused */
-    patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, stand_in_fingerprint(machine, facts->class));
+
     patch_annotation(patch, ANNOTATION_STAND_IN, version);
     patch_annotation(patch, ANNOTATION_MISSING_SECRET, NULL);
     drain_patch_full_timeout(patch, machine, facts->now);
@@ -105,6 +107,8 @@ static void decide_repoint(const OrphanFacts *facts, Plan *plan) {
 
 static Step next_step(const OrphanFacts *facts) {
     const MachineClass *stand_in = facts->stand_in;
+    if (facts->uses_earlier && !facts->machine->earlier_snapshot_used)
+        return STEP_NOTE_EARLIER;
     if (facts->user_data_gone && !facts->placeholder_exists)
         return STEP_CREATE_PLACEHOLDER;
     if (!stand_in)
@@ -113,7 +117,8 @@ static Step next_step(const OrphanFacts *facts) {
         !json_is(json_at(json_trusted(stand_in->content), "secretRef", "name"), stand_in->meta.name))
         return STEP_REPAIR;
     g_autofree char *version = version_of(stand_in);
-    if (!stand_in_is_named_by(facts->machine) || !g_str_equal(version, facts->machine->stand_in_version))
+    if (!g_str_equal(facts->machine->class_name, stand_in->meta.name) ||
+        !g_str_equal(version, facts->machine->stand_in_version))
         return STEP_REPOINT;
     bool secret_is_back = *facts->machine->missing_secret && !facts->user_data_gone;
     return secret_is_back ? STEP_REPOINT : STEP_NONE;
@@ -136,7 +141,7 @@ static bool hold_for_name(const MachineClass *stand_in, Plan *plan) {
 }
 
 void stand_in_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
-    ShortText name = stand_in_name(facts->machine, facts->class);
+    ShortText name = facts->stand_in_name;
     if (hold_for_name(facts->stand_in, plan))
         return;
     Step step = next_step(facts);
@@ -154,6 +159,7 @@ void stand_in_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan)
     plan->rests_on |= FACT_CLASS;
     plan_next(plan, "With the stand-in, MCM drains the Node and deletes VM, Node and Machine.");
     switch (step) {
+    case STEP_NOTE_EARLIER: note_earlier_snapshot(facts->machine, plan); break;
     case STEP_CREATE_PLACEHOLDER: create_placeholder(facts->machine->meta.namespace, name.text, plan); break;
     case STEP_CREATE: create_stand_in(facts, name.text, plan); break;
     case STEP_REPAIR: repair(facts->stand_in, plan); break;

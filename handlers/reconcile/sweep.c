@@ -1,5 +1,6 @@
 #include "handlers/reconcile/sweep.h"
 
+#include "handlers/reconcile/created.h"
 #include "handlers/reconcile/stand_in.h"
 
 References *sweep_references_new(void) { return g_hash_table_new(NULL, NULL); }
@@ -29,6 +30,7 @@ void sweep_note_user(References *references, const Object *user, const Policy *p
     } else if (user->kind == KIND_MACHINE) {
         note_hash(references, ((const Machine *)user)->class_fingerprint);
         note_hash(references, ((const Machine *)user)->earlier_fingerprint);
+        note_hash(references, ((const Machine *)user)->created_fingerprint);
     } else if (!((const MachineClass *)user)->stand_in) {
         note_hash(references, ((const MachineClass *)user)->fingerprint.hex);
     }
@@ -79,8 +81,15 @@ bool sweep_stand_in_is_wanted_by(const Machine *machine, const MachineClass *cla
         return false;
     if (g_str_equal(machine->class_name, lent->name))
         return true;
-    return machine_awaits_mcm(machine) && !machine->paused &&
-           g_str_equal(stand_in_name(machine, class).text, lent->name);
+    if (!machine_awaits_mcm(machine) || machine->paused)
+        return false;
+    const char *latest =
+        class && !machine_names_stand_in(machine) ? class->fingerprint.hex : machine->class_fingerprint;
+    const char *earlier = machine->earlier_snapshot_used ? machine->earlier_fingerprint : "";
+    for (const char *const *each = KEYS(latest, earlier, created_fingerprint(machine, class)); *each; each++)
+        if (g_str_equal(snapshot_stand_in_name(*each).text, lent->name))
+            return true;
+    return false;
 }
 
 bool sweep_placeholder_is_used_by(const MachineClass *class, const Object *placeholder) {

@@ -1,6 +1,7 @@
 #include "handlers/reconcile/wake.h"
 
 #include "handlers/reconcile/carry.h"
+#include "handlers/reconcile/created.h"
 
 gint64 wake_last_seen(const Machine *machine, const MachineClass *class) {
     return g_str_equal(machine->class_uid, class->meta.uid) ? machine->class_stamp : 0;
@@ -49,6 +50,7 @@ static void patch_class_stamps(cJSON *patch, const Machine *machine, const Editi
     if (*machine->original_class) { /* it has a real class again */
         patch_annotation(patch, ANNOTATION_ORIGINAL_CLASS, NULL);
         patch_annotation(patch, ANNOTATION_STAND_IN, NULL);
+        patch_annotation(patch, ANNOTATION_EARLIER_SNAPSHOT_USED, NULL);
     }
 }
 
@@ -61,7 +63,10 @@ void wake_decide(const Machine *machine, bool has_class, const Edition *edition,
     bool behind = class_ready && is_behind(machine, class);
     bool unstamped = has_class ? class_ready && !machine->stamp : wants_stamp_without_class(machine);
     bool early_release = machine->release_now && !machine->meta.deleted_at;
-    if (!behind && !unstamped && !machine->reconcile_requested && !early_release) {
+    bool lacks_created =
+        class_ready && *machine->provider_id && !*machine->created_fingerprint && !machine->meta.deleted_at;
+    bool adopts = edition->lost && !*machine->class_fingerprint;
+    if (!behind && !unstamped && !lacks_created && !adopts && !machine->reconcile_requested && !early_release) {
         if (machine->our_entry && *machine->wake && !machine->meta.deleted_at)
             plan_disown_fields(plan, &machine->meta, machine->our_entry);
         return;
@@ -71,6 +76,10 @@ void wake_decide(const Machine *machine, bool has_class, const Edition *edition,
     plan_because(plan, REASON_STAMPED, "Giving the Machine its first stamps");
     if (unstamped)
         patch_annotation(patch, ANNOTATION_GENERATION, "1");
+    if (adopts)
+        patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, edition->lost->fingerprint.hex);
+    if (class_ready || adopts)
+        created_patch(patch, machine, adopts ? edition->lost : class);
     if (early_release) {
         patch_annotation(patch, ANNOTATION_RELEASE, NULL);
         plan_because(plan, REASON_RELEASE_REQUEST_DROPPED,

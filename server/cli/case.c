@@ -50,7 +50,8 @@ static bool examine(const Surroundings *around, Shoot *shoot, const Machine *mac
 }
 
 /* Returns a Secret that the deletion lacks, or NULL. The caller frees it. */
-static char *decide_deletion(const Surroundings *around, Case *one, const MachineClass *class) {
+static char *decide_deletion(const Surroundings *around, Case *one, Symptoms *symptoms) {
+    const MachineClass *class = symptoms->class;
     const Machine *machine = one->machine;
     Shoot *shoot = around->shoot;
     Plan *plan = &one->finding.plan;
@@ -60,6 +61,9 @@ static char *decide_deletion(const Surroundings *around, Case *one, const Machin
         shoot->policy.record_namespace = one->record->meta.namespace;
     bool decided = examine(around, shoot, machine, &facts, plan);
     shoot->policy.record_namespace = usual;
+    g_autoptr(GArray) revisions = decided && facts.history ? history_revisions(facts.history) : NULL;
+    if (revisions && revisions->len)
+        symptoms->revision = revisions_last(revisions)->number;
     if (decided)
         return facts.credentials_gone ? g_strdup(facts.secrets.credentials) : NULL;
     plan_clear(plan);
@@ -141,7 +145,7 @@ Case *case_make(const Surroundings *around, const Machine *machine, const Record
         wake_decide(machine, class != NULL, &(Edition){.class = class}, &one->stamps);
     Plan *plan = &one->finding.plan;
     if (machine_awaits_mcm(machine)) {
-        missing_secret = decide_deletion(around, one, class);
+        missing_secret = decide_deletion(around, one, &symptoms);
         allow_for_failure(around, machine, plan);
     } else {
         machine_decide(machine, !one->lacks_class, shoot->target ? symptoms.node : NULL, &shoot->policy, symptoms.now,

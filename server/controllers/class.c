@@ -84,6 +84,13 @@ static void save_for_machines(Round *round) {
             ledger_settle(&round->shoot->ledger, sightings->pdata[i]);
 }
 
+/* The class may have gone while this replica did not lead, or while the shoot only observed. */
+static void save_lost(Round *round) {
+    g_autoptr(MachineClass) lost = ledger_lost(&round->shoot->ledger, round->work->name);
+    if (lost && !round->error && caches_have_machine_with(round->keeper->caches, lost))
+        save(round, lost);
+}
+
 static bool has_work(Shoot *shoot, const Machine *machine, const Edition *edition) {
     g_auto(Plan) plan = {0};
     wake_decide(machine, true, edition, &plan);
@@ -163,7 +170,7 @@ static void follow(Round *round, MachineClass *class) {
         return;
     }
     Save outcome = save(round, class);
-    publish(round, (Edition){class, outcome != SAVE_DONE});
+    publish(round, (Edition){.class = class, .is_unsaved = outcome != SAVE_DONE});
     GError *failure = NULL;
     if (repair.write && !actor_apply(round->keeper->actor, round->shoot, &class->meta, &repair, round->work, &failure))
         note_failure(round, failure);
@@ -182,6 +189,7 @@ bool class_reconcile(void *data, Work *work, GError **error) {
     } else {
         ledger_publish(&shoot->ledger, work->name, (Edition){0});
         save_sightings(&round, NULL, SAVE_FAILED);
+        save_lost(&round);
     }
     if (!class && !round.error)
         reporter_forget(&keeper->actor->reporter, KIND_MACHINE_CLASS, work->namespace, work->name);

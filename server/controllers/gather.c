@@ -1,7 +1,6 @@
 #include "server/controllers/gather.h"
 
-#include "handlers/reconcile/stand_in.h"
-#include "server/shoots/content.h"
+#include "server/controllers/gather_class.h"
 
 #include <string.h>
 
@@ -10,7 +9,7 @@
 /* For so long a live read confirms steps, those of other Machines too. The caches are consulted before each. */
 #define CONFIRMS_FOR SECOND
 
-static Look look_for(const Gathering *gathering, Fact fact) {
+Look gathering_look(const Gathering *gathering, Fact fact) {
     bool live = (gathering->live & fact) || fact == FACT_PODS;
     gint64 not_before = gathering->began_at - (live ? CONFIRMS_FOR : READINGS_KEPT);
     if ((gathering->live & FACT_MACHINE) && (fact == FACT_MACHINE || fact == FACT_CLASS))
@@ -28,26 +27,26 @@ static void note_look(Gathering *gathering, const Query *query, const Look *look
         examination->secrets_asked_at = look->asked_at;
 }
 
-static bool get(Gathering *gathering, Fact fact, const Query *query, void *view, GError **error) {
-    Look look = look_for(gathering, fact);
+bool gathering_get(Gathering *gathering, Fact fact, const Query *query, void *view, GError **error) {
+    Look look = gathering_look(gathering, fact);
     bool got = shoot_get(gathering->examination->shoot, query, &look, view, error);
     note_look(gathering, query, &look);
     return got;
 }
 
-static GPtrArray *list(Gathering *gathering, Fact fact, const Query *query, GError **error) {
-    Look look = look_for(gathering, fact);
+GPtrArray *gathering_list(Gathering *gathering, Fact fact, const Query *query, GError **error) {
+    Look look = gathering_look(gathering, fact);
     GPtrArray *views = shoot_list(gathering->examination->shoot, query, &look, error);
     note_look(gathering, query, &look);
     return views;
 }
 
 /* The parts below come in the order of the Fact bits. */
-typedef bool Part(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error);
 
 static bool gather_machine(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
     const Object *wanted = gathering->examination->machine;
-    if (!get(gathering, FACT_MACHINE, QUERY(KIND_MACHINE, shoot->namespace, wanted->name), &facts->machine, error))
+    if (!gathering_get(gathering, FACT_MACHINE, QUERY(KIND_MACHINE, shoot->namespace, wanted->name), &facts->machine,
+                       error))
         return false;
     if (facts->machine && (!g_str_equal(facts->machine->meta.uid, wanted->uid) || !machine_awaits_mcm(facts->machine)))
         g_clear_pointer(&facts->machine, object_unref);
@@ -55,65 +54,10 @@ static bool gather_machine(Gathering *gathering, Shoot *shoot, OrphanFacts *fact
 }
 
 static bool gather_class(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
-    if (!get(gathering, FACT_CLASS, QUERY(KIND_MACHINE_CLASS, shoot->namespace, facts->machine->class_name),
-             &facts->class, error))
+    if (!gathering_get(gathering, FACT_CLASS, QUERY(KIND_MACHINE_CLASS, shoot->namespace, facts->machine->class_name),
+                       &facts->class, error))
         return false;
-    facts->edition = ledger_edition(&shoot->ledger, facts->class);
-    return true;
-}
-
-static bool gather_stand_in(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
-    if (stand_in_is_named_by(facts->machine))
-        facts->stand_in = object_ref(facts->class);
-    if (stand_in_is_named_by(facts->machine) || !*stand_in_fingerprint(facts->machine, facts->class))
-        return true;
-    ShortText name = stand_in_name(facts->machine, facts->class);
-    return get(gathering, FACT_STAND_IN, QUERY(KIND_MACHINE_CLASS, shoot->namespace, name.text), &facts->stand_in,
-               error);
-}
-
-static bool gather_snapshot(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
-    if (orphan_facts_content(facts))
-        return true;
-    Look look = look_for(gathering, FACT_SNAPSHOT);
-    const Machine *machine = facts->machine;
-    g_autoptr(Snapshot) earlier = NULL;
-    if (!content_find(shoot, machine, &look, &facts->snapshot, error))
-        return false;
-    if (!facts->snapshot && *machine->earlier_fingerprint &&
-        !content_read_snapshot(shoot, machine->earlier_fingerprint, &look, &earlier, error))
-        return false;
-    facts->has_earlier_snapshot = earlier && earlier->state == SNAPSHOT_SOUND;
-    gathering->requested |= look.requested;
-    return true;
-}
-
-static bool check_gone(Gathering *gathering, const char *secret_name, bool *gone, GError **error) {
-    g_autoptr(Object) secret = NULL;
-    if (!get(gathering, FACT_SECRETS, QUERY(KIND_SECRET, gathering->examination->shoot->namespace, secret_name),
-             &secret, error))
-        return false;
-    *gone = !secret;
-    return true;
-}
-
-static bool gather_secrets(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
-    const char *content = orphan_facts_content(facts);
-    facts->secrets = class_secrets_of(content ? content : "", shoot->namespace);
-    const ClassSecrets *secrets = &facts->secrets;
-    if (secrets->credentials && !check_gone(gathering, secrets->credentials, &facts->credentials_gone, error))
-        return false;
-    if (!secrets->user_data || (facts->credentials_gone && !facts->class))
-        return true;
-    facts->user_data_gone = secrets->user_data_is_out_of_sight;
-    if (!facts->user_data_gone && !check_gone(gathering, secrets->user_data, &facts->user_data_gone, error))
-        return false;
-    bool placeholder_gone = true;
-    ShortText placeholder = stand_in_name(facts->machine, facts->class);
-    if (facts->user_data_gone && !facts->credentials_gone &&
-        !check_gone(gathering, placeholder.text, &placeholder_gone, error))
-        return false;
-    facts->placeholder_exists = !placeholder_gone;
+    facts->edition = ledger_edition_for(&shoot->ledger, facts->machine, facts->class);
     return true;
 }
 
@@ -123,9 +67,10 @@ static bool gather_record(Gathering *gathering, Shoot *shoot, OrphanFacts *facts
     g_autoptr(GError) failure = NULL;
     if (gathering->unreadable & FACT_RECORD)
         return true;
-    get(gathering, FACT_RECORD, QUERY(KIND_RECORD, policy->record_namespace, name), &facts->record, &failure);
+    gathering_get(gathering, FACT_RECORD, QUERY(KIND_RECORD, policy->record_namespace, name), &facts->record, &failure);
     if (!failure && !facts->record && !g_str_equal(policy->record_namespace, policy->state_namespace))
-        get(gathering, FACT_RECORD, QUERY(KIND_RECORD, policy->state_namespace, name), &facts->record, &failure);
+        gathering_get(gathering, FACT_RECORD, QUERY(KIND_RECORD, policy->state_namespace, name), &facts->record,
+                      &failure);
     if (!failure)
         return true;
     /* Only an automatic release waits for a record that cannot be had. For an operator's, writing it will tell. */
@@ -140,7 +85,8 @@ static bool gather_record(Gathering *gathering, Shoot *shoot, OrphanFacts *facts
 /* This only spares a write that would be refused, so an answer that we may not have counts as "no". */
 static bool is_terminating(Gathering *gathering, Fact fact, const char *name) {
     g_autoptr(Object) namespace = NULL;
-    if (!(gathering->unreadable & fact) && !get(gathering, fact, QUERY(KIND_NAMESPACE, .name = name), &namespace, NULL))
+    if (!(gathering->unreadable & fact) &&
+        !gathering_get(gathering, fact, QUERY(KIND_NAMESPACE, .name = name), &namespace, NULL))
         gathering->unreadable |= fact;
     return namespace && namespace->deleted_at;
 }
@@ -161,7 +107,7 @@ static bool gather_record_namespace(Gathering *gathering, Shoot *shoot, OrphanFa
 static Node *find_unnamed_node(Gathering *gathering, Shoot *shoot, const Machine *machine, GError **error) {
     if (store_is_filled(shoot->nodes))
         return shoot_find_node(shoot->nodes, machine);
-    g_autoptr(GPtrArray) listed = list(gathering, FACT_NODE, QUERY(KIND_NODE), error);
+    g_autoptr(GPtrArray) listed = gathering_list(gathering, FACT_NODE, QUERY(KIND_NODE), error);
     if (!listed)
         return NULL;
     g_autoptr(Store) nodes = store_new((const size_t[STORE_MAX_INDEXES])NODE_INDEXES, NULL, NULL);
@@ -177,8 +123,8 @@ static bool gather_node(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, 
     g_autoptr(Node) found =
         *name ? NULL : find_unnamed_node(gathering, shoot, facts->machine, &gathering->target_fault);
     if (*name || found)
-        get(gathering, FACT_NODE, QUERY(KIND_NODE, .name = found ? found->meta.name : name), &facts->node,
-            &gathering->target_fault);
+        gathering_get(gathering, FACT_NODE, QUERY(KIND_NODE, .name = found ? found->meta.name : name), &facts->node,
+                      &gathering->target_fault);
     return true;
 }
 
@@ -192,7 +138,8 @@ static bool gather_rivals(Gathering *gathering, Shoot *shoot, OrphanFacts *facts
     if (!(gathering->live & FACT_RIVALS) && store_is_filled(shoot->caches->machines))
         machines = store_find(shoot->caches->machines, BY_NODE, shoot->namespace, node);
     else
-        machines = list(gathering, FACT_RIVALS, QUERY(KIND_MACHINE, shoot->namespace, .labels = selector), error);
+        machines =
+            gathering_list(gathering, FACT_RIVALS, QUERY(KIND_MACHINE, shoot->namespace, .labels = selector), error);
     for (guint i = 0; machines && i < machines->len; i++)
         facts->has_rival |= !g_str_equal(((const Object *)machines->pdata[i])->uid, machine->meta.uid);
     return machines != NULL;
@@ -203,7 +150,7 @@ static bool gather_pods(Gathering *gathering, G_GNUC_UNUSED Shoot *shoot, Orphan
     if (!facts->node || gathering->target_fault)
         return true;
     g_autofree char *on_node = g_strconcat("spec.nodeName=", facts->node->meta.name, NULL);
-    facts->pods = list(gathering, FACT_PODS, QUERY(KIND_POD, .fields = on_node), &gathering->target_fault);
+    facts->pods = gathering_list(gathering, FACT_PODS, QUERY(KIND_POD, .fields = on_node), &gathering->target_fault);
     return true;
 }
 
@@ -222,10 +169,10 @@ static bool gather_mcm(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, G
 }
 
 bool gather_facts(Gathering *gathering, OrphanFacts *facts, GError **error) {
-    static Part *const parts[] = {gather_machine, gather_class,  gather_stand_in,  gather_snapshot,
-                                  gather_secrets, gather_record, gather_namespace, gather_record_namespace,
-                                  gather_node,    gather_rivals, gather_pods,      gather_releases,
-                                  gather_mcm};
+    static GatherPart *const parts[] = {gather_machine, gather_class,  gather_stand_in,  gather_snapshot,
+                                        gather_secrets, gather_record, gather_namespace, gather_record_namespace,
+                                        gather_node,    gather_rivals, gather_pods,      gather_releases,
+                                        gather_mcm};
     G_STATIC_ASSERT(1 << (G_N_ELEMENTS(parts) - 1) == FACT_MCM);
     const Examination *examination = gathering->examination;
     Shoot *shoot = examination->shoot;

@@ -14,3 +14,11 @@ typedef struct {
 } Gathering;
 
 bool gather_facts(Gathering *gathering, OrphanFacts *facts, GError **error);
+
+/* The rest is for the parts, each of which gathers one Fact. */
+typedef bool GatherPart(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error);
+
+/* Like shoot_get and shoot_list, and as fresh as `fact` has to be. */
+bool gathering_get(Gathering *gathering, Fact fact, const Query *query, void *view, GError **error);
+GPtrArray *gathering_list(Gathering *gathering, Fact fact, const Query *query, GError **error);
+Look gathering_look(const Gathering *gathering, Fact fact);

@@ -108,6 +108,7 @@ void keeper_enqueue_shoot(Keeper *keeper, Shoot *shoot, const char *reason) {
     if (!caches_are_ready(caches))
         return;
     loop_enqueue_each(&keeper->class, store_in(caches->classes, shoot->namespace), reason);
+    sightings_review_losses(keeper, shoot, reason);
     g_autoptr(GPtrArray) histories = store_in(caches->histories, shoot->namespace);
     for (guint i = 0; i < histories->len; i++)
         keeper_enqueue_lost_history(keeper, shoot->namespace, ((const History *)histories->pdata[i])->class_name,

@@ -47,6 +47,7 @@ void watches_add(Keeper *keeper, Watcher *watcher);
 void sightings_note(Keeper *keeper, const MachineClass *old, const MachineClass *now);
 void sightings_trim(Shoot *shoot, const char *name, guint kept); /* to the latest, and those that a Machine needs */
 void sightings_review(Keeper *keeper, const char *reason);
+void sightings_review_losses(Keeper *keeper, Shoot *shoot, const char *reason);
 Carry carry_of(Shoot *shoot, const Machine *machine, const MachineClass *class, const Edition *edition);
 void gauges_update(Keeper *keeper);
 void stuck_gauge_update(Keeper *keeper);

@@ -14,7 +14,7 @@ void machine_tell_wake(Keeper *keeper, Shoot *shoot, const MachineClass *class) 
 /* Sets `done` after a write, whose own event brings the Machine back here. */
 static bool keep_stamps(Keeper *keeper, Shoot *shoot, const Machine *machine, const MachineClass *class, Work *work,
                         bool *done, GError **error) {
-    g_auto(Edition) edition = ledger_edition(&shoot->ledger, class);
+    g_auto(Edition) edition = ledger_edition_for(&shoot->ledger, machine, class);
     g_auto(Plan) plan = {0};
     wake_decide(machine, class != NULL, &edition, &plan);
     if (!plan.write)

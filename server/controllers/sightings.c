@@ -27,16 +27,32 @@ void sightings_note(Keeper *keeper, const MachineClass *old, const MachineClass 
     if ((!leads && !old) || !keeper_serves(keeper, (now ? now : old)->meta.namespace))
         return;
     g_autoptr(Shoot) shoot = registry_get(keeper->actor->registry, (now ? now : old)->meta.namespace);
+    if (!now && !old->stand_in)
+        ledger_note_loss(&shoot->ledger, old, g_get_monotonic_time());
     if (leads || !has_snapshot(shoot, old))
         sight(shoot, old);
     if (leads)
         sight(shoot, now);
 }
 
+/* A loss is kept for a moment in any case, since the Machines' watch can lag behind the classes'. */
+void sightings_review_losses(Keeper *keeper, Shoot *shoot, const char *reason) {
+    g_autoptr(GPtrArray) lost = ledger_all_lost(&shoot->ledger);
+    for (guint i = 0; i < lost->len; i++) {
+        const MachineClass *class = lost->pdata[i];
+        if (store_count(shoot->caches->machines, BY_CLASS, shoot->namespace, class->meta.name, 1) ||
+            caches_have_machine_with(shoot->caches, class))
+            loop_enqueue(&keeper->class, shoot->namespace, class->meta.name, reason);
+        else
+            ledger_forget_loss(&shoot->ledger, class->meta.name, g_get_monotonic_time() - RESYNC_PERIOD / 2);
+    }
+}
+
 void sightings_review(Keeper *keeper, const char *reason) {
     g_autoptr(GPtrArray) shoots = registry_list(keeper->actor->registry);
     for (guint i = 0; i < shoots->len; i++) {
         Shoot *shoot = shoots->pdata[i];
+        sightings_review_losses(keeper, shoot, reason);
         g_autoptr(GPtrArray) sightings = ledger_all_sightings(&shoot->ledger);
         for (guint j = 0; j < sightings->len; j++) {
             const MachineClass *class = sightings->pdata[j];

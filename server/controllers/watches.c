@@ -13,6 +13,12 @@ static void note_use_of_class(Keeper *keeper, const Machine *machine, size_t cou
         keeper_enqueue_lost_history(keeper, namespace, machine_own_class(machine), reason);
 }
 
+static void enqueue_if_lost(Keeper *keeper, const Machine *machine, const char *reason) {
+    g_autoptr(MachineClass) class = store_get(keeper->caches->classes, machine->meta.namespace, machine->class_name);
+    if (!class)
+        loop_enqueue(&keeper->class, machine->meta.namespace, machine->class_name, reason);
+}
+
 static void on_machine(void *data, const void *before, const void *after) {
     Keeper *keeper = data;
     const Machine *old = before, *now = after;
@@ -26,6 +32,8 @@ static void on_machine(void *data, const void *before, const void *after) {
         note_use_of_class(keeper, now, 1, reason);
     if (!old)
         return;
+    if (now && !*old->class_fingerprint && *now->class_fingerprint) /* it may be that of a lost class, and unsaved */
+        enqueue_if_lost(keeper, now, reason);
     const char *namespace = old->meta.namespace;
     if (*old->class_fingerprint &&
         !store_count(keeper->caches->machines, BY_FINGERPRINT, namespace, old->class_fingerprint, 1))
@@ -110,7 +118,7 @@ static void on_snapshot(void *data, const void *old, const void *now) {
     for (guint i = 0; i < machines->len; i++) {
         const Machine *machine = machines->pdata[i];
         g_autoptr(MachineClass) class = store_get(keeper->caches->classes, namespace, machine->class_name);
-        if (class)
+        if (class && !machine->earlier_snapshot_used)
             continue;
         keeper_enqueue_machine(keeper, machine, "snapshot");
         keeper_enqueue_lost_history(keeper, namespace, machine_own_class(machine), "snapshot");

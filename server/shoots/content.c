@@ -1,6 +1,6 @@
 #include "server/shoots/content.h"
 
-static Snapshot *find_among_sightings(Shoot *shoot, const Machine *machine) {
+static Snapshot *find_in_memory(Shoot *shoot, const Machine *machine) {
     guint settled;
     g_autoptr(GPtrArray) sightings = ledger_sightings(&shoot->ledger, machine_own_class(machine), &settled);
     for (guint i = 0; i < sightings->len; i++) {
@@ -8,7 +8,10 @@ static Snapshot *find_among_sightings(Shoot *shoot, const Machine *machine) {
         if (g_str_equal(class->fingerprint.hex, machine->class_fingerprint))
             return snapshot_of_content(class->content);
     }
-    return NULL;
+    g_autoptr(MachineClass) lost = ledger_lost(&shoot->ledger, machine_own_class(machine));
+    bool is_its =
+        lost && (!*machine->class_fingerprint || g_str_equal(lost->fingerprint.hex, machine->class_fingerprint));
+    return is_its ? snapshot_of_content(lost->content) : NULL;
 }
 
 static bool read_carried(Shoot *shoot, const Machine *machine, Look *look, Snapshot **found, GError **error) {
@@ -22,7 +25,7 @@ static bool read_carried(Shoot *shoot, const Machine *machine, Look *look, Snaps
     return got;
 }
 
-bool content_read_snapshot(Shoot *shoot, const char *fingerprint, Look *look, Snapshot **found, GError **error) {
+static bool read_snapshot(Shoot *shoot, const char *fingerprint, Look *look, Snapshot **found, GError **error) {
     g_autofree char *name = snapshot_name(shoot->namespace, fingerprint);
     const Query *query = QUERY(KIND_SNAPSHOT, shoot->policy.state_namespace, name, .parse = snapshot_parse_fully);
     /* A sound one cannot be stale, since its name is the hash of its content. */
@@ -35,11 +38,18 @@ bool content_read_snapshot(Shoot *shoot, const char *fingerprint, Look *look, Sn
     return shoot_get(shoot, query, look, found, error);
 }
 
+bool content_read_sound(Shoot *shoot, const char *fingerprint, Look *look, Snapshot **found, GError **error) {
+    bool got = !*fingerprint || read_snapshot(shoot, fingerprint, look, found, error);
+    if (*found && (*found)->state != SNAPSHOT_SOUND)
+        g_clear_pointer(found, object_unref);
+    return got;
+}
+
 bool content_find(Shoot *shoot, const Machine *machine, Look *look, Snapshot **found, GError **error) {
-    *found = find_among_sightings(shoot, machine);
+    *found = find_in_memory(shoot, machine);
     if (*found || !*machine->class_fingerprint)
         return true;
-    if (!content_read_snapshot(shoot, machine->class_fingerprint, look, found, error))
+    if (!read_snapshot(shoot, machine->class_fingerprint, look, found, error))
         return false;
     if (!machine->carries_content || (*found && (*found)->state == SNAPSHOT_SOUND))
         return true;

@@ -6,5 +6,5 @@
 /* `found` gets a snapshot with that content, or else one that is not sound, or NULL. */
 bool content_find(Shoot *shoot, const Machine *machine, Look *look, Snapshot **found, GError **error);
 
-/* Only the ConfigMap, for any fingerprint. */
-bool content_read_snapshot(Shoot *shoot, const char *fingerprint, Look *look, Snapshot **found, GError **error);
+/* Only the ConfigMap, for any fingerprint or "". `found` stays NULL unless that is sound. */
+bool content_read_sound(Shoot *shoot, const char *fingerprint, Look *look, Snapshot **found, GError **error);

@@ -9,6 +9,8 @@ typedef struct {
     GList *sightings;
     Edition edition;
     Pace pace;
+    MachineClass *lost;
+    gint64 lost_at;
 } Entry;
 
 static void sighting_free(void *sighting) {
@@ -20,6 +22,7 @@ static void entry_free(void *data) {
     Entry *entry = data;
     g_list_free_full(entry->sightings, sighting_free);
     edition_clear(&entry->edition);
+    object_unref(entry->lost);
     g_free(entry);
 }
 
@@ -114,6 +117,44 @@ Edition ledger_edition(Ledger *ledger, const MachineClass *class) {
     return entry->edition;
 }
 
+Edition ledger_edition_for(Ledger *ledger, const Machine *machine, const MachineClass *class) {
+    return class ? ledger_edition(ledger, class) : (Edition){.lost = ledger_lost(ledger, machine_own_class(machine))};
+}
+
+void ledger_note_loss(Ledger *ledger, const MachineClass *class, gint64 now) {
+    HOLD(&ledger->lock);
+    Entry *entry = enter(ledger, class->meta.name);
+    object_unref(entry->lost);
+    entry->lost = object_ref(class);
+    entry->lost_at = now;
+}
+
+MachineClass *ledger_lost(Ledger *ledger, const char *name) {
+    HOLD(&ledger->lock);
+    const Entry *entry = find(ledger, name);
+    return entry ? object_ref(entry->lost) : NULL;
+}
+
+static void collect_lost(G_GNUC_UNUSED void *name, void *entry, void *classes) {
+    if (((const Entry *)entry)->lost)
+        g_ptr_array_add(classes, object_ref(((const Entry *)entry)->lost));
+}
+
+GPtrArray *ledger_all_lost(Ledger *ledger) {
+    GPtrArray *classes = g_ptr_array_new_with_free_func(object_unref);
+    HOLD(&ledger->lock);
+    if (ledger->table)
+        g_hash_table_foreach(ledger->table, collect_lost, classes);
+    return classes;
+}
+
+void ledger_forget_loss(Ledger *ledger, const char *name, gint64 before) {
+    HOLD(&ledger->lock);
+    Entry *entry = find(ledger, name);
+    if (entry && entry->lost_at < before)
+        g_clear_pointer(&entry->lost, object_unref);
+}
+
 Pace ledger_pace(Ledger *ledger, const char *name) {
     HOLD(&ledger->lock);
     return enter(ledger, name)->pace;
@@ -126,7 +167,7 @@ void ledger_set_pace(Ledger *ledger, const char *name, Pace pace) {
 
 static gboolean is_done(G_GNUC_UNUSED void *name, void *value, void *now) {
     const Entry *entry = value;
-    return !entry->sightings && !entry->edition.class && entry->pace.paid_until < *(const gint64 *)now;
+    return !entry->sightings && !entry->edition.class && !entry->lost && entry->pace.paid_until < *(const gint64 *)now;
 }
 
 bool ledger_prune(Ledger *ledger, gint64 now) {

@@ -3,6 +3,7 @@
  * latest state. */
 #pragma once
 
+#include "handlers/objects/machine.h"
 #include "handlers/reconcile/edition.h"
 #include "server/sync.h"
 
@@ -27,6 +28,16 @@ void ledger_publish(Ledger *ledger, const char *name, Edition edition);
 
 /* It has no class until one has been published for this very class. `class` may be NULL. */
 Edition ledger_edition(Ledger *ledger, const MachineClass *class);
+
+/* The same for a Machine's class. If `class` is NULL, it has what is known of the lost one. */
+Edition ledger_edition_for(Ledger *ledger, const Machine *machine, const MachineClass *class);
+
+/* The last state of a class that has gone. Every replica keeps it in every mode, since a Machine may name no
+ * fingerprint, or one that has no snapshot. Times are monotonic. */
+void ledger_note_loss(Ledger *ledger, const MachineClass *class, gint64 now);
+MachineClass *ledger_lost(Ledger *ledger, const char *name); /* or NULL */
+GPtrArray *ledger_all_lost(Ledger *ledger);
+void ledger_forget_loss(Ledger *ledger, const char *name, gint64 before); /* if it came before that time */
 
 /* Only the worker that reconciles the class reads and sets this. Times are monotonic. */
 typedef struct {

@@ -18,7 +18,8 @@ static bool row_holds(size_t *digits) {
     machine->meta.deleted_at = unit_digit(digits, 2) ? NOW : 0;
     world.class.meta.deleted_at = class == CLASS_DELETING ? NOW : 0;
     world.node.is_being_replaced = node == NODE_IS_REPLACED;
-    Edition edition = {class == CLASS_PENDING || class == CLASS_GONE ? NULL : &world.class, class == CLASS_UNSAVED};
+    Edition edition = {.class = class == CLASS_PENDING || class == CLASS_GONE ? NULL : &world.class,
+                       .is_unsaved = class == CLASS_UNSAVED};
     Carry carry = carry_judge(&(CarryFacts){machine, class == CLASS_GONE ? NULL : &world.class, &edition,
                                             node == NODE_UNKNOWN ? NULL : &world.node, node == NODE_UNKNOWN});
 

@@ -64,7 +64,7 @@ static void diagnose(const Row *row, Finding *finding) {
         array_of(new_budget("'selector':{}", row->troubles & BUDGET ? "" : "'disruptionsAllowed':1"));
     diagnosis_make(&(Symptoms){NOW, &unit_policy, machine, class, node,
                                row->troubles & MCM_STOPPED ? MCM_DOWN : MCM_ALIVE,
-                               row->troubles & NO_SECRET ? "cloud" : NULL, pods, budgets},
+                               row->troubles & NO_SECRET ? "cloud" : NULL, 0, pods, budgets},
                    finding);
 }
 

@@ -16,13 +16,23 @@ static void *fixture(ObjectParser *parse, Kind kind, const char *name) {
     return parse(kind, unit_json(text ? text : path), &unit_policy);
 }
 
+static void assert_notes_only_the_oldest_content(const Plan *plan, const char *fingerprint) {
+    CU_ASSERT_FATAL(plan->write && !plan->wakes && !unit_writes(plan->write, KEYS("spec")));
+    const cJSON *annotations = unit_writes(plan->write, KEYS("metadata", "annotations"));
+    CU_ASSERT_STRING_EQUAL(annotations->child->valuestring, fingerprint);
+    for (const cJSON *each = annotations->child; each; each = each->next)
+        CU_ASSERT(g_str_has_prefix(each->string, KEEPER_PREFIX "created-"));
+}
+
 TEST(format_1_stamps_need_no_repair_and_wake_nobody) {
     g_autoptr(MachineClass) class = fixture(machine_class_parse, KIND_MACHINE_CLASS, "class");
     g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "machine");
     g_auto(Plan) plan = {0};
     class_decide_stamp(class, wake_last_seen(machine, class), NOW, &plan);
     wake_decide(machine, true, &(Edition){.class = class}, &plan);
-    CU_ASSERT(class->stamp == 2 && machine->class_stamp == 2 && !plan.write);
+    CU_ASSERT(class->stamp == 2 && machine->class_stamp == 2);
+    assert_notes_only_the_oldest_content(&plan, *machine->earlier_fingerprint ? machine->earlier_fingerprint
+                                                                              : machine->class_fingerprint);
 }
 
 TEST(format_1_snapshot_is_found_by_its_machine_and_is_sound) {
@@ -57,7 +67,8 @@ TEST(format_1_held_class_needs_no_repair_and_its_machine_carries_it) {
     g_auto(Plan) plan = {0};
     class_decide_stamp(class, wake_last_seen(machine, class), NOW, &plan);
     wake_decide(machine, true, &(Edition){.class = class}, &plan);
-    CU_ASSERT(class->is_held && machine->carries_content && !plan.write);
+    CU_ASSERT(class->is_held && machine->carries_content);
+    assert_notes_only_the_oldest_content(&plan, machine->earlier_fingerprint);
     CU_ASSERT_STRING_EQUAL(carried->content, class->content);
     CU_ASSERT_STRING_EQUAL(machine->earlier_fingerprint, class->earlier_fingerprint);
 }
@@ -73,7 +84,7 @@ TEST(digest_that_includes_a_copy_of_our_annotations_needs_no_repair) {
 
 TEST(format_1_repointed_machine_is_recognised) {
     g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "repointed-machine");
-    CU_ASSERT(stand_in_is_named_by(machine) && *machine->stand_in_version);
+    CU_ASSERT(machine_names_stand_in(machine) && *machine->stand_in_version);
     CU_ASSERT_STRING_EQUAL(machine->original_class, "small");
 }
 

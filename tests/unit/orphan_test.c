@@ -39,15 +39,17 @@ static bool row_holds(size_t *digits) {
                     (last_resort && alive && world.policy.orphan_release && (!world.terminating || past == RELEASING));
     bool repointed =
         !alone && !by_operator && orphan && mcm_can && world.has_credentials && alive && !world.terminating;
-    bool cancelled = past == RELEASING && !alone && !by_operator && (world.has_class || !has_earlier || alive) &&
-                     (mcm_can || (last_resort && !world.policy.orphan_release));
+    bool cancelled =
+        past == RELEASING && !alone && !by_operator && (mcm_can || (last_resort && !world.policy.orphan_release));
 
     world_play(&world, 11 * MINUTE);
     bool waited_out_grace = by_operator || !released || world.now >= machine->orphan_since + world.policy.orphan_grace;
     return !world.broke_a_rule && waited_out_grace && (!alone || !world.did) && (alone || world.is_orphan == orphan) &&
            !!(world.did & DID_RELEASE) == released && !!(world.did & DID_DELETE_NODE) == released &&
-           stand_in_is_named_by(machine) == repointed && !!(world.did & DID_WAKE) == repointed &&
-           !!(world.did & DID_CANCEL) == cancelled && world.recorded == (released || (past == RELEASING && !cancelled));
+           machine_names_stand_in(machine) == repointed &&
+           (!repointed || machine->earlier_snapshot_used == (has_earlier && !world.has_class)) &&
+           !!(world.did & DID_WAKE) == repointed && !!(world.did & DID_CANCEL) == cancelled &&
+           world.recorded == (released || (past == RELEASING && !cancelled));
 }
 
 TEST(every_deleting_machine_ends_as_the_rules_say) { unit_table(row_holds, 14400); }

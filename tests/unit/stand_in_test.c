@@ -34,7 +34,7 @@ static bool stand_in_holds(size_t *digits) {
     world_play(&world, 0);
     if (world.broke_a_rule || blocked)
         return !world.broke_a_rule && !(world.did & ~DID_NOTE_SECRET) && world.rests_at == REASON_STAND_IN_NAME_TAKEN;
-    return world.rests_at == REASON_STAND_IN_IN_USE && stand_in_is_named_by(machine) && world.has_stand_in &&
+    return world.rests_at == REASON_STAND_IN_IN_USE && machine_names_stand_in(machine) && world.has_stand_in &&
            world.stand_in.content == world_content(needs_placeholder) &&
            world.has_placeholder == (needs_placeholder || had_placeholder) && !!(world.did & DID_WAKE) == woken &&
            world.extended_to == (woken ? DRAIN_TIMEOUT + NOW - DELETED_AT : 0) &&

@@ -78,12 +78,18 @@ static bool stand_in_holds(size_t *digits) {
     machine->class_fingerprint = machine_matches ? machine->class_fingerprint : "other";
     world.class.fingerprint = class_matches ? world.class.fingerprint : (Hash){"other"};
 
-    bool may_come = deleting && held && !machine->paused && (has_class ? class_matches : machine_matches);
+    size_t older = unit_digit(digits, 4); /* none, the one that made its VM, an earlier one, or that while it serves */
+    machine->created_fingerprint = older == 1 ? "0123456789abcdef" : "other";
+    machine->earlier_fingerprint = older >= 2 ? "0123456789abcdef" : "other";
+    machine->earlier_snapshot_used = older == 3;
+
+    bool may_come =
+        deleting && held && !machine->paused && (older % 2 || (has_class ? class_matches : machine_matches));
     return sweep_stand_in_is_wanted_by(machine, has_class ? &world.class : NULL, &world.stand_in.meta) ==
            (here && (points || may_come));
 }
 
-TEST(stand_in_stays_for_each_machine_that_uses_it_or_may_come_to) { unit_table(stand_in_holds, 256); }
+TEST(stand_in_stays_for_each_machine_that_uses_it_or_may_come_to) { unit_table(stand_in_holds, 1024); }
 
 static bool placeholder_holds(size_t *digits) {
     World world = world_new();

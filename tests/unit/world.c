@@ -33,6 +33,7 @@ World world_new(void) {
                     .wake = "",
                     .class_fingerprint = FINGERPRINT,
                     .earlier_fingerprint = "",
+                    .created_fingerprint = FINGERPRINT,
                     .class_digest = "",
                     .class_uid = "small",
                     .original_class = "",
@@ -106,12 +107,15 @@ static void decide_knowing(World *world, FactSet known, Evictions *evictions, Pl
         .has_target = world->target != TARGET_NONE,
         .memory = {.paused_at = world->paused_at, .blocked_at = world->blocked_at, .evictions = evictions},
         .machine = &world->machine};
-    facts.class = stand_in_is_named_by(&world->machine) ? stand_in : world->has_class ? &world->class : NULL;
+    facts.class = machine_names_stand_in(&world->machine) ? stand_in : world->has_class ? &world->class : NULL;
     facts.edition.class = facts.class;
     facts.stand_in = known & FACT_STAND_IN ? stand_in : NULL;
     facts.snapshot =
         (known & FACT_SNAPSHOT) && world->has_snapshot && !orphan_facts_content(&facts) ? &world->snapshot : NULL;
-    facts.has_earlier_snapshot = (known & FACT_SNAPSHOT) && !world->has_snapshot && *world->machine.earlier_fingerprint;
+    facts.stand_in_name = snapshot_stand_in_name(FINGERPRINT);
+    facts.uses_earlier =
+        (known & FACT_SNAPSHOT) && !world->has_class && !world->has_snapshot && *world->machine.earlier_fingerprint;
+    facts.substitute = facts.uses_earlier ? (char *)world_content(false) : NULL;
     if (known & FACT_SECRETS)
         tell_of_secrets(world, &facts);
     facts.record = (known & FACT_RECORD) && world->recorded ? &record : NULL;
@@ -196,12 +200,10 @@ static void patch_machine(World *world, const Plan *plan) {
         machine->node_name = "";
         world->did |= DID_DISOWN;
     }
-    if (plan->reason == REASON_EARLIER_SNAPSHOT_USED) {
-        set_text(write, ANNOTATION_EARLIER_FINGERPRINT, &machine->earlier_fingerprint);
+    if (cJSON_IsString(unit_writes(write, KEYS("metadata", "annotations", ANNOTATION_EARLIER_SNAPSHOT_USED)))) {
         require(world,
                 !world->has_snapshot && world->mcm.state == MCM_ALIVE && rests_on(plan, FACT_CLASS | FACT_SNAPSHOT));
-        world->has_snapshot = true;
-        world->snapshot.state = SNAPSHOT_SOUND;
+        machine->earlier_snapshot_used = true;
     }
     machine->reconcile_requested &= !unit_writes(write, KEYS("metadata", "annotations", ANNOTATION_OPERATION));
     set_text(write, ANNOTATION_STAND_IN, &machine->stand_in_version);
