@@ -9,37 +9,35 @@ void certificate_set_clear(CertificateSet *set) {
     g_clear_pointer(&set->bundle, g_free);
 }
 
-static gint64 expiry(const PemPair *pair) {
+/* The moment with 1/`parts` of the pair's life left, or with 0 its end. It is 0 for a pair that cannot be used, as when
+ * a replica whose clock ran ahead has issued it. */
+static gint64 last_part(const PemPair *pair, int parts, gint64 now) {
     Validity validity;
-    return x509_check_pair(pair, &validity, NULL) ? validity.not_after : 0;
-}
-
-/* The moment with 1/`parts` of the pair's life left; 0 for a pair that cannot be used. */
-static gint64 last_part(const PemPair *pair, int parts) {
-    Validity validity;
-    if (!x509_check_pair(pair, &validity, NULL))
+    if (!x509_check_pair(pair, &validity, NULL) || x509_is_not_valid_yet(validity, now))
         return 0;
-    return validity.not_after - (validity.not_after - validity.not_before) / parts;
+    return validity.not_after - (parts ? (validity.not_after - validity.not_before) / parts : 0);
 }
 
-static gint64 renewal_time(const PemPair *pair) { return last_part(pair, 3); }
+static gint64 expiry(const PemPair *pair, gint64 now) { return last_part(pair, 0, now); }
+
+static gint64 renewal_time(const PemPair *pair, gint64 now) { return last_part(pair, 3, now); }
 
 /* A cluster that never takes the new bundle must not make the others lose the webhook too. */
-static gint64 last_call(const PemPair *ca) { return last_part(ca, 30); }
+static gint64 last_call(const PemPair *ca, gint64 now) { return last_part(ca, 30, now); }
 
 static bool advance_ca(CertificateSet *set, const RotationFacts *facts, Rotation *rotation, GError **error) {
     gint64 now = facts->now, lifetime = CA_LIFETIME_FACTOR * facts->lifetime;
-    bool has_next = last_call(&set->next_ca) > now;
-    if (has_next && (facts->bundle_is_trusted || last_call(&set->ca) <= now)) {
+    bool has_next = last_call(&set->next_ca, now) > now;
+    if (has_next && (facts->bundle_is_trusted || last_call(&set->ca, now) <= now)) {
         pem_pair_clear(&set->ca);
         set->ca = set->next_ca;
         set->next_ca = (PemPair){0};
         rotation->change = "Switched to the next CA";
-    } else if (expiry(&set->ca) <= now) {
+    } else if (expiry(&set->ca, now) <= now) {
         pem_pair_clear(&set->next_ca);
         rotation->change = "Issued a CA";
         return x509_issue_ca(now, lifetime, &set->ca, error);
-    } else if (!has_next && renewal_time(&set->ca) <= now) {
+    } else if (!has_next && renewal_time(&set->ca, now) <= now) {
         rotation->change = "Issued the next CA";
         return x509_issue_ca(now, lifetime, &set->next_ca, error);
     }
@@ -53,7 +51,8 @@ static bool serving_is_due(const CertificateSet *set, const RotationFacts *facts
     if (!x509_is_signed_by(set->serving.certificate, set->ca.certificate))
         return true;
     /* One that already ends with its CA gains nothing from a renewal, and waits for the next CA. */
-    return renewal_time(&set->serving) <= facts->now && expiry(&set->serving) < expiry(&set->ca);
+    return renewal_time(&set->serving, facts->now) <= facts->now &&
+           expiry(&set->serving, facts->now) < expiry(&set->ca, facts->now);
 }
 
 /* Names that the old certificate had are kept: their configuration may only be out of reach. */
@@ -95,8 +94,8 @@ bool rotation_advance(CertificateSet *set, const RotationFacts *facts, Rotation 
             return false;
     }
     update_bundle(set, facts->now, rotation);
-    gint64 ca_due = set->next_ca.certificate ? last_call(&set->ca) : renewal_time(&set->ca);
-    gint64 serving_due = renewal_time(&set->serving);
+    gint64 ca_due = set->next_ca.certificate ? last_call(&set->ca, facts->now) : renewal_time(&set->ca, facts->now);
+    gint64 serving_due = renewal_time(&set->serving, facts->now);
     rotation->due_at = serving_due > facts->now ? MIN(ca_due, serving_due) : ca_due;
     return true;
 }

@@ -1,5 +1,7 @@
 #include "certs/x509.h"
 
+#include "handlers/objects/times.h"
+
 #include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -151,6 +153,8 @@ bool x509_check_pair(const PemPair *pair, Validity *validity, GError **error) {
     *validity = (Validity){instant(X509_get0_notBefore(certificate)), instant(X509_get0_notAfter(certificate))};
     return matches || fail(error, "the key does not match the certificate");
 }
+
+bool x509_is_not_valid_yet(Validity validity, gint64 now) { return validity.not_before > now + MAX_CLOCK_SKEW; }
 
 bool x509_is_signed_by(const char *certificate, const char *ca) {
     g_autoptr(X509) leaf = read_certificate(certificate);

@@ -15,6 +15,9 @@ typedef struct {
     gint64 not_before, not_after;
 } Validity;
 
+/* By more than clocks may differ. */
+bool x509_is_not_valid_yet(Validity validity, gint64 now);
+
 bool x509_issue_ca(gint64 now, gint64 lifetime, PemPair *ca, GError **error);
 
 /* `hosts` are DNS names or IP addresses. The certificate does not outlast its CA. */

@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f manifests/Dockerfile -t mcm-keeper:0.1.0 .
+# From the repository's root: docker build -f manifests/Dockerfile -t mcm-keeper:0.2.0 .
 # `make image` needs no engine. It runs the same script, and reads its settings from the last stage, one on each line.
 FROM debian:12 AS build
 WORKDIR /src
@@ -14,7 +14,7 @@ FROM scratch
 COPY --from=build /src/image /
 LABEL org.opencontainers.image.title="mcm-keeper"
 LABEL org.opencontainers.image.description="A webhook and reconcile loop beside Gardener's machine-controller-manager"
-LABEL org.opencontainers.image.version="0.1.0"
+LABEL org.opencontainers.image.version="0.2.0"
 LABEL org.opencontainers.image.licenses="Apache-2.0"
 ENV PATH=/usr/bin
 USER 65532:65532

@@ -7,7 +7,7 @@ metadata:
   namespace: "default"
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -24,7 +24,7 @@ metadata:
   namespace: "default"
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # Source: mcm-keeper/templates/rbac-nodes.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -33,7 +33,7 @@ metadata:
   name: mcm-keeper-nodes.default
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [""]
   resources: [nodes]
@@ -59,7 +59,7 @@ metadata:
   name: mcm-keeper.default
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -73,7 +73,7 @@ metadata:
   name: mcm-keeper-nodes.default
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -91,7 +91,7 @@ metadata:
   name: mcm-keeper.default
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -110,7 +110,7 @@ metadata:
   namespace: "default"
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -160,7 +160,7 @@ metadata:
   namespace: "default"
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -178,7 +178,7 @@ metadata:
   namespace: "default"
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: mcm-keeper
@@ -199,7 +199,7 @@ metadata:
   namespace: "default"
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   strategy:
@@ -212,7 +212,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: mcm-keeper
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
     spec:
       serviceAccountName: mcm-keeper
       automountServiceAccountToken: true
@@ -232,7 +232,7 @@ spec:
               app.kubernetes.io/name: mcm-keeper
       containers:
         - name: mcm-keeper
-          image: mcm-keeper:0.1.0
+          image: mcm-keeper:0.2.0
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -279,7 +279,7 @@ metadata:
   name: mcm-keeper-nodes.default
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 webhooks:
   - name: cordons.nodes.mcm-keeper
     admissionReviewVersions: [v1]
@@ -314,7 +314,7 @@ metadata:
   name: mcm-keeper.default
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 webhooks:
   - name: stamps.machines.mcm-keeper
     admissionReviewVersions: [v1]
@@ -344,7 +344,7 @@ metadata:
   name: mcm-keeper-nodes.default
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 webhooks:
   - name: checks.nodes.mcm-keeper
     admissionReviewVersions: [v1]
@@ -371,6 +371,30 @@ webhooks:
           key.startsWith('mcm-keeper/') && key != 'mcm-keeper/cordoned-by') &&
           (oldObject == null || !has(oldObject.metadata.annotations) || !(key in oldObject.metadata.annotations) ||
           oldObject.metadata.annotations[key] != object.metadata.annotations[key]))
+  - name: preserve.nodes.mcm-keeper
+    admissionReviewVersions: [v1]
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        name: mcm-keeper
+        namespace: "default"
+        port: 443
+        path: /validate
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [nodes]
+        operations: [UPDATE]
+    matchConditions:
+      - name: unknown-preserve-value-from-a-person
+        expression: >-
+          !request.userInfo.username.startsWith('system:serviceaccount:') && !(has(request.dryRun) && request.dryRun) &&
+          has(object.metadata.annotations) && 'node.machine.sapcloud.io/preserve' in object.metadata.annotations &&
+          !(has(oldObject.metadata.annotations) && 'node.machine.sapcloud.io/preserve' in oldObject.metadata.annotations &&
+          oldObject.metadata.annotations['node.machine.sapcloud.io/preserve'] == object.metadata.annotations['node.machine.sapcloud.io/preserve']) &&
+          !(object.metadata.annotations['node.machine.sapcloud.io/preserve'] in ["now","when-failed","false","auto-preserved"])
 
 ---
 # Source: mcm-keeper/templates/webhooks.yaml
@@ -380,7 +404,7 @@ metadata:
   name: mcm-keeper.default
   labels:
     app.kubernetes.io/name: mcm-keeper
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 webhooks:
   - name: checks.machines.mcm-keeper
     admissionReviewVersions: [v1]
@@ -405,3 +429,30 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [machineclasses]
         operations: [CREATE, UPDATE, DELETE]
+  - name: preserve.machines.mcm-keeper
+    admissionReviewVersions: [v1]
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        name: mcm-keeper
+        namespace: "default"
+        port: 443
+        path: /validate
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: "default"
+    rules:
+      - apiGroups: [machine.sapcloud.io]
+        apiVersions: [v1alpha1]
+        resources: [machines]
+        operations: [UPDATE]
+    matchConditions:
+      - name: unknown-preserve-value-from-a-person
+        expression: >-
+          !request.userInfo.username.startsWith('system:serviceaccount:') && !(has(request.dryRun) && request.dryRun) &&
+          has(object.metadata.annotations) && 'node.machine.sapcloud.io/preserve' in object.metadata.annotations &&
+          !(has(oldObject.metadata.annotations) && 'node.machine.sapcloud.io/preserve' in oldObject.metadata.annotations &&
+          oldObject.metadata.annotations['node.machine.sapcloud.io/preserve'] == object.metadata.annotations['node.machine.sapcloud.io/preserve']) &&
+          !(object.metadata.annotations['node.machine.sapcloud.io/preserve'] in ["now","when-failed","false","auto-preserved"])

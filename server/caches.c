@@ -1,5 +1,7 @@
 #include "server/caches.h"
 
+#include "handlers/reconcile/records.h"
+
 bool caches_are_ready(const Caches *caches) {
     return store_is_filled(caches->machines) && store_is_filled(caches->classes);
 }
@@ -10,6 +12,11 @@ bool caches_know_history(const Caches *caches) {
 
 bool caches_have_machine_with(const Caches *caches, const MachineClass *class) {
     return store_count(caches->machines, BY_FINGERPRINT, class->meta.namespace, class->fingerprint.hex, 1) > 0;
+}
+
+Machine *caches_find_vm_user(const Caches *caches, const char *namespace, const char *provider_id) {
+    g_autoptr(GPtrArray) machines = store_find(caches->machines, BY_VM, namespace, provider_id);
+    return object_ref(records_find_vm_user(provider_id, machines));
 }
 
 static MachineClass *find_class(void *caches, const char *namespace, const char *name) {

@@ -4,16 +4,22 @@
 #include "handlers/admission/admission.h"
 #include "handlers/objects/history.h"
 #include "handlers/objects/machine.h"
+#include "handlers/objects/record.h"
 #include "handlers/objects/snapshot.h"
 #include "server/kube/store.h"
 
 #define BY_CLASS INDEX_BY(Machine, class_name)
 #define BY_NODE INDEX_BY(Machine, node_name)
 #define BY_FINGERPRINT INDEX_BY(Machine, class_fingerprint)
+#define BY_VM INDEX_BY(Machine, provider_id)
 #define CLASSES_BY_FINGERPRINT INDEX_BY(MachineClass, fingerprint_text)
 #define SNAPSHOTS_BY_SHELF INDEX_BY(Snapshot, shelf)
 #define HISTORIES_BY_NAMESPACE INDEX_BY(History, class_namespace)
 #define HISTORIES_BY_KEY INDEX_BY(History, class_key)
+#define RECORDS_BY_NAMESPACE INDEX_BY(Record, machine_namespace)
+#define RECORDS_BY_VM INDEX_BY(Record, provider_id)
+#define RECORD_INDEXES                                                                                                 \
+    { RECORDS_BY_NAMESPACE, RECORDS_BY_VM }
 
 /* A store is NULL when nobody fills it. The struct owns none of them. */
 typedef struct {
@@ -29,6 +35,9 @@ bool caches_know_history(const Caches *caches); /* and those of snapshots and hi
 
 /* Whether a Machine has the fingerprint of this state of a class. */
 bool caches_have_machine_with(const Caches *caches, const MachineClass *class);
+
+/* A Machine that is not deleting and has that providerID: a reference, or NULL. */
+Machine *caches_find_vm_user(const Caches *caches, const char *namespace, const char *provider_id);
 
 /* False when Machines are not our business, so that every review is allowed unchanged. */
 bool caches_share_knowledge(Caches *caches, const Policy *policy, Knowledge *knowledge);

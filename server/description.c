@@ -60,6 +60,8 @@ void description_add_shoot(cJSON *description, const char *namespace, const Heal
     }
     if (health->is_refused)
         json_set(description, cJSON_CreateTrue(), "shoots", namespace, "refused");
+    if (health->is_lowered)
+        json_set(description, cJSON_CreateTrue(), "shoots", namespace, "lowered");
     bool is_untried = false;
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++) {
         is_untried |= health->reach[webhook] == REACH_UNTRIED;
@@ -106,6 +108,7 @@ Health description_health_in(Json description, const char *namespace, bool is_pr
     Json nodes = json_get(shoot, "nodes");
     health.watches_nodes = shoots.start && !nodes.start;
     health.is_refused = json_is_true(json_get(shoot, "refused"));
+    health.is_lowered = json_is_true(json_get(shoot, "lowered"));
     health.is_resting = json_is(nodes, "resting");
     health.is_unserved = json_is(nodes, "unserved");
     bool was_tried = is_probed && health.watches_nodes && !json_get(shoot, "untried").start;

@@ -15,6 +15,7 @@ typedef struct {
     bool is_refused;  /* its last dry run on a Node */
     bool is_resting;  /* a shoot that is hibernated or leaving, and so is not expected to answer */
     bool is_unserved; /* a namespace of a seed that its instance leaves alone */
+    bool is_lowered;  /* a shoot that observes by its annotation, whatever its namespace's label */
     Validity certificate;
     Reach reach[WEBHOOK_COUNT];
 } Health;

@@ -1,6 +1,7 @@
 #include "handlers/admission/bookkeeping.h"
 
 #include "handlers/objects/annotations.h"
+#include "handlers/objects/names.h"
 
 static void put_change(Bookkeeping *bookkeeping, struct AnnotationChange change) {
     size_t i = 0;
@@ -70,13 +71,39 @@ static void carry_over(const Bookkeeping *bookkeeping, Json sent, Json old, Verd
         verdict_remove(verdict, KEYS("metadata", "annotations", g_tree_node_key(forged)));
 }
 
-void bookkeeping_patch(const Bookkeeping *bookkeeping, const Review *review, Verdict *verdict) {
+static void remove_all(const Review *review, Verdict *verdict) {
+    JSON_EACH (annotation, review->object.metadata.annotations) {
+        g_autofree char *key =
+            annotation_is_bookkeeping(annotation.key, annotation.value) ? json_string(annotation.key) : NULL;
+        if (key)
+            verdict_remove(verdict, KEYS("metadata", "annotations", key));
+    }
+    if (!annotations_are_full(annotations_foreign_size(review->old.metadata.annotations)))
+        verdict_warn(verdict,
+                     "this object's annotations are nearly at their limit of 256 KiB, so mcm-keeper's are left out");
+}
+
+static bool is_bookkeeping(const char *key) {
+    g_autofree char *quoted = g_strconcat("\"", key, "\"", NULL);
+    return annotation_is_bookkeeping(json_trusted(quoted), JSON_NONE);
+}
+
+/* The API server checks the size of the annotations after our patch, and would refuse the whole write. */
+void bookkeeping_patch(Bookkeeping *bookkeeping, const Review *review, Verdict *verdict) {
     Json sent = review->object.metadata.annotations, old = review->old.metadata.annotations;
-    bool lacking = json_type(sent) != JSON_OBJECT;
-    if (!json_same_members(sent, old, is_not_bookkeeping))
+    size_t foreign_size = annotations_foreign_size(sent);
+    Json content = json_get(review->operation == OPERATION_CREATE ? sent : old, ANNOTATION_CLASS_CONTENT);
+    bool lacking = json_type(sent) != JSON_OBJECT, is_full = annotations_are_full(foreign_size);
+    if (content.start && annotations_are_full(foreign_size + json_decoded_length(content)))
+        bookkeeping_set(bookkeeping, ANNOTATION_CLASS_CONTENT, NULL);
+    if (is_full)
+        remove_all(review, verdict);
+    else if (!json_same_members(sent, old, is_not_bookkeeping))
         carry_over(bookkeeping, sent, old, verdict, &lacking);
     for (size_t i = 0; i < bookkeeping->count; i++) {
         const struct AnnotationChange *change = &bookkeeping->changes[i];
+        if (is_full && is_bookkeeping(change->key))
+            continue;
         Json value = json_get(sent, change->key);
         if (change->value && !json_is(value, change->value))
             add(verdict, &lacking, change->key, cJSON_CreateString(change->value));

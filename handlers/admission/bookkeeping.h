@@ -8,13 +8,13 @@ typedef struct {
     struct AnnotationChange {
         const char *key, *value; /* a NULL value removes the annotation */
         bool stays_as_sent;
-    } changes[28];
+    } changes[24];
     size_t count;
 } Bookkeeping;
 
 void bookkeeping_set(Bookkeeping *bookkeeping, const char *key, const char *value);
 void bookkeeping_accept(Bookkeeping *bookkeeping, const char *key); /* leaves it as it was sent */
-void bookkeeping_patch(const Bookkeeping *bookkeeping, const Review *review, Verdict *verdict);
+void bookkeeping_patch(Bookkeeping *bookkeeping, const Review *review, Verdict *verdict);
 
 /* For a write whose content is unchanged. If our patch undoes all the rest too, this puts managedFields
  * back, so that the API server finds nothing to store. Returns the managedFields that stand. */

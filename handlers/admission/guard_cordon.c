@@ -1,6 +1,7 @@
 /* /mutate for Nodes: notes who placed a cordon, and keeps MCM from lifting one that is not known to be its own. */
 #include "handlers/admission/cordon_owners.h"
 #include "handlers/admission/rules.h"
+#include "handlers/objects/annotations.h"
 #include "handlers/objects/node.h"
 
 #define NOTE_PATH "metadata", "annotations", ANNOTATION_CORDONED_BY
@@ -38,7 +39,8 @@ void guard_cordon(const Review *review, const Knowledge *knowledge, Verdict *ver
     if (was && !is && !may_uncordon(review, policy))
         keep_cordon(review, verdict);
 
-    if (!is && !verdict->kept_cordon)
+    bool is_full = annotations_are_full(annotations_foreign_size(review->object.metadata.annotations));
+    if (is_full || (!is && !verdict->kept_cordon))
         set_note(review, JSON_NONE, verdict);
     else if (was)
         set_note(review, review_annotation(&review->old, ANNOTATION_CORDONED_BY), verdict);

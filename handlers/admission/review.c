@@ -97,6 +97,11 @@ bool review_user_matches(const Review *review, const char *const *globs) {
     return text_matches_any(user, globs);
 }
 
+bool review_removes_mcm_finalizer(const Review *review) {
+    return json_contains(review->old.metadata.finalizers, FINALIZER_MCM) &&
+           !json_contains(review->object.metadata.finalizers, FINALIZER_MCM);
+}
+
 bool review_names_vm(const ReviewObject *machine) {
     Json provider_id = json_get(machine->spec, "providerID");
     return json_type(provider_id) == JSON_STRING && !json_is(provider_id, "");

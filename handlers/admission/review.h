@@ -36,6 +36,7 @@ Json review_annotation(const ReviewObject *object, const char *key);
 Json review_new_annotation(const Review *review, const char *key); /* absent unless this write sets or changes it */
 bool review_user_matches(const Review *review, const char *const *globs);
 
+bool review_removes_mcm_finalizer(const Review *review);
 bool review_names_vm(const ReviewObject *machine); /* it has a providerID */
 
 /* A new Machine that already has a VM. */

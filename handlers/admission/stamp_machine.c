@@ -131,6 +131,23 @@ static bool has_early_release(const Review *review) {
     return json_type(review->old.metadata.deleted) != JSON_STRING && (!sent.start || json_is(sent, RELEASE_NOW));
 }
 
+/* For the record of its VM. Nothing is stored of a write that removes the last finalizer of a deleting Machine. */
+static void note_authors(const Review *review, const Policy *policy, char user[MAX_AUTHOR], Bookkeeping *bookkeeping) {
+    bool asks = json_is(review_new_annotation(review, ANNOTATION_RELEASE), RELEASE_NOW) && !has_early_release(review);
+    bool removes = review_removes_mcm_finalizer(review) && !review_user_matches(review, KEYS(policy->mcm_user));
+    if (asks || removes)
+        author_set(user, review->user);
+    if (asks)
+        bookkeeping_set(bookkeeping, ANNOTATION_RELEASE_ASKED_BY, user);
+    else if (changes_annotation(review, ANNOTATION_RELEASE))
+        bookkeeping_set(bookkeeping, ANNOTATION_RELEASE_ASKED_BY, NULL);
+    if (removes)
+        bookkeeping_set(bookkeeping, ANNOTATION_FINALIZER_REMOVED_BY, user);
+    else if (!json_same(review->object.metadata.finalizers, review->old.metadata.finalizers) &&
+             json_contains(review->object.metadata.finalizers, FINALIZER_MCM))
+        bookkeeping_set(bookkeeping, ANNOTATION_FINALIZER_REMOVED_BY, NULL);
+}
+
 /* A wake that ends MCM's wait for a Secret has to extend the drain, so that one is left to the loop. */
 static bool takes_request_to_reconcile(const Review *review) {
     return json_is(review_annotation(&review->object, ANNOTATION_OPERATION), OPERATION_RECONCILE) &&
@@ -149,6 +166,8 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
 
     if (changes_annotation(review, ANNOTATION_PAUSED)) /* the loop cannot: it writes nothing to a paused Machine */
         stop_drain_clock(&bookkeeping);
+    char user[MAX_AUTHOR];
+    note_authors(review, knowledge->policy, user, &bookkeeping);
 
     bool changed = true;
     if (!created) {

@@ -1,10 +1,22 @@
 /* /validate for writes that are allowed, but are likely to hurt. */
 #include "handlers/admission/rules.h"
+#include "handlers/objects/machine.h"
 #include "handlers/objects/text.h"
 
 #define MAX_SHOWN_NAME 50 /* leaves room for the rest of a warning */
 
+static bool abandons_vm_by_hand(const Review *review, const Policy *policy) {
+    return review->operation == OPERATION_UPDATE && review_removes_mcm_finalizer(review) &&
+           review_names_vm(&review->old) &&
+           !machine_operation_has_deleted_vm(json_at(review->old.root, "status", "lastOperation")) &&
+           !review_user_matches(review, KEYS(policy->mcm_user)) && !review_user_matches(review, policy->trusted_users);
+}
+
 void warn_about_machine(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
+    if (abandons_vm_by_hand(review, knowledge->policy))
+        verdict_warn(
+            verdict,
+            "without MCM's finalizer, this Machine's VM runs on unowned, or MCM's collector destroys it undrained");
     if (review->operation != OPERATION_CREATE || !knowledge->classes_known)
         return;
     g_autoptr(MachineClass) class = admission_find_class(review, knowledge);
@@ -30,8 +42,7 @@ void warn_about_class(const Review *review, const Knowledge *knowledge, Verdict 
         warn_if_in_use(review, knowledge, "MCM needs it to delete their VMs", verdict);
         return;
     }
-    if (json_contains(review->old.metadata.finalizers, FINALIZER_MCM) &&
-        !json_contains(review->object.metadata.finalizers, FINALIZER_MCM))
+    if (review_removes_mcm_finalizer(review))
         warn_if_in_use(review, knowledge, "without MCM's finalizer it can vanish before their VMs do", verdict);
     if (review->operation == OPERATION_UPDATE && !machine_class_same_content(review->object.root, review->old.root) &&
         location_differs(location_of(review->object.root), location_of(review->old.root)))

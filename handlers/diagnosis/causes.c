@@ -62,12 +62,26 @@ bool cause_class_invalid(const Symptoms *symptoms, Finding *finding) {
     return true;
 }
 
+static bool has_placeholder(const MachineClass *class) {
+    return class && class->stand_in &&
+           json_is(json_at(json_trusted(class->content), "secretRef", "name"), class->meta.name);
+}
+
 void cause_report_error(const Symptoms *symptoms, Reason reason, const char *task, Finding *finding) {
     const Machine *machine = symptoms->machine;
     const MachineClass *class = symptoms->class;
     finding->since = cause_waiting_since(machine);
     plan_because(&finding->plan, reason, "MCM cannot %s: %.800s", task,
                  *machine->last_error ? machine->last_error : "it gives no cause");
+    if (has_placeholder(class)) {
+        plan_next(&finding->plan,
+                  "The class's own Secret is lost, and its placeholder %s has only userData. If the provider "
+                  "misses another key, add that key to the placeholder under stringData, and wake MCM.",
+                  class->meta.name);
+        finding_advise(finding, (Kubectl){false, "edit", "secret/", class->meta.name, class->meta.namespace, NULL});
+        finding_advise_wake(finding, machine);
+        return;
+    }
     bool suspect = class && !class->stand_in && class->edited_at && class->edited_at >= finding->since - RECENT_EDIT &&
                    (!machine->task_at || class->edited_at <= machine->task_at);
     if (suspect) {

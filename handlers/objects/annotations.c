@@ -1,6 +1,7 @@
 #include "handlers/objects/annotations.h"
 
 #include "handlers/objects/names.h"
+#include "handlers/objects/snapshot.h"
 
 #include <string.h>
 
@@ -64,6 +65,8 @@ const char *const KNOWN_ANNOTATIONS[] = {ANNOTATION_PAUSED,
                                          ANNOTATION_ORIGINAL_DRAIN_TIMEOUT,
                                          ANNOTATION_DISOWNED_NODE,
                                          ANNOTATION_MISSING_SECRET,
+                                         ANNOTATION_FINALIZER_REMOVED_BY,
+                                         ANNOTATION_RELEASE_ASKED_BY,
                                          ANNOTATION_CORDONED_BY,
                                          NULL};
 
@@ -85,3 +88,13 @@ static bool is_one_of(Json value, const char *const *words) {
 bool annotation_spells_true(Json value) { return is_one_of(value, KEYS("true", "t", "1", "yes", "y", "on")); }
 
 bool annotation_spells_false(Json value) { return is_one_of(value, KEYS("false", "f", "0", "no", "n", "off")); }
+
+size_t annotations_foreign_size(Json annotations) {
+    if (annotations.length + MAX_CARRIED_CONTENT <= ANNOTATIONS_ROOM)
+        return annotations.length;
+    size_t size = 0;
+    JSON_EACH (annotation, annotations)
+        if (!annotation_is_bookkeeping(annotation.key, annotation.value))
+            size += json_decoded_length(annotation.key) + json_decoded_length(annotation.value);
+    return size;
+}

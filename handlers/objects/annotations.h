@@ -24,3 +24,13 @@ bool annotation_is_meant_for_us(Json key);
 /* In any case, and as YAML or Go would take it. */
 bool annotation_spells_true(Json value);
 bool annotation_spells_false(Json value);
+
+/* The API server allows an object 256 KiB of annotations. All of ours but a carried content fit into the reserve. */
+#define ANNOTATIONS_RESERVE ((size_t)4 * 1024)
+#define ANNOTATIONS_ROOM ((size_t)256 * 1024 - ANNOTATIONS_RESERVE)
+
+/* The bytes that other people's annotations take. It may overstate them while all of ours fit anyway. */
+size_t annotations_foreign_size(Json annotations);
+
+/* A full object gets none of our bookkeeping. */
+static inline bool annotations_are_full(size_t foreign_size) { return foreign_size > ANNOTATIONS_ROOM; }

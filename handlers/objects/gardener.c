@@ -25,14 +25,16 @@ void *gardener_cluster_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy 
     bool wants_sleep = json_is_true(json_at(spec, "hibernation", "enabled")),
          sleeps = json_is_true(json_get(status, "hibernated"));
     JsonCursor worker = json_cursor(json_at(spec, "provider", "workers"));
-    GardenerCluster cluster = {.has_workers = json_next(&worker), .is_hibernated = wants_sleep && sleeps};
-    if (is_named(metadata.deleted) || is_named(json_get(shoot_metadata, "deletionTimestamp")) ||
-        is_migrating(spec, status))
+    GardenerCluster cluster = {.has_workers = json_next(&worker),
+                               .is_hibernated = wants_sleep && sleeps,
+                               .is_migrating = is_migrating(spec, status)};
+    if (is_named(metadata.deleted) || is_named(json_get(shoot_metadata, "deletionTimestamp")) || cluster.is_migrating)
         cluster.state = SHOOT_LEAVING;
     else if (wants_sleep || sleeps)
         cluster.state = cluster.is_hibernated ? SHOOT_HIBERNATED : SHOOT_DOZING;
     ViewBuilder builder;
     view_begin(&builder, &cluster.meta, sizeof cluster, kind, &metadata);
+    view_text(&builder, &cluster.mode, json_at(shoot_metadata, "annotations", ANNOTATION_MODE));
     return view_finish(&builder);
 }
 

@@ -18,6 +18,8 @@ const char *shoot_state_name(ShootState state);
 typedef struct {
     Object meta;
     ShootState state;
+    const char *mode; /* the Shoot's annotation */
+    bool is_migrating;
     bool has_workers, is_hibernated; /* the second also while it is leaving */
 } GardenerCluster;
 

@@ -197,6 +197,16 @@ size_t json_decode(Json string, char *out) {
     return length;
 }
 
+size_t json_decoded_length(Json string) {
+    if (json_type(string) != JSON_STRING)
+        return 0;
+    size_t length = string.length - 2;
+    const char *end = string.start + string.length;
+    for (const char *at = string.start; (at = memchr(at, '\\', (size_t)(end - at))); at += 2)
+        length -= at[1] != 'u' ? 1 : memcmp(at + 2, "00", 2) == 0 && at[4] < '8' ? 5 : 3;
+    return length;
+}
+
 char *json_string(Json string) {
     char *text = g_strnfill(json_type(string) == JSON_STRING ? string.length : 0, '\0');
     json_decode(string, text);

@@ -79,6 +79,8 @@ gint64 json_integer(Json number);                  /* 0 unless it is a whole num
 size_t json_decode(Json string, char *out);
 char *json_string(Json string); /* never NULL; the caller frees it */
 
+size_t json_decoded_length(Json string); /* at least that of its text, with no copy */
+
 /* Like json_string, for a name or a word of which a sender chooses the size. Longer text ends in "...". */
 #define JSON_MAX_EXCERPT 1024
 char *json_excerpt(Json string);

@@ -33,11 +33,12 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
     Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since, drain_checked_at;
     Json detach_since, original_timeout, disowned_node, missing_secret, earlier, content, class_digest;
     Json operation, paused, release, preserve, last_applied, creation_timeout;
-    Json created, created_location, earlier_used;
+    Json created, created_location, earlier_used, removed_by, asked_by;
     json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
               {ANNOTATION_CLASS_FINGERPRINT, &fingerprint}, {ANNOTATION_CLASS_UID, &class_uid},
               {ANNOTATION_CLASS_DIGEST, &class_digest}, {ANNOTATION_EARLIER_FINGERPRINT, &earlier},
-              {ANNOTATION_CLASS_CONTENT, &content}, {ANNOTATION_CREATED_FINGERPRINT, &created},
+              {ANNOTATION_CLASS_CONTENT, &content}, {ANNOTATION_FINALIZER_REMOVED_BY, &removed_by},
+              {ANNOTATION_RELEASE_ASKED_BY, &asked_by}, {ANNOTATION_CREATED_FINGERPRINT, &created},
               {ANNOTATION_CREATED_LOCATION, &created_location}, {ANNOTATION_EARLIER_SNAPSHOT_USED, &earlier_used},
               {ANNOTATION_ORIGINAL_CLASS, &original}, {ANNOTATION_STAND_IN, &stand_in},
               {ANNOTATION_ORPHAN_SINCE, &orphan_since}, {ANNOTATION_DRAIN_SINCE, &drain_since},
@@ -48,6 +49,7 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
               {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
               {ANNOTATION_EFFECTIVE_CREATION_TIMEOUT, &creation_timeout});
     machine->mcm_timeouts.creation = read_timeout(creation_timeout, machine->mcm_timeouts.creation);
+    machine->foreign_size = (guint)annotations_foreign_size(annotations);
     machine->stamp = stamp_from_json(stamp);
     machine->class_stamp = stamp_from_json(class_stamp);
     machine->orphan_since = time_in_deletion(machine, orphan_since);
@@ -76,6 +78,8 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
     view_text(builder, &machine->stand_in_version, stand_in);
     view_text(builder, &machine->disowned_node, disowned_node);
     view_text(builder, &machine->missing_secret, missing_secret);
+    view_text(builder, &machine->finalizer_removed_by, removed_by);
+    view_text(builder, &machine->release_asked_by, asked_by);
     view_text(builder, &machine->preserve, preserve);
     view_text(builder, &machine->last_applied_preserve, last_applied);
 }
@@ -105,6 +109,13 @@ static McmTask read_task(Json type, Json description) {
     return json_mentions(description, "Delete Volume Attachments") ? TASK_DETACH : TASK_DELETE;
 }
 
+bool machine_operation_has_deleted_vm(Json operation) {
+    Json description = json_get(operation, "description");
+    return json_is(json_get(operation, "type"), "Delete") &&
+           (json_mentions(description, "Initiate node object deletion") ||
+            json_mentions(description, "Initiate machine object finalizer removal"));
+}
+
 static void read_status(ViewBuilder *builder, Machine *machine, Json current, Json operation) {
     Json type, state, description, time;
     json_pick(operation, {"type", &type}, {"state", &state}, {"description", &description}, {"lastUpdateTime", &time});
@@ -113,9 +124,7 @@ static void read_status(ViewBuilder *builder, Machine *machine, Json current, Js
     machine->preserve_expiry = time_from_json(json_get(current, "preserveExpiryTime"));
     machine->phase_at = time_from_json(json_get(current, "lastUpdateTime"));
     machine->task = read_task(type, description);
-    machine->vm_is_deleted =
-        machine->task == TASK_DELETE && (json_mentions(description, "Initiate node object deletion") ||
-                                         json_mentions(description, "Initiate machine object finalizer removal"));
+    machine->vm_is_deleted = machine->task == TASK_DELETE && machine_operation_has_deleted_vm(operation);
     machine->task_at = time_from_json(time);
 }
 
@@ -133,7 +142,8 @@ static void *parse(Kind kind, Json object, bool fully) {
     read_spec(&builder, &machine, spec);
     read_annotations(&builder, &machine, metadata.annotations);
     read_status(&builder, &machine, current, operation);
-    view_raw(&builder, &machine.last_operation, fully ? operation : JSON_NONE);
+    bool may_go = machine.meta.deleted_at || !json_contains(metadata.finalizers, FINALIZER_MCM);
+    view_raw(&builder, &machine.last_operation, fully || may_go ? operation : JSON_NONE);
     if (fully && machine.paused)
         machine.paused_at = metadata_annotated_at(&metadata, ANNOTATION_PAUSED);
     if (fully && machine.has_preserve)
@@ -155,4 +165,8 @@ bool machine_names_stand_in(const Machine *machine) { return g_str_has_prefix(ma
 
 bool machine_awaits_mcm(const Machine *machine) {
     return machine->meta.deleted_at && object_has_finalizer(&machine->meta, FINALIZER_MCM);
+}
+
+bool machine_has_room(const Machine *machine, size_t bytes) {
+    return !annotations_are_full(machine->foreign_size + bytes);
 }

@@ -24,7 +24,8 @@ typedef struct {
         gint64 creation, health, in_place_update, drain;
     } mcm_timeouts;
 
-    /* Only machine_parse_fully sets these, since a cache of thousands has no use for them. */
+    /* A cache of thousands has no use for these, so only machine_parse_fully sets them. The exception is the last
+     * operation of a Machine that may go at any moment, for its record. */
     const char *last_operation; /* a JSON object */
     gint64 paused_at, preserve_set_at;
 
@@ -33,8 +34,10 @@ typedef struct {
     const char *class_digest, *earlier_fingerprint, *disowned_node, *missing_secret;
     const char *created_fingerprint; /* of the content that made its VM; see created_fingerprint() */
     Location created_location;
+    const char *finalizer_removed_by, *release_asked_by;
     gint64 stamp, class_stamp, orphan_since, drain_since, drain_checked_at, detach_since;
     int our_entry;                     /* see metadata_our_entry() */
+    guint foreign_size;                /* see annotations_foreign_size() */
     bool has_content, carries_content; /* it has the annotation; and that is what its fingerprint names */
     bool earlier_snapshot_used;
 
@@ -54,3 +57,9 @@ bool machine_names_stand_in(const Machine *machine);
 
 /* Deleting, and held by MCM's finalizer. */
 bool machine_awaits_mcm(const Machine *machine);
+
+/* Whether status.lastOperation shows that MCM's deletion is past the VM. */
+bool machine_operation_has_deleted_vm(Json operation);
+
+/* Whether that many bytes of annotations fit beside all others; with 0, whether our bookkeeping does. */
+bool machine_has_room(const Machine *machine, size_t bytes);

@@ -62,8 +62,12 @@ static void judge_stamp(MachineClass *class, Json object, const Metadata *metada
     Json stored = json_get(metadata->annotations, ANNOTATION_DIGEST);
     bool has_moved_on = !json_is(stored, class->digest.hex) &&
                         !json_is(stored, digest_without(object, metadata, annotation_was_outside_digest).hex);
-    class->is_held = has_moved_on && class->streak.count == FULL_STREAK;
-    class->stamp_is_due = !class->stamp || class->reconcile_requested || (has_moved_on && !class->is_held);
+    class->is_full = annotations_are_full(annotations_foreign_size(metadata->annotations));
+    class->is_held = has_moved_on && (class->is_full || class->streak.count == FULL_STREAK);
+    if (class->is_full)
+        class->stamp = MAX(class->stamp, 1);
+    else
+        class->stamp_is_due = !class->stamp || class->reconcile_requested || (has_moved_on && !class->is_held);
 }
 
 bool machine_class_same_content(Json a, Json b) { return json_same_members(a, b, is_metadata); }

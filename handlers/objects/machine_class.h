@@ -15,6 +15,7 @@ typedef struct {
     bool stamp_is_due; /* there is no stamp, or the class was edited or annotated without the webhook */
     bool is_held;      /* the digest has moved on, and a full streak keeps the stamp from following */
     Streak streak;
+    bool is_full; /* it has no room for a stamp, and so is held from the start */
     bool reconcile_requested, stand_in;
     gint64 written_at;  /* the last write; 0 when unknown */
     const char *writer; /* the field manager that managedFields has last */

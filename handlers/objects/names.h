@@ -28,6 +28,8 @@
 #define ANNOTATION_ORIGINAL_DRAIN_TIMEOUT KEEPER_PREFIX "original-drain-timeout"
 #define ANNOTATION_DISOWNED_NODE KEEPER_PREFIX "disowned-node"
 #define ANNOTATION_MISSING_SECRET KEEPER_PREFIX "missing-secret"
+#define ANNOTATION_FINALIZER_REMOVED_BY KEEPER_PREFIX "finalizer-removed-by"
+#define ANNOTATION_RELEASE_ASKED_BY KEEPER_PREFIX "release-asked-by"
 #define ANNOTATION_CORDONED_BY KEEPER_PREFIX "cordoned-by"
 #define ANNOTATION_UNCONFIRMED KEEPER_PREFIX "unconfirmed"
 #define ANNOTATION_TOKEN_REFUSED KEEPER_PREFIX "token-refused"
@@ -38,6 +40,7 @@
 #define ANNOTATION_PAUSED KEEPER_PREFIX "paused"
 #define ANNOTATION_RELEASE KEEPER_PREFIX "release"
 #define RELEASE_NOW "now"
+#define ANNOTATION_MODE KEEPER_PREFIX "mode" /* on a Shoot */
 #define ANNOTATION_OPERATION "gardener.cloud/operation"
 #define OPERATION_RECONCILE "reconcile"
 
@@ -72,6 +75,7 @@
 #define LABEL_UPDATE_RESULT "node.machine.sapcloud.io/update-result"
 #define ANNOTATION_EFFECTIVE_CREATION_TIMEOUT "node.machine.sapcloud.io/effective-creation-timeout"
 #define ANNOTATION_PRESERVE "node.machine.sapcloud.io/preserve"
+#define ANNOTATION_LAST_APPLIED_BY_MCM "node.machine.sapcloud.io/last-applied-anno-labels-taints"
 #define ANNOTATION_LAST_APPLIED_PRESERVE "node.machine.sapcloud.io/last-applied-node-preserve-value"
 #define PRESERVE_NOW "now"
 #define PRESERVE_WHEN_FAILED "when-failed"
@@ -102,6 +106,7 @@
 #define GARDENER_EXTENSIONS_GROUP "extensions.gardener.cloud"
 #define GARDENER_RESOURCES_GROUP "resources.gardener.cloud"
 #define LABEL_MANAGED_BY "app.kubernetes.io/managed-by"
+#define LABEL_GARDENER_PURPOSE "gardener.cloud/purpose"
 #define ACCESS_SECRET "shoot-access-" KEEPER_NAME
 #define OBJECTS_SECRET "managedresource-" KEEPER_NAME
 #define OBJECTS_KEY "objects.yaml"

@@ -1,5 +1,7 @@
 #include "handlers/objects/node.h"
 
+#include "handlers/objects/annotations.h"
+
 #include <string.h>
 
 static const char *last_segment(const char *provider_id) {
@@ -89,6 +91,10 @@ void *node_parse(Kind kind, Json object, const Policy *policy) {
     Node node = {
         .cordon = node_cordon(&metadata, spec, policy),
         .has_preserve = preserve.start != NULL,
+        .is_full = annotations_are_full(annotations_foreign_size(metadata.annotations)),
+        .is_made_by_mcm = json_get(metadata.labels, LABEL_MACHINE_NAME).start ||
+                          json_contains(metadata.finalizers, FINALIZER_MCM_NODE) ||
+                          json_get(metadata.annotations, ANNOTATION_LAST_APPLIED_BY_MCM).start,
         .in_place_update = node_in_place_update(&metadata),
         .is_being_replaced = has_taint(taints, TAINT_ROLLING_UPDATE),
         .critical_components_taint = has_taint(taints, TAINT_CRITICAL_COMPONENTS),

@@ -22,6 +22,8 @@ typedef struct {
     PreservedCondition preserved;
     bool has_preserve;      /* even an empty one */
     bool is_being_replaced; /* its Machine is in the old MachineSet of a rolling update */
+    bool is_made_by_mcm;
+    bool is_full; /* see annotations_are_full() */
     bool in_place_update, critical_components_taint, scale_down_disabled_by_mcm, volumes_attached;
 } Node;
 

@@ -5,6 +5,10 @@ void *pod_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Pod pod = {.stays_on_node = json_get(metadata.annotations, ANNOTATION_MIRROR_POD).start != NULL};
     JSON_EACH (owner, metadata.owners)
         pod.stays_on_node |= json_is(json_get(owner.value, "kind"), "DaemonSet");
+    JSON_EACH (toleration, json_at(object, "spec", "tolerations")) {
+        Json key = json_get(toleration.value, "key");
+        pod.tolerates_cordon |= !key.start || json_is(key, "node.kubernetes.io/unschedulable");
+    }
     Json phase, conditions;
     json_pick(json_get(object, "status"), {"phase", &phase}, {"conditions", &conditions});
     pod.has_finished = json_is(phase, "Succeeded") || json_is(phase, "Failed");

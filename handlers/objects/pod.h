@@ -7,6 +7,7 @@ typedef struct {
     const char *labels;       /* a JSON object */
     bool is_active, is_ready; /* a budget guards no pod that is pending, finished or deleting */
     bool has_finished;
+    bool tolerates_cordon;
     bool stays_on_node; /* a DaemonSet's or a mirror pod, which no drain evicts */
 } Pod;
 

@@ -4,7 +4,9 @@
 
 #include <string.h>
 
-bool carry_can_hold(const char *content) { return strlen(content) <= MAX_CARRIED_CONTENT; }
+bool carry_can_hold(const Machine *machine, const char *content) {
+    return strlen(content) <= MAX_CARRIED_CONTENT && machine_has_room(machine, strlen(content));
+}
 
 /* Gardener deletes a class only after its rolling update, and has stopped wanting it before. */
 static bool is_losing_class(const CarryFacts *facts) {
@@ -19,7 +21,7 @@ Carry carry_judge(const CarryFacts *facts) {
         return CARRY_AS_IT_IS;
     bool is_current = followed && g_str_equal(followed->fingerprint.hex, machine->class_fingerprint);
     if (is_current && facts->edition->is_unsaved)
-        return machine->carries_content || !carry_can_hold(followed->content) ? CARRY_AS_IT_IS : CARRY_NOW;
+        return machine->carries_content || !carry_can_hold(machine, followed->content) ? CARRY_AS_IT_IS : CARRY_NOW;
     if (is_losing_class(facts))
         return machine->carries_content ? CARRY_AS_IT_IS : CARRY_IF_MCM_LIVES;
     return machine->has_content && is_current && !facts->node_is_unknown ? CARRY_NO_MORE : CARRY_AS_IT_IS;
@@ -39,8 +41,9 @@ void carry_decide(const Machine *machine, const char *content, Plan *plan) {
 void carry_patch_edition(cJSON *patch, const Machine *machine, const Edition *edition) {
     const MachineClass *class = edition->class;
     bool is_outdated = machine->has_content && !g_str_equal(machine->class_fingerprint, class->fingerprint.hex);
-    if (is_outdated || (edition->is_unsaved && carry_can_hold(class->content)))
-        patch_annotation(patch, ANNOTATION_CLASS_CONTENT, carry_can_hold(class->content) ? class->content : NULL);
+    if (is_outdated || (edition->is_unsaved && carry_can_hold(machine, class->content)))
+        patch_annotation(patch, ANNOTATION_CLASS_CONTENT,
+                         carry_can_hold(machine, class->content) ? class->content : NULL);
 }
 
 void carry_decide_snapshot(const Machine *machine, const char *content, const Policy *policy, Plan *plan) {

@@ -25,7 +25,7 @@ typedef struct {
 
 Carry carry_judge(const CarryFacts *facts);
 
-bool carry_can_hold(const char *content);
+bool carry_can_hold(const Machine *machine, const char *content);
 
 /* `content` is what the Machine's fingerprint names; NULL takes the annotation off. */
 void carry_decide(const Machine *machine, const char *content, Plan *plan);

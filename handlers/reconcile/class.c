@@ -5,7 +5,7 @@
 #include <string.h>
 
 void class_decide_stamp(const MachineClass *class, gint64 highest_seen, gint64 now, Plan *plan) {
-    if (class->stand_in)
+    if (class->stand_in || class->is_full)
         return;
     if (!class->stamp_is_due && highest_seen <= class->stamp) {
         if (class->our_entry && class->stamp > 1) /* no manifest has an earlier stamp than the first */

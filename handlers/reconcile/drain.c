@@ -39,7 +39,8 @@ static gint64 forced_at(const OrphanFacts *facts) {
 static void cordon(const Node *node, Plan *plan) {
     cJSON *patch = plan_patch(plan, &node->meta);
     json_set(patch, cJSON_CreateTrue(), "spec", "unschedulable");
-    patch_annotation(patch, ANNOTATION_CORDONED_BY, KEEPER_NAME);
+    if (!node->is_full)
+        patch_annotation(patch, ANNOTATION_CORDONED_BY, KEEPER_NAME);
     plan->rests_on = TARGET_STEP | FACT_RIVALS;
     plan_because(plan, REASON_CORDONED, "Cordoning Node %s for the release", node->meta.name);
 }

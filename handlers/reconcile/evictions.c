@@ -2,6 +2,7 @@
 
 #define LONGEST_PAUSE (20 * SECOND) /* MCM's own interval for a refused eviction */
 #define EVICTED_FOR (5 * SECOND)    /* longer than a list of pods is used for */
+#define MAX_LATECOMERS 10           /* a pod that names its Node comes back without end, whatever it tolerates */
 
 static void eviction_free(void *eviction) {
     g_free(((Eviction *)eviction)->fault);
@@ -26,7 +27,10 @@ const Eviction *evictions_find(const Evictions *evictions, const Pod *pod, gint6
     static const Eviction not_tried = {0};
     if (pod->stays_on_node || pod->has_finished)
         return NULL;
-    return has_begun(evictions, drain_since) ? g_hash_table_lookup(evictions->pods, pod->meta.uid) : &not_tried;
+    if (!has_begun(evictions, drain_since))
+        return &not_tried;
+    const Eviction *known = g_hash_table_lookup(evictions->pods, pod->meta.uid);
+    return known || pod->tolerates_cordon || evictions->latecomers >= MAX_LATECOMERS ? known : &not_tried;
 }
 
 void evictions_note(Evictions *evictions, const char *uid, EvictionResult result, const char *fault, gint64 now) {
@@ -35,7 +39,8 @@ void evictions_note(Evictions *evictions, const char *uid, EvictionResult result
     Eviction eviction = {result, now, now, g_strdup(fault)};
     if (result != EVICTION_POSSIBLE)
         eviction.retry_at += result == EVICTION_ACCEPTED ? EVICTED_FOR : evictions_pause(evictions, now);
-    g_hash_table_replace(evictions->pods, g_strdup(uid), g_memdup2(&eviction, sizeof eviction));
+    evictions->latecomers +=
+        g_hash_table_replace(evictions->pods, g_strdup(uid), g_memdup2(&eviction, sizeof eviction));
 }
 
 gint64 evictions_pause(const Evictions *evictions, gint64 now) {

@@ -7,7 +7,8 @@
 
 /* Zeroed, nothing has been tried. The functions that read it also take NULL. */
 typedef struct {
-    GHashTable *pods;   /* of Eviction, by UID: those that the drain began with */
+    GHashTable *pods;   /* of Eviction, by UID: those that the drain began with, and the latecomers */
+    guint latecomers;   /* pods that were scheduled just before the cordon, and showed up after it */
     gint64 drain_since; /* the Machine's, when they were listed */
     gint64 progress_at; /* when the drain began, or a pod was last evicted */
 } Evictions;
@@ -30,7 +31,7 @@ typedef struct {
 /* Fixes which of `pods` the drain waits for, unless that has been done since the drain's clock last started. */
 void evictions_begin(Evictions *evictions, GPtrArray *pods, gint64 drain_since);
 
-/* NULL for a pod that the drain does not wait for. One that came later tolerates the cordon, as its successor will. */
+/* NULL for a pod that the drain does not wait for. It does not chase successors that tolerate the cordon. */
 const Eviction *evictions_find(const Evictions *evictions, const Pod *pod, gint64 drain_since);
 
 /* `fault` may be NULL. */

@@ -1,14 +1,16 @@
 #include "handlers/reconcile/orphan.h"
 
+#include "handlers/reconcile/collector.h"
 #include "handlers/reconcile/drain.h"
 #include "handlers/reconcile/holds.h"
 #include "handlers/reconcile/machine.h"
 #include "handlers/reconcile/ownership.h"
+#include "handlers/reconcile/records.h"
 #include "handlers/reconcile/release.h"
 #include "handlers/reconcile/stand_in.h"
 #include "handlers/reconcile/wake.h"
 
-/* Secrets are not watched, so timers notice when they come or go. */
+/* Timers notice when Secrets come or go, since they are not watched, and when a Node without a Machine does. */
 #define SECRET_RECHECK (30 * SECOND)
 #define CALM_RECHECK MINUTE /* while none is missing; an error of MCM's brings the Machine back sooner */
 
@@ -53,7 +55,7 @@ static const char *lacking_secret(const OrphanFacts *facts) {
 static void follow_secrets(const OrphanFacts *facts, Plan *plan) {
     const Machine *machine = facts->machine;
     const char *lacking = lacking_secret(facts);
-    if (lacking && !g_str_equal(lacking, machine->missing_secret)) {
+    if (lacking && !g_str_equal(lacking, machine->missing_secret) && machine_has_room(machine, 0)) {
         patch_annotation(plan_patch(plan, &machine->meta), ANNOTATION_MISSING_SECRET, lacking);
         plan_because(plan, REASON_SECRET_NOTED, "Noting that Secret %s is missing", lacking);
     } else if (!lacking && *machine->missing_secret && !plan->is_orphan) { /* an orphan is woken by a repoint */
@@ -90,7 +92,7 @@ static void hold_for_credentials(const OrphanFacts *facts, Plan *plan) {
                  "Secret %s is missing, and MCM cannot delete the VM without its credentials",
                  facts->secrets.credentials);
     plan_next(plan, "MCM is woken when you create that Secret.%s",
-              plan->is_orphan ? " Only " ANNOTATION_RELEASE "=now releases the Machine, and leaves its VM." : "");
+              plan->is_orphan ? " Only " ANNOTATION_RELEASE "=now releases the Machine without that." : "");
 }
 
 /* The Machine has a class, or can get a stand-in. */
@@ -107,19 +109,25 @@ static void leave_to_mcm(const OrphanFacts *facts, const Policy *policy, Plan *p
         machine_decide(facts->machine, facts->class != NULL, NULL, policy, facts->now, plan);
 }
 
+/* What lets MCM delete the VM after all, besides the class's return. It starts with a space, or is empty. */
+static char *describe_rescue(const OrphanFacts *facts) {
+    if (collector_has_vms_at_risk(facts))
+        return collector_describe(facts->other_vms);
+    if (facts->credentials_gone)
+        return g_strdup_printf(" Creating Secret %.253s before that lets MCM delete the VM.",
+                               facts->secrets.credentials);
+    return g_strdup(facts->history ? " Look at the history's last revision, and apply it before that." : "");
+}
+
 static void await_release(const OrphanFacts *facts, const Policy *policy, gint64 end, Plan *plan) {
     const Machine *machine = facts->machine;
     g_autofree char *cause = release_cause(facts);
-    g_autofree char *rescue =
-        facts->credentials_gone
-            ? g_strdup_printf(" Creating Secret %.253s before that saves the VM from being left behind.",
-                              facts->secrets.credentials)
-            : g_strdup("");
+    g_autofree char *rescue = describe_rescue(facts);
     if (!machine->orphan_since) {
         if (hold_for_record_namespace(facts, policy, plan))
             return;
         patch_annotation(plan_patch(plan, &machine->meta), ANNOTATION_ORPHAN_SINCE, time_format_micro(facts->now).text);
-        plan->rests_on = FACT_CLASS;
+        plan->rests_on = FACT_CLASS | (plan->needs & FACT_OTHER_VMS);
         plan_because(plan, REASON_GRACE_STARTED, "Starting the grace period: %s", cause);
     } else if (!policy->orphan_release) {
         plan_because(plan, REASON_RELEASE_DISABLED, "--orphan-release is off, and %s", cause);
@@ -131,7 +139,7 @@ static void await_release(const OrphanFacts *facts, const Policy *policy, gint64
     if (policy->orphan_release)
         plan_next(plan,
                   "Unless the class returns, the release begins in %s: record, drain, delete the Node, "
-                  "remove MCM's finalizer. The VM is not deleted.%s",
+                  "remove MCM's finalizer. " FATE_OF_UNOWNED_VM "%s",
                   duration_format(end - facts->now).text, rescue);
     else
         plan_next(plan, "Nothing, until the class returns or you set " ANNOTATION_RELEASE "=now.%s", rescue);
@@ -146,7 +154,8 @@ static void decide_last_resort(const OrphanFacts *facts, const Policy *policy, P
         return;
     }
     bool due = since && policy->orphan_release && facts->now >= end;
-    if (!due && facts->record) {
+    if (facts->record &&
+        (!due || facts->record->trigger != TRIGGER_AUTOMATIC)) { /* an operator's has passed no limit */
         delete_record(facts, "the release is no longer asked for", plan);
         return;
     }
@@ -158,11 +167,59 @@ static void decide_last_resort(const OrphanFacts *facts, const Policy *policy, P
         await_release(facts, policy, end, plan);
 }
 
-static void recheck_secrets(const OrphanFacts *facts, Plan *plan) {
-    if (!facts->secrets.credentials)
+static void recheck(const OrphanFacts *facts, Plan *plan) {
+    bool awaits_change = lacking_secret(facts) || collector_has_vms_at_risk(facts);
+    if (!facts->secrets.credentials && !awaits_change)
         return;
-    gint64 at = facts->now + (lacking_secret(facts) ? SECRET_RECHECK : CALM_RECHECK);
+    gint64 at = facts->now + (awaits_change ? SECRET_RECHECK : CALM_RECHECK);
     plan->recheck_at = plan->recheck_at ? MIN(plan->recheck_at, at) : at;
+}
+
+/* MCM would delete that VM without a check, and a release would drain its Node. */
+static void spare_vm_in_use(const OrphanFacts *facts, Plan *plan) {
+    if (cancel_release(facts, "another Machine uses the VM", plan))
+        return;
+    if (facts->machine->release_now) {
+        release_leaving_vm_to_its_user(facts, plan);
+        return;
+    }
+    plan_because(plan, REASON_VM_IN_USE, "Machine %s has the same providerID, so MCM would delete a VM that is in use",
+                 facts->vm_user->meta.name);
+    plan_next(plan, "Nothing, until that Machine is deleted too, or you set " ANNOTATION_RELEASE
+                    "=now, which lets this one go and leaves the Node alone.");
+}
+
+/* Whether the orphan has a stand-in, or can get one. */
+static bool can_have_stand_in(const OrphanFacts *facts) {
+    return orphan_facts_content(facts) && !facts->credentials_gone && !collector_has_vms_at_risk(facts);
+}
+
+static void decide_orphan(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
+    const Machine *machine = facts->machine;
+    if (orphan_facts_lack(facts, FACT_VM_USER, plan))
+        return;
+    bool mcm_is_at_work = facts->class && machine_names_stand_in(machine) && !machine->release_now;
+    if (facts->vm_user && !mcm_is_at_work) {
+        spare_vm_in_use(facts, plan);
+        return;
+    }
+    if (machine->release_now) {
+        release_decide(facts, policy, plan);
+        return;
+    }
+    bool needs_new_stand_in = !facts->stand_in && orphan_facts_content(facts) && !facts->credentials_gone;
+    if (needs_new_stand_in && orphan_facts_lack(facts, FACT_OTHER_VMS, plan))
+        return;
+    if (needs_new_stand_in && facts->other_vms_are_unknown) {
+        if (!hold_for_mcm(facts, policy, plan))
+            hold_for_target(facts, FACT_OTHER_VMS, plan);
+    } else if (can_have_stand_in(facts) || (facts->class && facts->credentials_gone)) {
+        leave_to_mcm(facts, policy, plan);
+    } else if (facts->snapshot && facts->snapshot->state != SNAPSHOT_SOUND) {
+        hold_for_snapshot(facts->snapshot, plan);
+    } else {
+        decide_last_resort(facts, policy, plan);
+    }
 }
 
 void orphan_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
@@ -182,14 +239,10 @@ void orphan_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
             return;
         plan->is_orphan |= facts->user_data_gone;
     }
-    if (plan->is_orphan && machine->release_now)
-        release_decide(facts, policy, plan);
-    else if (facts->class || (orphan_facts_content(facts) && !facts->credentials_gone))
-        leave_to_mcm(facts, policy, plan);
-    else if (facts->snapshot && facts->snapshot->state != SNAPSHOT_SOUND)
-        hold_for_snapshot(facts->snapshot, plan);
-
+    if (plan->is_orphan)
+        decide_orphan(facts, policy, plan);
     else
-        decide_last_resort(facts, policy, plan);
-    recheck_secrets(facts, plan);
+        leave_to_mcm(facts, policy, plan);
+    plan_fit(plan, machine);
+    recheck(facts, plan);
 }

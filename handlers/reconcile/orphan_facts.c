@@ -12,6 +12,10 @@ void orphan_facts_clear(OrphanFacts *facts) {
     object_unref(facts->history);
     object_unref(facts->record);
     object_unref(facts->node);
+    object_unref(facts->vm_content);
+    object_unref(facts->vm_user);
+    g_clear_pointer(&facts->other_vms, g_ptr_array_unref);
+    g_free(facts->lent_secret);
     class_secrets_clear(&facts->secrets);
     g_free(facts->mcm.fault);
     g_free(facts->target_fault);

@@ -25,7 +25,10 @@ typedef enum {
     FACT_RIVALS = 1 << 9,
     FACT_PODS = 1 << 10,
     FACT_RELEASES = 1 << 11,
-    FACT_MCM = 1 << 12,
+    FACT_VM_CONTENT = 1 << 12,
+    FACT_VM_USER = 1 << 13,
+    FACT_OTHER_VMS = 1 << 14,
+    FACT_MCM = 1 << 15,
 } Fact;
 
 /* The automatic releases of the last hour, and when the first of them stops counting. */
@@ -42,7 +45,7 @@ typedef struct {
     gint64 paused_at;           /* when the Machine was last seen paused */
     gint64 blocked_at;          /* when we were last unable or not allowed to evict */
     gint64 stand_in_changed_at; /* when one of the shoot's stand-ins or placeholders last did */
-    bool record_logged;         /* the record went to the log instead of a ConfigMap */
+    bool record_logged;         /* an operator's record went to the log instead of a ConfigMap */
     const Evictions *evictions;
 } OrphanMemory;
 
@@ -68,6 +71,7 @@ typedef struct {
 
     ClassSecrets secrets; /* of orphan_facts_content() */
     bool credentials_gone, user_data_gone, placeholder_exists;
+    char *lent_secret; /* another class's, to serve in place of the lost userData Secret */
     Record *record;
     bool namespace_terminating, record_namespace_terminating;
 
@@ -77,7 +81,12 @@ typedef struct {
     bool has_rival;      /* another Machine names that Node */
     GPtrArray *pods;     /* of Pod */
 
-    Releases releases; /* but for this Machine's */
+    Releases releases;    /* but for this Machine's */
+    Snapshot *vm_content; /* for a record; see content_of_vm() */
+    Machine *vm_user;     /* another Machine that is not deleting, and has the same providerID */
+    GPtrArray
+        *other_vms; /* of Object: the records, Nodes and gone Machines of VMs that a new stand-in would put at risk */
+    bool other_vms_are_unknown; /* the Nodes cannot be read */
     McmReport mcm;
 } OrphanFacts;
 

@@ -86,3 +86,11 @@ void plan_wake(Plan *plan, const Machine *machine) {
 void patch_annotation(cJSON *patch, const char *key, const char *value) {
     json_set(patch, value ? cJSON_CreateString(value) : cJSON_CreateNull(), "metadata", "annotations", key);
 }
+
+void plan_fit(Plan *plan, const Machine *machine) {
+    if (machine_has_room(machine, 0) || !plan->write || plan->write->kind != KIND_MACHINE)
+        return;
+    cJSON *metadata = cJSON_GetObjectItemCaseSensitive(plan->write->body, "metadata");
+    if (plan->wakes || cJSON_HasObjectItem(metadata, "labels"))
+        cJSON_DeleteItemFromObjectCaseSensitive(metadata, "annotations");
+}

@@ -49,3 +49,6 @@ void plan_wake(Plan *plan, const Machine *machine);
 
 /* Sets an annotation in a patch; NULL removes it. */
 void patch_annotation(cJSON *patch, const char *key, const char *value);
+
+/* For a Machine that has no room for our annotations: takes them out of a patch that does something else too. */
+void plan_fit(Plan *plan, const Machine *machine);

@@ -30,6 +30,16 @@ static bool report_invalid(const char *value, const char *kind, const Policy *po
     return true;
 }
 
+static bool hold_for_invalid_value(const Machine *machine, const Node *node, const Policy *policy, Plan *plan) {
+    return (machine->has_preserve && report_invalid(machine->preserve, "Machine", policy, plan)) ||
+           (node && node->has_preserve && report_invalid(node->preserve, "Node", policy, plan));
+}
+
+bool preservation_has_invalid_value(const Machine *machine, const Node *node, const Policy *policy) {
+    g_auto(Plan) unused = {0};
+    return !machine->meta.deleted_at && hold_for_invalid_value(machine, node, policy, &unused);
+}
+
 static void mark_stopped(const Node *node, gint64 now, Plan *plan) {
     cJSON *condition = cJSON_CreateObject(), *conditions = cJSON_CreateArray();
     json_set_text(condition, CONDITION_PRESERVED, "type");
@@ -144,9 +154,7 @@ static void decide_leftover_cordon(const Node *node, Plan *plan) {
 }
 
 void preservation_decide(const Machine *machine, const Node *node, const Policy *policy, gint64 now, Plan *plan) {
-    if (machine->meta.deleted_at ||
-        (machine->has_preserve && report_invalid(machine->preserve, "Machine", policy, plan)) ||
-        (node && node->has_preserve && report_invalid(node->preserve, "Node", policy, plan)))
+    if (machine->meta.deleted_at || hold_for_invalid_value(machine, node, policy, plan))
         return;
     if (machine->preserve_expiry)
         decide_preserved(machine, node, now, plan);

@@ -8,6 +8,9 @@
 bool preservation_goes_by_node(const Machine *machine, const Node *node);
 const char *preservation_effective_value(const Machine *machine, const Node *node);
 
+/* On either object, of a Machine that is not deleting. */
+bool preservation_has_invalid_value(const Machine *machine, const Node *node, const Policy *policy);
+
 /* Whether there may be a step to take, and so cause to read the objects live. This is wider than the
  * decision itself, because the caches of two watches lag each other. */
 bool preservation_is_at_stake(const Machine *machine, const Node *node);

@@ -32,6 +32,8 @@ typedef enum {
     X(PROVISIONED, "Provisioned", TONE_QUIET)                                                                          \
     X(PROVISION_REMOVED, "ProvisionRemoved", TONE_QUIET)                                                               \
     X(SECRET_NOTED, "SecretNoted", TONE_QUIET)                                                                         \
+    X(VM_RECORDED, "VMRecorded", TONE_QUIET)                                                                           \
+    X(RECORD_REMOVED, "RecordRemoved", TONE_QUIET)                                                                     \
     X(DRAIN_CHECKED, "DrainChecked", TONE_QUIET)                                                                       \
     X(MACHINES_WOKEN, "MachinesWoken", TONE_NEWS)                                                                      \
     X(CLASS_RESTLESS, "ClassRestless", TONE_CAUTION)                                                                   \
@@ -73,6 +75,7 @@ typedef enum {
     X(MCM_DOWN, "MCMDown", TONE_HOLD)                                                                                  \
     X(SNAPSHOT_UNUSABLE, "SnapshotUnusable", TONE_HOLD)                                                                \
     X(STAND_IN_NAME_TAKEN, "StandInNameTaken", TONE_HOLD)                                                              \
+    X(VM_IN_USE, "VMInUse", TONE_HOLD)                                                                                 \
     X(NAMESPACE_TERMINATING, "NamespaceTerminating", TONE_HOLD)                                                        \
     X(RELEASE_DISABLED, "ReleaseDisabled", TONE_HOLD)                                                                  \
     X(RELEASE_LIMIT_REACHED, "ReleaseLimitReached", TONE_HOLD)                                                         \

@@ -12,9 +12,13 @@
 
 /* These are as in the chart for one namespace, and a test compares them. */
 // clang-format off
+#define HAS_PRESERVE(object) \
+    "has(" object ".metadata.annotations) && '" ANNOTATION_PRESERVE "' in " object ".metadata.annotations"
+#define PRESERVE(object) object ".metadata.annotations['" ANNOTATION_PRESERVE "']"
+#define WRITES "\"CREATE\",\"UPDATE\""
 #define MCM_RULE(resources, operations) \
     "{\"apiGroups\":[\"" MCM_GROUP "\"],\"apiVersions\":[\"v1alpha1\"],\"resources\":[" resources "]," \
-    "\"operations\":[\"CREATE\",\"UPDATE\"" operations "]}"
+    "\"operations\":[" operations "],\"scope\":\"*\"}"
 #define NODE_RULE(operations) \
     "{\"apiGroups\":[\"\"],\"apiVersions\":[\"v1\"],\"resources\":[\"nodes\"],\"operations\":[" operations "]}"
 
@@ -24,14 +28,22 @@ typedef struct {
 } Hook;
 
 static const Hook STAMPS = {"stamps.machines." KEEPER_NAME, "/mutate",
-    "[" MCM_RULE("\"machines\",\"machineclasses\"", "") "]", NULL, NULL};
+    "[" MCM_RULE("\"machines\",\"machineclasses\"", WRITES) "]", NULL, NULL};
 static const Hook CHECKS = {"checks.machines." KEEPER_NAME, "/validate",
-    "[" MCM_RULE("\"machines\"", "") "," MCM_RULE("\"machineclasses\"", ",\"DELETE\"") "]", NULL, NULL};
+    "[" MCM_RULE("\"machines\"", WRITES) "," MCM_RULE("\"machineclasses\"", WRITES ",\"DELETE\"") "]", NULL, NULL};
+/* The one that fails closed. The list of valid values completes its condition. */
+static const Hook TYPOS = {"preserve.machines." KEEPER_NAME, "/validate",
+    "[" MCM_RULE("\"machines\"", "\"UPDATE\"") "]",
+    "unknown-preserve-value-from-a-person",
+    "!request.userInfo.username.startsWith('system:serviceaccount:') && !(has(request.dryRun) && request.dryRun) && "
+    HAS_PRESERVE("object") " && "
+    "!(" HAS_PRESERVE("oldObject") " && " PRESERVE("oldObject") " == " PRESERVE("object") ") && "
+    "!(" PRESERVE("object") " in "};
 static const Hook CORDONS = {"cordons.nodes." KEEPER_NAME, "/mutate", "[" NODE_RULE("\"UPDATE\"") "]",
     "cordon-or-its-note",
     CORDONED("oldObject") " != " CORDONED("object") " || "
     "(has(object.spec.unschedulable) && object.spec.unschedulable ? " NOTE("oldObject") " : '') != " NOTE("object")};
-static const Hook NODE_CHECKS = {"checks.nodes." KEEPER_NAME, "/validate", "[" NODE_RULE("\"CREATE\",\"UPDATE\"") "]",
+static const Hook NODE_CHECKS = {"checks.nodes." KEEPER_NAME, "/validate", "[" NODE_RULE(WRITES) "]",
     "new-preserve-value-or-key-of-ours",
     "has(object.metadata.annotations) && object.metadata.annotations.exists(key, "
     "(key == '" ANNOTATION_PRESERVE "' || key.startsWith('" KEEPER_PREFIX "') && key != '" ANNOTATION_CORDONED_BY "') && "
@@ -57,8 +69,11 @@ static const char ENFORCING_ROLE[] =
     RBAC("ClusterRole") "\"rules\":[" RIGHT("nodes", READ ",\"patch\",\"delete\"") "," RIGHT("pods", "\"list\"") ","
     RIGHT("nodes/status", "\"patch\"") "," RIGHT("pods/eviction", "\"create\"") "]}";
 
-static const char ALL_BUT_OFF[] =
-    "{\"matchExpressions\":[{\"key\":\"" LABEL_MODE "\",\"operator\":\"NotIn\",\"values\":[\"off\"]}]}";
+#define MODE_IS(operator, values) \
+    "{\"matchExpressions\":[{\"key\":\"" LABEL_MODE "\",\"operator\":\"" operator "\",\"values\":[" values "]}]}"
+static const char ALL_BUT_OFF[] = MODE_IS("NotIn", "\"off\"");
+static const char ALL_BUT_EXEMPT[] = MODE_IS("NotIn", "\"off\",\"observe\"");
+static const char ONLY_ENFORCED[] = MODE_IS("In", "\"enforce\"");
 // clang-format on
 
 static cJSON *list_of(cJSON *item) {
@@ -82,6 +97,15 @@ static char *path_of(const Registration *registration, const Hook *hook, const c
                        registration_key(registration->secret.text, namespace).text, NULL);
 }
 
+static char *condition_of(const Registration *registration, const Hook *hook) {
+    if (hook != &TYPOS)
+        return g_strdup(hook->condition);
+    const char *const *values = registration->policy->preserve_values;
+    g_autoptr(cJSON) list = cJSON_CreateStringArray(values, (int)g_strv_length((char **)values));
+    g_autofree char *text = cJSON_PrintUnformatted(list);
+    return g_strconcat(hook->condition, text, ")", NULL);
+}
+
 static cJSON *build_webhook(const Registration *registration, const Hook *hook, const char *namespace) {
     g_autofree char *path = path_of(registration, hook, namespace);
     g_autofree char *url = g_strconcat(registration->url, path, NULL);
@@ -89,7 +113,7 @@ static cJSON *build_webhook(const Registration *registration, const Hook *hook, 
     cJSON *webhook = cJSON_CreateObject();
     json_set_text(webhook, hook->name, "name");
     json_set(webhook, json_new_list("v1"), "admissionReviewVersions");
-    json_set_text(webhook, "Ignore", "failurePolicy");
+    json_set_text(webhook, hook == &TYPOS ? "Fail" : "Ignore", "failurePolicy");
     json_set_text(webhook, "None", "sideEffects");
     json_set(webhook, json_new_integer(TIMEOUT_SECONDS), "timeoutSeconds");
     json_set_text(webhook, url, "clientConfig", "url");
@@ -100,7 +124,8 @@ static cJSON *build_webhook(const Registration *registration, const Hook *hook, 
     if (hook->condition) {
         cJSON *condition = cJSON_CreateObject();
         json_set_text(condition, hook->condition_name, "name");
-        json_set_text(condition, hook->condition, "expression");
+        g_autofree char *expression = condition_of(registration, hook);
+        json_set_text(condition, expression, "expression");
         json_set(webhook, list_of(condition), "matchConditions");
     }
     return webhook;
@@ -143,9 +168,13 @@ void registration_list_hosts(const Registration *registration, GPtrArray *hosts)
         g_ptr_array_add(hosts, g_strconcat(service, ".", registration->own_namespace, ".svc", NULL));
 }
 
+/* With all of the API server's defaults, so that it can be compared with what is stored. */
 static cJSON *build_seed_webhook(const Registration *registration, const Hook *hook) {
     cJSON *webhook = build_webhook(registration, hook, "");
-    json_set(webhook, cJSON_CreateRaw(ALL_BUT_OFF), "namespaceSelector");
+    const char *enforced = registration->policy->observe ? ONLY_ENFORCED : ALL_BUT_EXEMPT;
+    json_set(webhook, cJSON_CreateRaw(hook == &TYPOS ? enforced : ALL_BUT_OFF), "namespaceSelector");
+    json_set(webhook, cJSON_CreateObject(), "objectSelector");
+    json_set_text(webhook, "Equivalent", "matchPolicy");
     g_autoptr(GUri) uri = g_uri_parse(registration->url, G_URI_FLAGS_NONE, NULL);
     g_autofree char *service = service_of(registration, uri);
     if (!service)
@@ -161,26 +190,48 @@ static cJSON *build_seed_webhook(const Registration *registration, const Hook *h
     return webhook;
 }
 
-/* The API server adds defaults, and some platforms a selector, so the rest is known by its digest. */
-static bool is_as_wanted(Json stored, const char *digest, const cJSON *webhook) {
-    const cJSON *client = cJSON_GetObjectItemCaseSensitive(webhook, "clientConfig");
-    JsonCursor first = json_cursor(json_get(stored, "webhooks"));
-    return json_is(json_at(stored, "metadata", "annotations", ANNOTATION_DIGEST), digest) && json_next(&first) &&
-           json_is(json_at(first.value, "clientConfig", "caBundle"),
-                   cJSON_GetObjectItemCaseSensitive(client, "caBundle")->valuestring);
+/* AKS adds these to the namespaceSelector of every webhook, and would add them again. */
+static bool is_from_platform(Json item) {
+    return json_is(json_get(item, "key"), "control-plane") ||
+           json_is(json_get(item, "key"), "kubernetes.azure.com/managedby");
+}
+
+/* The two differ in the order of their keys and in their escapes, and `wanted` bounds the depth. */
+static bool is_as_wanted(Json stored, Json wanted) {
+    JsonType type = json_type(wanted);
+    if (type != JSON_OBJECT && type != JSON_ARRAY) {
+        g_autofree char *text = json_string(wanted);
+        return type == JSON_STRING ? json_is(stored, text) : json_same(stored, wanted);
+    }
+    JsonCursor next = json_cursor(wanted);
+    JSON_EACH (member, stored) {
+        g_autofree char *key = json_string(member.key);
+        if (is_from_platform(member.value))
+            continue;
+        if (!json_next(&next) || !is_as_wanted(member.value, type == JSON_ARRAY ? next.value : json_get(wanted, key)))
+            return false;
+    }
+    return json_type(stored) == type && !json_next(&next);
 }
 
 void registration_decide(const Registration *registration, Kind kind, const WholeObject *stored, Plan *plan) {
     const Hook *hook = kind == KIND_MUTATING_WEBHOOKS ? &STAMPS : &CHECKS;
-    cJSON *webhook = build_seed_webhook(registration, hook);
-    g_autoptr(cJSON) configuration = build_configuration(hook, SEED_WEBHOOKS, webhook);
+    g_autoptr(cJSON) configuration = build_configuration(hook, SEED_WEBHOOKS, build_seed_webhook(registration, hook));
+    if (hook == &CHECKS)
+        cJSON_AddItemToArray(cJSON_GetObjectItemCaseSensitive(configuration, "webhooks"),
+                             build_seed_webhook(registration, &TYPOS));
     registration_set_owner(registration, configuration);
     g_autofree char *text = cJSON_PrintUnformatted(configuration);
     Hash digest = hash_of(text, strlen(text));
-    if (stored && is_as_wanted(json_trusted(stored->json), digest.hex, webhook))
-        return;
-    json_set_text(configuration, digest.hex, "metadata", "annotations", ANNOTATION_DIGEST);
-    plan_step(plan, write_apply(kind, (const Object *)stored, g_steal_pointer(&configuration)));
+    Json present = json_trusted(stored ? stored->json : ""), webhooks = json_get(json_trusted(text), "webhooks");
+    if (!stored || !json_is(json_at(present, "metadata", "annotations", ANNOTATION_DIGEST), digest.hex)) {
+        json_set_text(configuration, digest.hex, "metadata", "annotations", ANNOTATION_DIGEST);
+        plan_step(plan, write_apply(kind, (const Object *)stored, g_steal_pointer(&configuration)));
+    } else if (!is_as_wanted(json_get(present, "webhooks"),
+                             webhooks)) { /* an apply would leave what others have added */
+        plan_step(plan, write_operations(&stored->meta));
+        write_add_operation(plan->write, "add", KEYS("webhooks"), json_new_raw(webhooks));
+    }
 }
 
 ShortText registration_name_bundle(const char *bundle) {

@@ -8,9 +8,10 @@
 typedef struct {
     const char *url; /* without a trailing slash */
     const char *own_namespace;
-    ShortText secret;    /* what the keys in our paths are made from */
-    const char *bundle;  /* PEM */
-    const Object *owner; /* a ClusterRole, or NULL for none */
+    ShortText secret;     /* what the keys in our paths are made from */
+    const char *bundle;   /* PEM */
+    const Object *owner;  /* a ClusterRole, or NULL for none */
+    const Policy *policy; /* the instance's */
 } Registration;
 
 /* Adds the names that API servers call us by. `hosts` frees them. */

@@ -1,12 +1,16 @@
 #include "handlers/reconcile/release.h"
 
+#include "handlers/reconcile/collector.h"
 #include "handlers/reconcile/drain.h"
 #include "handlers/reconcile/holds.h"
 #include "handlers/reconcile/ownership.h"
+#include "handlers/reconcile/records.h"
 
 char *release_cause(const OrphanFacts *facts) {
     if (facts->machine->release_now)
         return g_strdup("an operator set " ANNOTATION_RELEASE "=now");
+    if (collector_has_vms_at_risk(facts))
+        return g_strdup("a stand-in would let MCM's collector destroy VMs that have no Machine (OtherVMsAtRisk)");
     if (facts->credentials_gone)
         return g_strdup_printf("the class and its credentials are gone (Secret %.253s)", facts->secrets.credentials);
     if (facts->history)
@@ -21,7 +25,8 @@ bool release_is_within_limits(const Releases *releases, const Policy *policy) {
 
 /* All that makes the release right, for the steps that cannot be undone. */
 static FactSet grounds(const Plan *plan) {
-    return FACT_MACHINE | FACT_CLASS | FACT_NODE | FACT_RIVALS | (plan->needs & (FACT_SNAPSHOT | FACT_SECRETS));
+    return FACT_MACHINE | FACT_CLASS | FACT_NODE | FACT_RIVALS |
+           (plan->needs & (FACT_SNAPSHOT | FACT_SECRETS | FACT_OTHER_VMS));
 }
 
 static bool hold_for_no_target(const OrphanFacts *facts, Plan *plan) {
@@ -73,10 +78,17 @@ static void decide_record(const OrphanFacts *facts, const Policy *policy, Plan *
         drain_reset(machine, "this is a new release", plan);
         return;
     }
+    if (orphan_facts_lack(facts, FACT_VM_CONTENT, plan))
+        return;
     g_autofree char *cause = release_cause(facts);
-    cJSON *record =
-        record_build(machine, ownership_node_name(machine, facts->node), why_node_is_left(facts), cause, facts->now);
-    plan_step(plan, write_create(KIND_RECORD, policy->record_namespace, record));
+    RecordDraft draft = {.machine = machine,
+                         .trigger = machine->release_now ? TRIGGER_OPERATOR : TRIGGER_AUTOMATIC,
+                         .reason = cause,
+                         .node = ownership_node_name(machine, facts->node),
+                         .node_doubt = why_node_is_left(facts),
+                         .content = facts->vm_content ? facts->vm_content->content : NULL,
+                         .time = facts->now};
+    records_plan_creation(draft, facts->class ? facts->class : facts->edition.lost, policy, plan);
     plan->records_release = true;
     plan->rests_on = grounds(plan);
     plan_because(plan, REASON_RELEASE_RECORDED, "Recording the release in ConfigMap %s/%s: %s", plan->write->namespace,
@@ -117,7 +129,8 @@ static void release_machine(const OrphanFacts *facts, Plan *plan) {
         ownership_patch_disown(patch, machine);
     plan->rests_on = grounds(plan) | FACT_RECORD;
 
-    const char *doubt = why_node_is_left(facts);
+    bool has_deleted_node = !facts->node && facts->record && !*facts->record->node_doubt;
+    const char *doubt = has_deleted_node ? NULL : why_node_is_left(facts);
     g_autofree char *node =
         doubt ? g_strdup_printf("; Node %s is left alone, because %s", ownership_node_name(machine, facts->node), doubt)
               : g_strdup("");
@@ -125,14 +138,26 @@ static void release_machine(const OrphanFacts *facts, Plan *plan) {
                  machine->provider_id, node);
 }
 
+void release_leaving_vm_to_its_user(const OrphanFacts *facts, Plan *plan) {
+    const Machine *machine = facts->machine;
+    g_autofree char *cause = g_strdup_printf("Machine %s uses its VM", facts->vm_user->meta.name);
+    if (*machine->node_name) {
+        ownership_disown(machine, cause, plan);
+    } else {
+        plan_remove_finalizers(plan, &machine->meta, KEYS(FINALIZER_MCM));
+        plan_because(plan, REASON_RELEASED, "Removing MCM's finalizer, with no drain and no record: %s", cause);
+    }
+    plan->rests_on = FACT_MACHINE | FACT_CLASS | FACT_VM_USER;
+}
+
 void release_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
     if (hold_for_no_target(facts, plan) || hold_for_target(facts, FACT_NODE | FACT_RIVALS, plan))
         return;
     const char *doubt = doubt_about_node(facts);
     bool owns_node = facts->node && !doubt;
-    plan_next(plan, "The Machine is released now%s. Its VM is not deleted.",
+    plan_next(plan, "The Machine is released now%s. " FATE_OF_UNOWNED_VM,
               owns_node ? ", once its Node is drained and deleted" : "");
-    if (!facts->record && !facts->memory.record_logged) {
+    if (!facts->record && !(facts->memory.record_logged && facts->machine->release_now)) {
         decide_record(facts, policy, plan);
         return;
     }

@@ -18,10 +18,15 @@ static void label(cJSON *object, const char *name) {
     json_set_text(object, "true", "metadata", "labels", LABEL_STAND_IN);
 }
 
-static void point_at_placeholder(cJSON *class, const char *namespace, const char *name) {
+/* Some providers need more than userData from a class's own Secret, so another class's is better than a placeholder. */
+static const char *wanted_secret(const OrphanFacts *facts) {
+    return facts->lent_secret ? facts->lent_secret : facts->stand_in_name.text;
+}
+
+static void replace_lost_secret(cJSON *class, const OrphanFacts *facts) {
     cJSON *reference = cJSON_CreateObject();
-    json_set_text(reference, name, "name");
-    json_set_text(reference, namespace, "namespace");
+    json_set_text(reference, wanted_secret(facts), "name");
+    json_set_text(reference, facts->machine->meta.namespace, "namespace");
     json_set(class, reference, "secretRef");
 }
 
@@ -37,6 +42,8 @@ static void note_earlier_snapshot(const Machine *machine, Plan *plan) {
 static void create_placeholder(const char *namespace, const char *name, Plan *plan) {
     cJSON *secret = cJSON_CreateObject();
     label(secret, name);
+    /* MCM puts a finalizer on it. In a migration, gardenlet removes that only from Secrets with this label. */
+    json_set_text(secret, "machineclass", "metadata", "labels", LABEL_GARDENER_PURPOSE);
     json_set_text(secret, PLACEHOLDER_USER_DATA, "stringData", "userData");
     plan_step(plan, write_create(KIND_SECRET, namespace, secret));
     plan_because(plan, REASON_PLACEHOLDER_CREATED, "Creating Secret %s in place of the class's lost userData", name);
@@ -52,18 +59,19 @@ static void create_stand_in(const OrphanFacts *facts, const char *name, Plan *pl
     label(class, name);
     json_set(class, json_new_list(FINALIZER_MCM), "metadata", "finalizers");
     if (facts->user_data_gone)
-        point_at_placeholder(class, namespace, name);
+        replace_lost_secret(class, facts);
     plan_step(plan, write_create(KIND_MACHINE_CLASS, namespace, class));
+    plan->rests_on |= FACT_OTHER_VMS;
     plan_because(plan, REASON_STAND_IN_CREATED, "Creating the stand-in %s from %s", name,
                  facts->substitute ? "an older content of the class"
                  : facts->class    ? "the class that MCM cannot use"
                                    : "the snapshot of the lost class");
 }
 
-static void repair(const MachineClass *stand_in, Plan *plan) {
-    point_at_placeholder(plan_patch(plan, &stand_in->meta), stand_in->meta.namespace, stand_in->meta.name);
-    plan_because(plan, REASON_STAND_IN_REPAIRED, "Pointing the stand-in %s at its placeholder Secret",
-                 stand_in->meta.name);
+static void repair(const OrphanFacts *facts, Plan *plan) {
+    replace_lost_secret(plan_patch(plan, &facts->stand_in->meta), facts);
+    plan_because(plan, REASON_STAND_IN_REPAIRED, "Pointing the stand-in %s at Secret %s", facts->stand_in->meta.name,
+                 wanted_secret(facts));
 }
 
 static char *version_of(const MachineClass *stand_in) {
@@ -109,16 +117,19 @@ static Step next_step(const OrphanFacts *facts) {
     const MachineClass *stand_in = facts->stand_in;
     if (facts->uses_earlier && !facts->machine->earlier_snapshot_used)
         return STEP_NOTE_EARLIER;
-    if (facts->user_data_gone && !facts->placeholder_exists)
+    if (facts->user_data_gone && !facts->lent_secret && !facts->placeholder_exists)
         return STEP_CREATE_PLACEHOLDER;
     if (!stand_in)
         return STEP_CREATE;
     if (facts->user_data_gone &&
-        !json_is(json_at(json_trusted(stand_in->content), "secretRef", "name"), stand_in->meta.name))
+        !json_is(json_at(json_trusted(stand_in->content), "secretRef", "name"), wanted_secret(facts)))
         return STEP_REPAIR;
+    if (!g_str_equal(facts->machine->class_name, stand_in->meta.name))
+        return STEP_REPOINT;
+    if (!machine_has_room(facts->machine, 0)) /* it can note no version, so a mended stand-in waits for MCM's retry */
+        return STEP_NONE;
     g_autofree char *version = version_of(stand_in);
-    if (!g_str_equal(facts->machine->class_name, stand_in->meta.name) ||
-        !g_str_equal(version, facts->machine->stand_in_version))
+    if (!g_str_equal(version, facts->machine->stand_in_version))
         return STEP_REPOINT;
     bool secret_is_back = *facts->machine->missing_secret && !facts->user_data_gone;
     return secret_is_back ? STEP_REPOINT : STEP_NONE;
@@ -162,7 +173,7 @@ void stand_in_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan)
     case STEP_NOTE_EARLIER: note_earlier_snapshot(facts->machine, plan); break;
     case STEP_CREATE_PLACEHOLDER: create_placeholder(facts->machine->meta.namespace, name.text, plan); break;
     case STEP_CREATE: create_stand_in(facts, name.text, plan); break;
-    case STEP_REPAIR: repair(facts->stand_in, plan); break;
+    case STEP_REPAIR: repair(facts, plan); break;
     default: decide_repoint(facts, plan);
     }
 }

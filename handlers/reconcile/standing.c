@@ -14,6 +14,11 @@ Mode mode_by_label(const char *label, const Policy *policy) {
     return g_str_equal(label, MODES[MODE_ENFORCE]) ? MODE_ENFORCE : MODE_OBSERVE;
 }
 
+/* A shoot's owner can write the annotation, so it never raises the mode. */
+static Mode highest_mode(const GardenerCluster *cluster, const Policy *policy) {
+    return *cluster->mode ? mode_by_label(cluster->mode, policy) : MODE_ENFORCE;
+}
+
 static const char *why_off(const StandingFacts *facts, const Policy *policy) {
     if (!facts->cluster || !facts->namespace)
         return "it has no shoot";
@@ -21,6 +26,8 @@ static const char *why_off(const StandingFacts *facts, const Policy *policy) {
         return "its shoot has no workers";
     if (facts->has_own_instance)
         return "it has an mcm-keeper of its own";
+    if (highest_mode(facts->cluster, policy) == MODE_OFF)
+        return "its Shoot's annotation " ANNOTATION_MODE " is off";
     return mode_by_label(facts->namespace->mode, policy) == MODE_OFF ? "its label " LABEL_MODE " is off" : NULL;
 }
 
@@ -34,12 +41,16 @@ static bool can_be_reached(const StandingFacts *facts, ShootState state) {
 
 Standing standing_decide(const StandingFacts *facts, const Policy *policy) {
     Standing standing = {.why_off = why_off(facts, policy),
-                         .state = facts->cluster ? facts->cluster->state : SHOOT_LEAVING};
+                         .state = facts->cluster ? facts->cluster->state : SHOOT_LEAVING,
+                         .is_migrating = facts->cluster && facts->cluster->is_migrating,
+                         .has_gone = !facts->cluster || !facts->namespace};
     if (facts->namespace && facts->namespace->meta.deleted_at)
         standing.state = SHOOT_LEAVING;
     if (standing.why_off)
         return standing;
-    standing.mode = mode_by_label(facts->namespace->mode, policy);
+    Mode by_label = mode_by_label(facts->namespace->mode, policy);
+    standing.mode = MIN(by_label, highest_mode(facts->cluster, policy));
+    standing.is_lowered = standing.mode < by_label;
     standing.connects = can_be_reached(facts, standing.state);
     return standing;
 }

@@ -23,7 +23,10 @@ typedef struct {
     Mode mode;
     ShootState state;
     const char *why_off;
-    bool connects; /* the leader is to watch its Nodes */
+    bool is_migrating;
+    bool is_lowered; /* the Shoot's annotation makes it observe */
+    bool has_gone;   /* the Cluster or the namespace has */
+    bool connects;   /* the leader is to watch its Nodes */
 } Standing;
 
 Standing standing_decide(const StandingFacts *facts, const Policy *policy);

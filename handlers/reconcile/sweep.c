@@ -1,5 +1,6 @@
 #include "handlers/reconcile/sweep.h"
 
+#include "handlers/objects/record.h"
 #include "handlers/reconcile/created.h"
 #include "handlers/reconcile/stand_in.h"
 
@@ -22,11 +23,16 @@ static void note_history(References *references, const History *history) {
 }
 
 void sweep_note_user(References *references, const Object *user, const Policy *policy) {
-    const char *namespace = user->kind == KIND_HISTORY ? ((const History *)user)->class_namespace : user->namespace;
+    const char *namespace = user->kind == KIND_HISTORY  ? ((const History *)user)->class_namespace
+                            : user->kind == KIND_RECORD ? ((const Record *)user)->machine_namespace
+                                                        : user->namespace;
     if (!g_str_equal(namespace, policy->namespace))
         return;
     if (user->kind == KIND_HISTORY) {
         note_history(references, (const History *)user);
+    } else if (user->kind == KIND_RECORD) {
+        note_hash(references, ((const Record *)user)->fingerprint);
+        note_hash(references, ((const Record *)user)->created_fingerprint);
     } else if (user->kind == KIND_MACHINE) {
         note_hash(references, ((const Machine *)user)->class_fingerprint);
         note_hash(references, ((const Machine *)user)->earlier_fingerprint);

@@ -14,7 +14,7 @@
 typedef GHashTable References;
 References *sweep_references_new(void);
 
-/* `user` is a Machine, a MachineClass or a History. */
+/* `user` is a Machine, a MachineClass, a History or a Record. */
 void sweep_note_user(References *references, const Object *user, const Policy *policy);
 bool sweep_is_referred_to(References *references, const Snapshot *snapshot);
 

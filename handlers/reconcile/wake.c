@@ -3,6 +3,8 @@
 #include "handlers/reconcile/carry.h"
 #include "handlers/reconcile/created.h"
 
+#include <string.h>
+
 gint64 wake_last_seen(const Machine *machine, const MachineClass *class) {
     return g_str_equal(machine->class_uid, class->meta.uid) ? machine->class_stamp : 0;
 }
@@ -54,12 +56,28 @@ static void patch_class_stamps(cJSON *patch, const Machine *machine, const Editi
     }
 }
 
+/* A Machine that has no room for stamps shows by its wake key alone which state of its class it was woken for. */
+static void wake_without_stamps(const Machine *machine, const MachineClass *class, Plan *plan) {
+    g_autofree char *state = g_strconcat(class->meta.uid, class->digest.hex, integer_format(class->stamp).text, NULL);
+    g_autofree char *wake = g_strdup_printf("class-%.16s", hash_of(state, strlen(state)).hex);
+    if (g_str_equal(machine->wake, wake))
+        return;
+    json_set_text(plan_patch(plan, &machine->meta), wake, WAKE_PATH);
+    plan->wakes = plan->wakes_for_class = true;
+    plan_because(plan, REASON_CLASS_CHANGED, "Waking MCM for MachineClass %s", class->meta.name);
+}
+
 void wake_decide(const Machine *machine, bool has_class, const Edition *edition, Plan *plan) {
     const MachineClass *class = edition->class;
     if (machine->paused || *machine->unknown_class_kind)
         return;
-    bool class_ready =
-        class && !class->stand_in && !class->stamp_is_due && wake_last_seen(machine, class) <= class->stamp;
+    bool class_ready = class && !class->stand_in && !class->stamp_is_due &&
+                       (class->is_full || wake_last_seen(machine, class) <= class->stamp);
+    if (!machine_has_room(machine, 0)) {
+        if (class_ready)
+            wake_without_stamps(machine, class, plan);
+        return;
+    }
     bool behind = class_ready && is_behind(machine, class);
     bool unstamped = has_class ? class_ready && !machine->stamp : wants_stamp_without_class(machine);
     bool early_release = machine->release_now && !machine->meta.deleted_at;

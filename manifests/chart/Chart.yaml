@@ -2,6 +2,6 @@ apiVersion: v2
 name: mcm-keeper
 description: An admission webhook and reconcile loop beside Gardener's machine-controller-manager
 type: application
-version: 0.1.0
-appVersion: "0.1.0"
+version: 0.2.0
+appVersion: "0.2.0"
 kubeVersion: ">=1.28.0-0" # matchConditions and SelfSubjectReview

@@ -10,7 +10,7 @@ imagePullSecrets: []
 mode: enforce # observe: only say what would happen, and hold no right to write
 controllers: [machine] # any of machine, topology
 allNamespaces: false # serve every namespace; there is then no target cluster
-recordNamespace: "" # for release records that must outlive this namespace; it has to exist
+recordNamespace: "" # for records that must outlive this namespace; it has to exist. With gardener.enabled: garden
 mcmLease: machine-controller # or none
 logFormat: json
 logLevel: info

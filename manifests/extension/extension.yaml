@@ -12,7 +12,7 @@ spec:
       policy: Always
       helm:
         ociRepository:
-          ref: REGISTRY/mcm-keeper-extension:0.1.0
+          ref: REGISTRY/mcm-keeper-extension:0.2.0
       values:
         image:
           repository: REGISTRY/mcm-keeper

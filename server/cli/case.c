@@ -1,5 +1,6 @@
 #include "server/cli/case.h"
 
+#include "handlers/reconcile/collector.h"
 #include "handlers/reconcile/machine.h"
 #include "handlers/reconcile/wake.h"
 #include "server/controllers/examination.h"
@@ -42,6 +43,8 @@ static bool examine(const Surroundings *around, Shoot *shoot, const Machine *mac
         remarks_add_gap(&around->scene->remarks, "some facts about deleting Machines", error);
         return false;
     }
+    if (unseen && machine->orphan_since && (plan->needs & FACT_OTHER_VMS) && !collector_has_vms_at_risk(facts))
+        return false; /* the instance sees a Node that keeps it from making the stand-in */
     if (!facts->machine)
         plan_because(plan, REASON_DELETING, "MCM's finalizer has just been removed");
     else if (unseen && facts->record && plan->write && plan->needs & FACT_NODE)
@@ -75,7 +78,7 @@ static Node *find_node(const Shoot *shoot, const Machine *machine) {
     if (!shoot->nodes)
         return NULL;
     return *machine->node_name ? store_get(shoot->nodes, "", machine->node_name)
-                               : shoot_find_node(shoot->nodes, machine);
+                               : shoot_find_node(shoot->nodes, machine->provider_id, machine->meta.name);
 }
 
 static void add_drain(const Surroundings *around, Symptoms *symptoms) {

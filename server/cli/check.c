@@ -132,6 +132,9 @@ static void check_certificate(Checks *checks) {
         tell(checks, "certificate", SKIP, "only a leader that describes itself could tell");
     else if (!validity.not_after)
         tell(checks, "certificate", FAIL, "the leader has none; RotationFailed in its log says why");
+    else if (x509_is_not_valid_yet(validity, g_get_real_time()))
+        tell(checks, "certificate", FAIL, "it is not valid before %s; look at the clock of whoever issued it",
+             time_format(validity.not_before).text);
     else
         tell(checks, "certificate", is_short ? FAIL : PASS, "it %s at %s%s", left > 0 ? "expires" : "expired",
              time_format(validity.not_after).text, is_short ? ", and has not been renewed" : "");

@@ -1,5 +1,6 @@
 /* `mcm-keeper explain MACHINE`: why it is in its state, what happens next, and what to run. */
 #include "handlers/reconcile/ownership.h"
+#include "handlers/reconcile/records.h"
 #include "server/cli/report.h"
 #include "server/commands.h"
 
@@ -125,9 +126,18 @@ static void print_record(const Record *record) {
         table_add_line(&table, "Node:", "%s (left alone, because %s)", record->node, record->node_doubt);
     else
         table_add_line(&table, "Node:", "%s", record->node);
+    const char *const *details = KEYS("Provider:", record->provider, "Region:", record->region, "Zone:", record->zone,
+                                      "Last operation:", record->last_operation);
+    for (; *details; details += 2)
+        if (*details[1])
+            table_add(&table, KEYS(details[0], details[1]));
     table_add_line(&table, "State:", "released %s ago", output_age(record->time).text);
-    table_add_line(&table, "Why:", "MCM could not delete it: %s.", record->reason);
-    table_add_line(&table, "Next:", "Its VM may still be running. Delete that at the provider, then ConfigMap %s/%s.",
+    table_add_line(&table, "Trigger:", "%s%s%s", record_trigger_name(record->trigger), *record->user ? ", by " : "",
+                   record->user);
+    table_add_line(&table, "Why:", "MCM is not known to have deleted its VM: %s.", record->reason);
+    table_add_line(&table, "Next:",
+                   FATE_OF_UNOWNED_VM
+                   " Look for it at the provider, delete it if it is there, and then delete ConfigMap %s/%s.",
                    record->meta.namespace, record->meta.name);
     table_print(&table);
 }

@@ -119,6 +119,13 @@ cJSON *report_record_json(const Record *record) {
     output_set_text(object, "class", record->class_name);
     output_set_time(object, "time", record->time);
     output_set_text(object, "reason", record->reason);
+    output_set_text(object, "trigger", record_trigger_name(record->trigger));
+    output_set_text(object, "user", record->user);
+    output_set_text(object, "fingerprint", record->fingerprint);
+    output_set_text(object, "provider", record->provider);
+    output_set_text(object, "region", record->region);
+    output_set_text(object, "zone", record->zone);
+    output_set_text(object, "lastOperation", record->last_operation);
     output_set_text(object, "configMap", record->meta.name);
     output_set_text(object, "configMapNamespace", record->meta.namespace);
     return object;

@@ -173,6 +173,8 @@ static const Instance *in_shoot(Scene *scene, const Instance *instance, const ch
     Instance *copy = g_hash_table_lookup(scene->shoots, namespace);
     if (!copy) {
         Mode mode = leaves_alone(instance, namespace) ? MODE_OFF : mode_in(scene, instance, namespace);
+        if (description_health_in(latest_description(instance), namespace, false).is_lowered)
+            mode = MIN(mode, MODE_OBSERVE);
         copy = g_memdup2(instance, sizeof *instance);
         copy->policy.state_namespace = g_string_chunk_insert(scene->texts, namespace);
         copy->policy.observe = mode != MODE_ENFORCE;

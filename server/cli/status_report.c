@@ -61,13 +61,14 @@ static void print_records(const Scene *scene, const char *heading, GPtrArray *re
     if (!records->len)
         return;
     g_auto(Table) table = {0};
-    status_add_cells(&table, scene, KEYS("NAMESPACE", "MACHINE", "PROVIDERID", "NODE", "CLASS", "AGE", "RECORD"));
+    status_add_cells(&table, scene,
+                     KEYS("NAMESPACE", "MACHINE", "PROVIDERID", "NODE", "CLASS", "TRIGGER", "AGE", "RECORD"));
     for (guint i = 0; i < records->len; i++) {
         const Record *record = records->pdata[i];
         ShortText age = output_age(record->time);
         status_add_cells(&table, scene,
                          KEYS(record->machine_namespace, record->machine, record->provider_id, record->node,
-                              record->class_name, age.text, record->meta.name));
+                              record->class_name, record_trigger_name(record->trigger), age.text, record->meta.name));
     }
     printf("\n%s\n", heading);
     table_print(&table);

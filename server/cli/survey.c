@@ -74,7 +74,8 @@ static void read_records(Surveyor *surveyor) {
     } else {
         add_records(surveyor, NULL, records);
     }
-    surveyor->caches.records = surveyor->caches.old_records = store_new(NO_INDEXES, NULL, NULL);
+    surveyor->caches.records = surveyor->caches.old_records =
+        store_new((const size_t[STORE_MAX_INDEXES])RECORD_INDEXES, NULL, NULL);
     store_replace(surveyor->caches.records, records);
 }
 
@@ -103,8 +104,10 @@ static const Record *record_of(const Survey *survey, const Machine *machine) {
 
 /* All instances that we can follow to their Nodes have them in one cluster. */
 static Store *read_nodes(Surveyor *surveyor, KubeClient *target, const Policy *policy) {
+    const Machine *named =
+        surveyor->scene->options->machine && surveyor->machines->len ? machine_at(surveyor, 0) : NULL;
     const char *only =
-        surveyor->scene->options->machine && surveyor->machines->len ? machine_at(surveyor, 0)->node_name : NULL;
+        named && !machine_awaits_mcm(named) ? named->node_name : NULL; /* an orphan's fate depends on all */
     if (target && !surveyor->nodes_asked)
         surveyor->nodes =
             read_or_remark(surveyor->scene, target, QUERY(KIND_NODE, .name = only, .policy = policy), "Nodes");

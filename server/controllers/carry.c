@@ -50,7 +50,7 @@ bool carry_reconcile(Keeper *keeper, Shoot *shoot, const Machine *machine, const
     bool adds = carry == CARRY_NOW || carry == CARRY_IF_MCM_LIVES;
     if (adds && !find_content(shoot, machine, class, &found, error))
         return false;
-    adds = found && carry_can_hold(found->content);
+    adds = found && carry_can_hold(machine, found->content);
     if (adds && carry == CARRY_IF_MCM_LIVES && keeper_ask_about_mcm(keeper, shoot, machine->meta.name) != MCM_ALIVE)
         return true; /* a renewal of its Lease brings the Machine back */
     interlock_leave(&shoot->interlock, machine->meta.name);

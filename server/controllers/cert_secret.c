@@ -99,8 +99,8 @@ static bool publish(CertSecret *manager, const char *bundle, GError **fault) {
         had_it = false;
         g_autofree char *subject = resource_subject(configuration->query.kind, "", configuration->query.name);
         if (kube_write(configuration->client, plan.write, NULL, &error))
-            log_line(LOG_INFO, subject, "CABundleWritten", "Wrote caBundle in the %s cluster",
-                     configuration->client->cluster);
+            log_line(LOG_INFO, subject, "CABundleWritten", "Wrote %s in the %s cluster",
+                     manager->seed ? "the webhooks and their caBundle" : "caBundle", configuration->client->cluster);
         else
             keep_first(fault, error);
     }
@@ -145,12 +145,12 @@ static bool rotate(CertSecret *manager, CertificateSet *set, Rotation *rotation,
     if (g_strcmp0(set->bundle, manager->trusted_bundle) != 0)
         manager->trusted_since = 0;
     g_autoptr(GPtrArray) hosts = wanted_hosts(manager);
-    RotationFacts facts = {.hosts = (const char *const *)hosts->pdata,
-                           .now = g_get_real_time(),
-                           .lifetime = manager->lifetime,
-                           .bundle_is_trusted =
-                               manager->trusted_since &&
-                               g_get_monotonic_time() - manager->trusted_since >= settle_time(manager)};
+    RotationFacts facts = {
+        .hosts = (const char *const *)hosts->pdata,
+        .now = kube_client_now(manager->clusters->control), /* the API server judges the certificate */
+        .lifetime = manager->lifetime,
+        .bundle_is_trusted =
+            manager->trusted_since && g_get_monotonic_time() - manager->trusted_since >= settle_time(manager)};
     if (!rotation_advance(set, &facts, rotation, error))
         return false;
     if (!rotation->change)
@@ -183,7 +183,8 @@ static gint64 pass(CertSecret *manager, GError **fault) {
         g_free(manager->trusted_bundle);
         manager->trusted_bundle = g_strdup(set.bundle);
     }
-    return MIN(rotation.due_at - g_get_real_time(), set.next_ca.certificate ? settle_time(manager) : HOUR);
+    return MIN(rotation.due_at - kube_client_now(manager->clusters->control),
+               set.next_ca.certificate ? settle_time(manager) : HOUR);
 }
 
 static void *run(void *data) {

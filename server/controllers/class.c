@@ -163,7 +163,7 @@ static void follow(Round *round, MachineClass *class) {
         save_for_machines(round);
         return;
     }
-    if (class->is_held && last.class && !last.class->is_held)
+    if (class->is_held && !class->is_full && last.class && !last.class->is_held)
         tell_unrest(round, class, false);
     if (!repair.write && awaits_snapshots(round, class)) {
         publish(round, (Edition){.class = class});

@@ -1,4 +1,5 @@
 /* Takes a deleting Machine through its steps: those of a stand-in, of a release, or none. */
+#include "handlers/reconcile/collector.h"
 #include "server/controllers/examination.h"
 #include "server/controllers/keeper.h"
 #include "server/log.h"
@@ -185,6 +186,7 @@ static StepResult take_step(Run *run, GError **error) {
         return STEP_REST;
     }
     deletion->is_orphan = plan.is_orphan;
+    deletion->has_vms_at_risk = collector_has_vms_at_risk(&facts);
     if (facts.pods && (plan.needs & FACT_PODS))
         evictions_begin(&deletion->evictions, facts.pods, facts.machine->drain_since);
     if (actor_advances(run->shoot, &plan))
@@ -221,6 +223,7 @@ bool deletion_reconcile(Keeper *keeper, Shoot *shoot, const Machine *machine, Wo
     run.examination = (Examination){.shoot = shoot,
                                     .machine = &machine->meta,
                                     .confirms = true,
+                                    .gone = &keeper->actor->registry->gone,
                                     .bookkeeping_aside = shoot->policy.observe,
                                     .ask_about_mcm = ask_about_mcm,
                                     .data = &run};

@@ -1,7 +1,7 @@
 #include "server/controllers/gather.h"
 
-/* Each round learns something new, and there are 13 facts. More means that the objects do not hold still. */
-#define MAX_ROUNDS 40
+/* Each round learns something new, and there are 16 facts. More means that the objects do not hold still. */
+#define MAX_ROUNDS 48
 
 /* The target comes first, because what is read after it must not have to be read twice. */
 static FactSet next_to_confirm(const Gathering *gathering, const Plan *plan) {

@@ -14,6 +14,7 @@ typedef struct {
     bool bookkeeping_aside;   /* see OrphanFacts */
     bool target_is_unseen;    /* the Shoot has no client for a target that the instance has; its Node counts as gone */
     const char *unseen_fault; /* or why the instance cannot read it either */
+    GoneMachines *gone;       /* NULL but for the loop */
     McmReport (*ask_about_mcm)(void *data);
     void *data;
 

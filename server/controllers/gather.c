@@ -1,6 +1,8 @@
 #include "server/controllers/gather.h"
 
 #include "server/controllers/gather_class.h"
+#include "server/controllers/gather_vms.h"
+#include "server/shoots/shoot_records.h"
 
 #include <string.h>
 
@@ -62,15 +64,12 @@ static bool gather_class(Gathering *gathering, Shoot *shoot, OrphanFacts *facts,
 }
 
 static bool gather_record(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
-    const Policy *policy = &shoot->policy;
-    g_autofree char *name = record_name(facts->machine);
-    g_autoptr(GError) failure = NULL;
     if (gathering->unreadable & FACT_RECORD)
         return true;
-    gathering_get(gathering, FACT_RECORD, QUERY(KIND_RECORD, policy->record_namespace, name), &facts->record, &failure);
-    if (!failure && !facts->record && !g_str_equal(policy->record_namespace, policy->state_namespace))
-        gathering_get(gathering, FACT_RECORD, QUERY(KIND_RECORD, policy->state_namespace, name), &facts->record,
-                      &failure);
+    g_autoptr(GError) failure = NULL;
+    Look look = gathering_look(gathering, FACT_RECORD);
+    shoot_records_get(shoot, facts->machine, &look, &facts->record, &failure);
+    gathering->requested |= look.requested;
     if (!failure)
         return true;
     /* Only an automatic release waits for a record that cannot be had. For an operator's, writing it will tell. */
@@ -83,7 +82,7 @@ static bool gather_record(Gathering *gathering, Shoot *shoot, OrphanFacts *facts
 }
 
 /* This only spares a write that would be refused, so an answer that we may not have counts as "no". */
-static bool is_terminating(Gathering *gathering, Fact fact, const char *name) {
+bool gathering_is_terminating(Gathering *gathering, Fact fact, const char *name) {
     g_autoptr(Object) namespace = NULL;
     if (!(gathering->unreadable & fact) &&
         !gathering_get(gathering, fact, QUERY(KIND_NAMESPACE, .name = name), &namespace, NULL))
@@ -92,27 +91,27 @@ static bool is_terminating(Gathering *gathering, Fact fact, const char *name) {
 }
 
 static bool gather_namespace(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, G_GNUC_UNUSED GError **error) {
-    facts->namespace_terminating = is_terminating(gathering, FACT_NAMESPACE, shoot->namespace);
+    facts->namespace_terminating = gathering_is_terminating(gathering, FACT_NAMESPACE, shoot->namespace);
     return true;
 }
 
 static bool gather_record_namespace(Gathering *gathering, Shoot *shoot, OrphanFacts *facts,
                                     G_GNUC_UNUSED GError **error) {
     facts->record_namespace_terminating =
-        is_terminating(gathering, FACT_RECORD_NAMESPACE, shoot->policy.record_namespace);
+        gathering_is_terminating(gathering, FACT_RECORD_NAMESPACE, shoot->policy.record_namespace);
     return true;
 }
 
 /* No selector finds a Node by its providerID. A Node that the cache lacks is missed, which destroys nothing. */
 static Node *find_unnamed_node(Gathering *gathering, Shoot *shoot, const Machine *machine, GError **error) {
     if (store_is_filled(shoot->nodes))
-        return shoot_find_node(shoot->nodes, machine);
+        return shoot_find_node(shoot->nodes, machine->provider_id, machine->meta.name);
     g_autoptr(GPtrArray) listed = gathering_list(gathering, FACT_NODE, QUERY(KIND_NODE), error);
     if (!listed)
         return NULL;
     g_autoptr(Store) nodes = store_new((const size_t[STORE_MAX_INDEXES])NODE_INDEXES, NULL, NULL);
     store_replace(nodes, listed);
-    return shoot_find_node(nodes, machine);
+    return shoot_find_node(nodes, machine->provider_id, machine->meta.name);
 }
 
 /* A target that fails is a fact, on which the decision holds. */
@@ -169,10 +168,10 @@ static bool gather_mcm(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, G
 }
 
 bool gather_facts(Gathering *gathering, OrphanFacts *facts, GError **error) {
-    static GatherPart *const parts[] = {gather_machine, gather_class,  gather_stand_in,  gather_snapshot,
-                                        gather_secrets, gather_record, gather_namespace, gather_record_namespace,
-                                        gather_node,    gather_rivals, gather_pods,      gather_releases,
-                                        gather_mcm};
+    static GatherPart *const parts[] = {gather_machine,    gather_class,   gather_stand_in,  gather_snapshot,
+                                        gather_secrets,    gather_record,  gather_namespace, gather_record_namespace,
+                                        gather_node,       gather_rivals,  gather_pods,      gather_releases,
+                                        gather_vm_content, gather_vm_user, gather_other_vms, gather_mcm};
     G_STATIC_ASSERT(1 << (G_N_ELEMENTS(parts) - 1) == FACT_MCM);
     const Examination *examination = gathering->examination;
     Shoot *shoot = examination->shoot;

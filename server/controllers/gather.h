@@ -22,3 +22,6 @@ typedef bool GatherPart(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, 
 bool gathering_get(Gathering *gathering, Fact fact, const Query *query, void *view, GError **error);
 GPtrArray *gathering_list(Gathering *gathering, Fact fact, const Query *query, GError **error);
 Look gathering_look(const Gathering *gathering, Fact fact);
+
+/* Whether that namespace is known to be deleting. */
+bool gathering_is_terminating(Gathering *gathering, Fact fact, const char *name);

@@ -1,5 +1,6 @@
 #include "server/controllers/gather_class.h"
 
+#include "handlers/reconcile/collector.h"
 #include "handlers/reconcile/stand_in_content.h"
 #include "server/shoots/content.h"
 
@@ -81,6 +82,24 @@ static bool check_gone(Gathering *gathering, const char *secret_name, bool *gone
     return true;
 }
 
+bool gather_sibling(Gathering *gathering, const OrphanFacts *facts, bool in_same_place, MachineClass **found,
+                    GError **error) {
+    const Shoot *shoot = gathering->examination->shoot;
+    const char *content = facts->substitute ? facts->substitute : orphan_facts_content(facts);
+    g_autoptr(GPtrArray) classes = shoot->caches->classes ? store_in(shoot->caches->classes, shoot->namespace) : NULL;
+    for (guint i = 0; classes && i < classes->len && !*found; i++) {
+        const MachineClass *class = classes->pdata[i];
+        if (!collector_is_sibling(class, content) || (in_same_place && !collector_lists_the_same(class, content)))
+            continue;
+        g_auto(ClassSecrets) secrets = class_secrets_of(class->content, shoot->namespace);
+        bool is_of_no_use = !secrets.user_data && !in_same_place;
+        if (secrets.user_data && !check_gone(gathering, secrets.user_data, &is_of_no_use, error))
+            return false;
+        *found = is_of_no_use ? NULL : object_ref(class);
+    }
+    return true;
+}
+
 bool gather_secrets(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
     const char *content = orphan_facts_content(facts);
     facts->secrets = class_secrets_of(content ? content : "", shoot->namespace);
@@ -94,6 +113,13 @@ bool gather_secrets(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GErr
         return false;
     if (!facts->user_data_gone || facts->credentials_gone)
         return true;
+    g_autoptr(MachineClass) lender = NULL;
+    if (!gather_sibling(gathering, facts, false, &lender, error))
+        return false;
+    if (lender) {
+        facts->lent_secret = json_string(json_at(json_trusted(lender->content), "secretRef", "name"));
+        return true;
+    }
     bool placeholder_gone = true;
     if (!check_gone(gathering, facts->stand_in_name.text, &placeholder_gone, error))
         return false;

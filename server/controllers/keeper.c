@@ -1,6 +1,7 @@
 #include "server/controllers/keeper.h"
 
 #include "handlers/reconcile/preservation.h"
+#include "server/controllers/records.h"
 
 #define SWEEP_DELAY SECOND
 #define FIRST_PROBE_DELAY (15 * SECOND) /* for a new install's caBundle and endpoints to reach the API server */
@@ -170,17 +171,23 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, Watch
                     .begin_term = begin_term},
         .snapshot_sweep = {.name = "snapshot-sweep", .lane = LANE_DELETIONS, .reconcile = snapshot_sweep_reconcile},
         .stand_in_sweep = {.name = "stand-in-sweep", .lane = LANE_DELETIONS, .reconcile = stand_in_sweep_reconcile},
+        .records = {.name = "records",
+                    .lane = LANE_WAKES,
+                    .reconcile = records_reconcile,
+                    .enqueue_all = records_enqueue_all},
+        .record_sweep = {.name = "record-sweep", .lane = LANE_DELETIONS, .reconcile = record_sweep_reconcile},
         .prober = {.name = "webhook-probe", .reconcile = prober_reconcile},
         .pulse_reader = pulse_reader_new(lease_client, actor->registry, actor->loop, on_pulse, keeper),
         .started_at = g_get_monotonic_time(),
     };
-    Controller *controllers[] = {&keeper->class,          &keeper->history,        &keeper->machine,
-                                 &keeper->snapshot_sweep, &keeper->stand_in_sweep, &keeper->prober};
+    Controller *controllers[] = {&keeper->class,          &keeper->history, &keeper->machine, &keeper->snapshot_sweep,
+                                 &keeper->stand_in_sweep, &keeper->prober,  &keeper->records, &keeper->record_sweep};
     for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
         controllers[i]->data = keeper;
         controllers[i]->serves = serves;
         loop_add(actor->loop, controllers[i]);
     }
+    keeper->records.serves = NULL; /* a record is owed even if the shoot has gone since */
     watches_add(keeper, watcher);
     return keeper;
 }

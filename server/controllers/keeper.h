@@ -13,7 +13,7 @@ typedef struct {
     Actor *actor;
     const Clusters *clusters;
     Caches *caches;
-    Controller class, history, machine, snapshot_sweep, stand_in_sweep, prober;
+    Controller class, history, machine, records, snapshot_sweep, stand_in_sweep, record_sweep, prober;
     PulseReader *pulse_reader;
     gint64 started_at; /* monotonic */
 } Keeper;

@@ -57,6 +57,7 @@ static void describe_shoots(const Discovery *discovery, cJSON *description) {
         g_autoptr(Shoot) shoot = registry_find(discovery->registry, name);
         Health health = {.is_unserved = !shoot, .watches_nodes = shoot && shoot->watch.is_up};
         health.is_resting = shoot && shoot->state != SHOOT_AWAKE && !health.watches_nodes;
+        health.is_lowered = shoot && shoot->is_lowered;
         read_reach(&health, shoot);
         description_add_shoot(description, name, &health, shoot && !shoot->policy.observe);
     }

@@ -1,6 +1,7 @@
 #include "server/controllers/seed.h"
 
 #include "handlers/reconcile/provision.h"
+#include "server/controllers/records.h"
 #include "server/log.h"
 #include "server/metrics.h"
 
@@ -33,6 +34,7 @@ bool seed_registration(Seed *seed, Registration *registration) {
     *registration = (Registration){.url = seed->url,
                                    .own_namespace = seed->keeper->clusters->policy.own_namespace,
                                    .secret = secret,
+                                   .policy = &seed->keeper->clusters->policy,
                                    .owner = is_known ? object_ref(owner) : NULL};
     return is_known;
 }
@@ -120,6 +122,8 @@ static void on_standing(void *data, Shoot *shoot) {
 
 static void on_up(void *seed, Shoot *shoot) { keeper_enqueue_users_of_target(((Seed *)seed)->keeper, shoot, "shoot"); }
 
+static void on_gone(void *seed, Shoot *shoot) { records_note_shoot_gone(((Seed *)seed)->keeper, shoot); }
+
 static void on_loss(void *data, const char *namespace) {
     Keeper *keeper = ((Seed *)data)->keeper;
     reporter_forget_namespace(&keeper->actor->reporter, namespace);
@@ -183,8 +187,9 @@ Seed *seed_new(Keeper *keeper, Watcher *watcher, const Options *options) {
                                  .enqueue_all = enqueue_provisions,
                                  .begin_term = begin_term}};
     loop_add(keeper->actor->loop, &seed->provision);
-    seed->discovery = discovery_new(keeper->actor->registry, watcher, options,
-                                    &(DiscoveryListener){seed, on_change, on_standing, on_up, on_loss, on_node});
+    seed->discovery =
+        discovery_new(keeper->actor->registry, watcher, options,
+                      &(DiscoveryListener){seed, on_change, on_standing, on_up, on_gone, on_loss, on_node});
     if (options->owner_role)
         seed->owners =
             watcher_add(watcher, &(InformerSpec){.name = "owner-role",

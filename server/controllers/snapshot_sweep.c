@@ -1,6 +1,7 @@
-/* Deletes a shoot's old snapshots that no class, Machine or history refers to. */
+/* Deletes a shoot's old snapshots that no class, Machine, history or record refers to. */
 #include "handlers/reconcile/sweep.h"
 #include "server/controllers/keeper.h"
+#include "server/shoots/shoot_records.h"
 
 typedef struct {
     References *references;
@@ -21,14 +22,23 @@ static void note_users(Census *census, GPtrArray *users) {
 }
 
 /* In the order in which a fingerprint is passed on, so that none slips through between two of them. */
-static bool count_live(Census *census, const Shoot *shoot, GError **error) {
+static bool count_live(Census *census, Shoot *shoot, GError **error) {
     g_autofree char *selector = g_strconcat(HISTORY_SELECTOR "," LABEL_NAMESPACE "=", shoot->namespace, NULL);
     const Query users[] = {*QUERY(KIND_MACHINE_CLASS, shoot->namespace), *QUERY(KIND_MACHINE, shoot->namespace),
                            *QUERY(KIND_HISTORY, shoot->policy.state_namespace, .labels = selector)};
     for (size_t i = 0; i < G_N_ELEMENTS(users); i++)
         if (!kube_list_each(shoot->control, &users[i], note_user, census, NULL, error))
             return false;
-    return true;
+    GPtrArray *records = shoot_records_list(shoot, &(Look){.live = true, .not_before = g_get_monotonic_time()}, error);
+    if (records)
+        note_users(census, records);
+    return records != NULL;
+}
+
+static void note_gone_machines(Census *census, Keeper *keeper, const Shoot *shoot) {
+    g_autoptr(GPtrArray) all = gone_machines_list(&keeper->actor->registry->gone, shoot->namespace);
+    for (guint i = 0; i < all->len; i++)
+        sweep_note_user(census->references, &((const GoneMachine *)all->pdata[i])->machine->meta, census->policy);
 }
 
 static bool remove_snapshots(Keeper *keeper, Shoot *shoot, GPtrArray *due, References *references, Work *work,
@@ -39,7 +49,7 @@ static bool remove_snapshots(Keeper *keeper, Shoot *shoot, GPtrArray *due, Refer
             continue;
         g_auto(Plan) plan = {0};
         plan_step(&plan, write_delete(due->pdata[i]));
-        plan_because(&plan, REASON_SNAPSHOT_REMOVED, "Deleting it: no class, Machine or history refers to it");
+        plan_because(&plan, REASON_SNAPSHOT_REMOVED, "Deleting it: no class, Machine, history or record refers to it");
         all_removed &= actor_apply(keeper->actor, shoot, due->pdata[i], &plan, work, all_removed ? error : NULL);
     }
     return all_removed;
@@ -55,6 +65,8 @@ bool snapshot_sweep_reconcile(void *data, Work *work, GError **error) {
     Census census = {references, &shoot->policy};
     note_users(&census, store_in(caches->classes, shoot->namespace));
     note_users(&census, store_in(caches->machines, shoot->namespace));
+    note_gone_machines(&census, keeper, shoot);
+    note_users(&census, shoot_records_cached(shoot, RECORDS_BY_NAMESPACE, shoot->namespace));
     note_users(&census, ledger_all_sightings(&shoot->ledger));
     note_users(&census,
                store_find(caches->histories, HISTORIES_BY_NAMESPACE, shoot->policy.state_namespace, shoot->namespace));

@@ -1,6 +1,7 @@
 /* Counts the stuck Machines when somebody scrapes: from the caches, with no reconcile and no write. */
 #include "handlers/diagnosis/diagnosis.h"
 #include "handlers/reconcile/machine.h"
+#include "handlers/reconcile/preservation.h"
 #include "server/controllers/keeper.h"
 #include "server/metrics.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     gint64 now;
     McmState mcm;
     gint64 counts[REASON_COUNT];
+    gint64 invalid_values; /* whatever else is wrong with those Machines */
 } Count;
 
 /* A deleting Machine's reason took reads to learn, so it is remembered. Another's follows from the caches. */
@@ -36,6 +38,7 @@ static void count_machine(Count *count, const Machine *machine) {
                          .class = class,
                          .node = node,
                          .mcm = count->mcm};
+    count->invalid_values += preservation_has_invalid_value(machine, node, &shoot->policy);
     g_auto(Finding) finding = {0};
     bool is_orphan = false;
     Reason reason = loop_reason(count, &symptoms, &is_orphan);
@@ -72,6 +75,8 @@ static void publish(Keeper *keeper, Shoot *shoot) {
     for (guint i = 0; i < machines->len; i++)
         count_machine(&count, machines->pdata[i]);
     count_nodes(&count, machines);
+    if (count.invalid_values || keeper->actor->registry->only)
+        metrics_add_series(METRIC_INVALID_PRESERVE_VALUES, LABELS(shoot->namespace), (double)count.invalid_values);
     for (Reason reason = 0; reason < REASON_COUNT; reason++)
         if (reason_is_stuck(reason) && (count.counts[reason] || keeper->actor->registry->only))
             metrics_add_series(METRIC_STUCK_MACHINES, LABELS(shoot->namespace, reason_name(reason)),
@@ -94,6 +99,7 @@ static GPtrArray *all_shoots(Keeper *keeper) {
 
 void stuck_gauge_update(Keeper *keeper) {
     metrics_drop(METRIC_STUCK_MACHINES);
+    metrics_drop(METRIC_INVALID_PRESERVE_VALUES);
     if (!loop_leads(keeper->actor->loop) || !caches_are_ready(keeper->caches))
         return;
     g_autoptr(GPtrArray) shoots = all_shoots(keeper);

@@ -2,6 +2,7 @@
 #include "handlers/reconcile/sweep.h"
 #include "handlers/reconcile/triggers.h"
 #include "server/controllers/keeper.h"
+#include "server/controllers/records.h"
 #include "server/kube/watcher.h"
 
 #define LONGEST_NODE_DELAY MINUTE
@@ -19,9 +20,18 @@ static void enqueue_if_lost(Keeper *keeper, const Machine *machine, const char *
         loop_enqueue(&keeper->class, machine->meta.namespace, machine->class_name, reason);
 }
 
+static void enqueue_others_with_its_vm(Keeper *keeper, const Machine *machine, const char *reason) {
+    g_autoptr(GPtrArray) machines =
+        store_find(keeper->caches->machines, BY_VM, machine->meta.namespace, machine->provider_id);
+    for (guint i = 0; i < machines->len; i++)
+        if (!g_str_equal(((const Object *)machines->pdata[i])->uid, machine->meta.uid))
+            keeper_enqueue_machine(keeper, machines->pdata[i], reason);
+}
+
 static void on_machine(void *data, const void *before, const void *after) {
     Keeper *keeper = data;
     const Machine *old = before, *now = after;
+    records_on_machine(keeper, old, now);
     const char *reason = trigger_of_machine(old, now);
     if (!reason)
         return;
@@ -32,6 +42,8 @@ static void on_machine(void *data, const void *before, const void *after) {
         note_use_of_class(keeper, now, 1, reason);
     if (!old)
         return;
+    if (!old->meta.deleted_at && (!now || now->meta.deleted_at)) /* it may have been using an orphan's VM */
+        enqueue_others_with_its_vm(keeper, old, reason);
     if (now && !*old->class_fingerprint && *now->class_fingerprint) /* it may be that of a lost class, and unsaved */
         enqueue_if_lost(keeper, now, reason);
     const char *namespace = old->meta.namespace;
@@ -85,8 +97,21 @@ static gint64 pace_node_change(Shoot *shoot) {
     return delay;
 }
 
+static void enqueue_those_with_vms_at_risk(Keeper *keeper, Shoot *shoot) {
+    g_autoptr(GPtrArray) deletions = deletions_list(&shoot->deletions);
+    for (guint i = 0; i < deletions->len; i++) {
+        const Deletion *deletion = deletions->pdata[i];
+        if (deletion->has_vms_at_risk)
+            keeper_enqueue_machine_in(keeper, deletion->machine, MAX(pace_node_change(shoot), SECOND), "node-lost");
+    }
+}
+
 void watches_on_node(Keeper *keeper, Shoot *shoot, const Node *old, const Node *now) {
     const Object *either = now ? &now->meta : &old->meta;
+    if (!now)
+        given_up_nodes_remove(&shoot->given_up_nodes, either);
+    if (!now && old->is_made_by_mcm) /* its VM may have been what kept a stand-in from being made */
+        enqueue_those_with_vms_at_risk(keeper, shoot);
     g_autoptr(GPtrArray) machines = store_find(keeper->caches->machines, BY_NODE, shoot->namespace, either->name);
     for (guint i = 0; i < machines->len; i++) {
         const char *reason = trigger_of_node(old, now, machines->pdata[i]);
@@ -150,6 +175,7 @@ static void enqueue_all_deletions(Keeper *keeper, const char *reason) {
 static void on_record(void *data, const void *old, const void *now) {
     Keeper *keeper = data;
     Tickets *tickets = &keeper->actor->registry->tickets;
+    records_on_record(keeper, old, now);
     if (now)
         tickets_note_record(tickets, now, g_get_real_time());
     else if (tickets_return(tickets, ((const Record *)old)->machine_uid))
@@ -178,6 +204,7 @@ static Store *add_records(Keeper *keeper, Watcher *watcher, const char *name, co
     return add(keeper, watcher,
                (InformerSpec){.name = name,
                               .query = *QUERY(KIND_RECORD, namespace, .labels = RECORD_SELECTOR),
+                              .indexes = RECORD_INDEXES,
                               .on_change = on_record,
                               .on_filled = on_records_filled});
 }
@@ -189,8 +216,9 @@ void watches_add(Keeper *keeper, Watcher *watcher) {
     caches->machines = add(keeper, watcher,
                            (InformerSpec){.name = "machines",
                                           .query = *QUERY(KIND_MACHINE, policy->namespace),
-                                          .indexes = {BY_CLASS, BY_NODE, BY_FINGERPRINT},
+                                          .indexes = {BY_CLASS, BY_NODE, BY_FINGERPRINT, BY_VM},
                                           .on_change = on_machine,
+                                          .on_deleted = records_on_machine_deleted,
                                           .on_filled = on_filled});
     caches->classes = add(keeper, watcher,
                           (InformerSpec){.name = "machineclasses",

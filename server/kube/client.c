@@ -77,6 +77,8 @@ static bool await_turn(KubeClient *client, const KubeRequest *request, Credentia
 static void learn_from(KubeClient *client, const KubeRequest *request, const Credentials *credentials,
                        KubeResponse *response) {
     metrics_add(METRIC_API_REQUESTS, LABELS(client->cluster, request->method, integer_format(response->code).text), 1);
+    if (response->date)
+        client->clock_ahead = response->date - g_get_real_time();
     if (response->code == 401)
         credentials_reject(&client->credentials, credentials);
     if (request->refusal_is_not_overload || response->code < 400)
@@ -84,6 +86,11 @@ static void learn_from(KubeClient *client, const KubeRequest *request, const Cre
     HOLD(&client->lock);
     if (response->retry_after)
         rate_limit_pause(&client->limit, g_get_monotonic_time() + MIN(response->retry_after, MAX_RETRY_AFTER));
+}
+
+gint64 kube_client_now(const KubeClient *client) {
+    gint64 ahead = client->clock_ahead;
+    return g_get_real_time() + (ABS(ahead) > MAX_CLOCK_SKEW ? ahead : 0);
 }
 
 static bool exchange(KubeClient *client, const KubeRequest *request, KubeResponse *response, GError **error) {

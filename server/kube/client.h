@@ -14,6 +14,7 @@ typedef struct {
     bool is_one_of_many;  /* it then keeps no connection but its watch's, and that with small buffers */
     Sleeper stop;
     CredentialCache credentials;
+    _Atomic gint64 clock_ahead; /* how far the server's clock was ahead of ours at its last answer */
 
     Lock lock; /* guards the rest */
     RateLimit limit;
@@ -29,6 +30,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KubeClient, kube_client_free)
 
 /* Ends requests under way within about a second, and fails all later ones. */
 void kube_client_stop(KubeClient *client);
+
+/* The time by our clock, or by the server's if ours is clearly wrong. */
+gint64 kube_client_now(const KubeClient *client);
 
 /* Whether the calling thread's requests, to any cluster, give way to others at the rate limit. */
 void kube_client_set_bulk(bool bulk);

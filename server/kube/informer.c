@@ -63,6 +63,8 @@ static void on_event(void *data, WatchEvent event, Json object) {
     if (event == WATCH_BOOKMARK)
         return;
     g_autoptr(Object) view = kube_parse(informer->spec.client, &informer->spec.query, object);
+    if (event != WATCH_PUT && informer->spec.on_deleted)
+        informer->spec.on_deleted(informer->spec.data, view);
     (event == WATCH_PUT ? store_put : store_remove)(informer->store, view);
 }
 

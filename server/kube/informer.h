@@ -21,8 +21,9 @@ typedef struct {
     KubeClient *client;
     Query query;
     size_t indexes[STORE_MAX_INDEXES];
-    StoreListener *on_change;      /* optional */
-    void (*on_filled)(void *data); /* optional; after the first list */
+    StoreListener *on_change;                         /* optional */
+    void (*on_deleted)(void *data, const void *last); /* optional; before on_change, if the watch told of the loss */
+    void (*on_filled)(void *data);                    /* optional; after the first list */
     void *data;
 
     /* For one of many that come and go: its owner keeps the store, and learns of its health in place of the metric. */

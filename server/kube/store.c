@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define INDEX_ENTRY_COST (2 * sizeof(void *)) /* an array grows by doubling */
+#define INDEXES_OF_A_VIEW 4                   /* by name too. Only Machines are in more, and no limit counts those */
 
 /* Views in the order (namespace, field, name), so that equal fields are neighbours. An array takes a sixth of a tree's
  * memory. A change that leaves the field as it was moves nothing, and any other a few microseconds' worth. */
@@ -89,7 +90,7 @@ void store_free(Store *store) {
 }
 
 size_t store_cost_of(const void *view) {
-    return view ? malloc_usable_size((void *)view) + (1 + STORE_MAX_INDEXES) * INDEX_ENTRY_COST : 0;
+    return view ? malloc_usable_size((void *)view) + INDEXES_OF_A_VIEW * INDEX_ENTRY_COST : 0;
 }
 
 size_t store_cost(Store *store) { return store->cost; }

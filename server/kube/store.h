@@ -7,7 +7,7 @@ typedef struct Store Store;
 
 /* An index is named by the offset of its `const char *` field in the view. */
 #define INDEX_BY(type, field) offsetof(type, field)
-#define STORE_MAX_INDEXES 3
+#define STORE_MAX_INDEXES 4
 #define NO_INDEXES ((const size_t[STORE_MAX_INDEXES]){0})
 
 /* Called after a change, without the store's lock. `old` or `now` is NULL for an arrival or a loss. */

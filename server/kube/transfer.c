@@ -198,6 +198,9 @@ bool transfer_end(Transfer *transfer, CURLcode result, GError **error) {
     curl_off_t retry_after = 0;
     curl_easy_getinfo(transfer->handle, CURLINFO_RETRY_AFTER, &retry_after);
     transfer->response->retry_after = CLAMP(retry_after, 0, 3600) * SECOND;
+    struct curl_header *date;
+    if (!transfer->request->sink && curl_easy_header(transfer->handle, "Date", 0, CURLH_HEADER, -1, &date) == CURLHE_OK)
+        transfer->response->date = MAX(curl_getdate(date->value, NULL), 0) * SECOND;
     bool answered = (result == CURLE_OK && !transfer->error) || fail_to_transfer(transfer, result, error);
     curl_easy_reset(transfer->handle); /* keeps its connection, and forgets our memory */
     curl_slist_free_all(transfer->headers);

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     long code; /* 0 when there was none */
     gint64 retry_after;
+    gint64 date;   /* by the server's clock; 0 when it gave none */
     GString *body; /* what the sink did not take; made by the caller */
 } KubeResponse;
 

@@ -1,5 +1,7 @@
 #include "server/shoots/content.h"
 
+#include "handlers/reconcile/created.h"
+
 static Snapshot *find_in_memory(Shoot *shoot, const Machine *machine) {
     guint settled;
     g_autoptr(GPtrArray) sightings = ledger_sightings(&shoot->ledger, machine_own_class(machine), &settled);
@@ -55,4 +57,15 @@ bool content_find(Shoot *shoot, const Machine *machine, Look *look, Snapshot **f
         return true;
     g_clear_pointer(found, object_unref);
     return read_carried(shoot, machine, look, found, error);
+}
+
+bool content_of_vm(Shoot *shoot, const Machine *machine, const MachineClass *class, Look *look, Snapshot **found,
+                   GError **error) {
+    const char *created = created_fingerprint(machine, class);
+    bool class_has_it = class && g_str_equal(class->fingerprint.hex, created);
+    if (!content_read_sound(shoot, class_has_it ? "" : created, look, found, error))
+        return false;
+    if (!*found && class)
+        *found = snapshot_of_content(class->content);
+    return *found || content_read_sound(shoot, machine->class_fingerprint, look, found, error);
 }

@@ -8,7 +8,7 @@
 typedef struct {
     atomic_int references;
     Machine *machine; /* as first seen */
-    atomic_bool is_orphan;
+    atomic_bool is_orphan, has_vms_at_risk;
     _Atomic Reason reason;
 
     char *version;     /* the Machine's, at the last reconcile */

@@ -72,6 +72,8 @@ static bool refresh(Discovery *discovery, const char *namespace) {
     Standing standing = discovery_standing(discovery, namespace, NULL);
     Link *link = g_hash_table_lookup(discovery->links, namespace);
     if (standing.mode == MODE_OFF) {
+        if (link && standing.has_gone)
+            discovery->listener.on_gone(discovery->listener.data, link_shoot(link));
         if (link)
             drop(discovery, link, standing.why_off);
         return link != NULL;
@@ -82,6 +84,8 @@ static bool refresh(Discovery *discovery, const char *namespace) {
     Shoot *shoot = link_shoot(link);
     if (shoot->policy.observe && !observes) /* its editions were saved only in pretence */
         ledger_end_term(&shoot->ledger);
+    shoot->is_migrating = standing.is_migrating;
+    shoot->is_lowered = standing.is_lowered;
     bool has_changed = atomic_exchange(&shoot->policy.observe, observes) != observes;
     has_changed |= atomic_exchange(&shoot->state, standing.state) != standing.state || is_new;
     g_autoptr(Provision) access = store_get(discovery->access, namespace, ACCESS_SECRET);

@@ -13,6 +13,7 @@ typedef struct {
     void (*on_change)(void *data, const char *namespace); /* of anything that provisioning goes by */
     void (*on_standing)(void *data, Shoot *shoot);        /* it is new, or its mode or state is */
     void (*on_up)(void *data, Shoot *shoot);              /* its Nodes are being watched */
+    void (*on_gone)(void *data, Shoot *shoot);            /* its Cluster or namespace has; on_loss follows */
     void (*on_loss)(void *data, const char *namespace);
     void (*on_node)(void *data, Shoot *shoot, const Node *old, const Node *now);
 } DiscoveryListener;

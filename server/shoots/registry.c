@@ -14,6 +14,7 @@ void registry_free(Registry *registry) {
     g_clear_pointer(&registry->only, shoot_unref);
     g_hash_table_unref(registry->shoots);
     tickets_clear(&registry->tickets);
+    gone_machines_clear(&registry->gone);
     g_free(registry);
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     const Clusters *clusters;
     const Caches *caches;
     Tickets tickets;
+    GoneMachines gone;
     Shoot *only;        /* NULL with --all-namespaces or --seed */
     Lock lock;          /* guards shoots */
     GHashTable *shoots; /* by namespace */

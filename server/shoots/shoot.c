@@ -25,6 +25,7 @@ void shoot_unref(Shoot *shoot) {
         return;
     shoot_forget(shoot);
     ledger_clear(&shoot->ledger);
+    given_up_nodes_clear(&shoot->given_up_nodes);
     breaker_clear(&shoot->breaker);
     if (shoot->own_config) {
         store_free(shoot->nodes);
@@ -50,10 +51,10 @@ void shoot_forget_probes(Shoot *shoot) {
     shoot->is_refused = false;
 }
 
-Node *shoot_find_node(Store *nodes, const Machine *machine) {
-    g_autofree char *vm = node_vm_of(machine->provider_id);
+Node *shoot_find_node(Store *nodes, const char *provider_id, const char *machine) {
+    g_autofree char *vm = node_vm_of(provider_id);
     g_autoptr(GPtrArray) by_vm = store_find(nodes, INDEX_BY(Node, vm), "", vm);
-    g_autoptr(GPtrArray) by_label = store_find(nodes, INDEX_BY(Node, machine_name), "", machine->meta.name);
+    g_autoptr(GPtrArray) by_label = store_find(nodes, INDEX_BY(Node, machine_name), "", machine);
     GPtrArray *found = by_vm->len ? by_vm : by_label;
     return found->len ? object_ref(found->pdata[0]) : NULL;
 }

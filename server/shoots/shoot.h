@@ -8,6 +8,8 @@
 #include "server/probe.h"
 #include "server/shoots/breaker.h"
 #include "server/shoots/deletions.h"
+#include "server/shoots/given_up_nodes.h"
+#include "server/shoots/gone_machines.h"
 #include "server/shoots/interlock.h"
 #include "server/shoots/ledger.h"
 #include "server/shoots/readings.h"
@@ -32,6 +34,7 @@ typedef struct {
     /* In a seed these follow Gardener, and the Shoot owns its target and its Nodes. */
     KubeConfig *own_config;
     _Atomic ShootState state;
+    atomic_bool is_migrating, is_lowered; /* as in Standing */
     InformerHealth watch;
     _Atomic gint64 token_refused_at; /* by the wall clock */
     RateLimit node_changes;          /* of those that enqueue a Machine; its informer's alone */
@@ -44,6 +47,7 @@ typedef struct {
     Interlock interlock;
     Deletions deletions;
     Ledger ledger;
+    GivenUpNodes given_up_nodes;
     _Atomic gint64 stand_in_changed_at; /* by the wall clock */
     atomic_bool may_have_placeholders;  /* so its sweep has to list Secrets */
 } Shoot;
@@ -59,4 +63,4 @@ void shoot_forget(Shoot *shoot);
 void shoot_forget_probes(Shoot *shoot);
 
 /* The cached Node whose providerID, or else whose machine-name label, is this Machine's. A reference, or NULL. */
-Node *shoot_find_node(Store *nodes, const Machine *machine);
+Node *shoot_find_node(Store *nodes, const char *provider_id, const char *machine);

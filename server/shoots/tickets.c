@@ -67,7 +67,7 @@ bool tickets_return(Tickets *tickets, const char *machine_uid) {
 
 void tickets_note_record(Tickets *tickets, const Record *record, gint64 now) {
     HOLD(&tickets->lock);
-    if (record->automatic && record->time + RELEASE_LIMIT_WINDOW > now)
+    if (record->trigger == TRIGGER_AUTOMATIC && record->time + RELEASE_LIMIT_WINDOW > now)
         put(tickets, record->machine_uid, record->machine_namespace, record->time);
     else
         g_hash_table_remove(table_of(tickets), record->machine_uid);

@@ -70,6 +70,9 @@ bool keypair_serve(const PemPair *pair, const char *source, GError **error) {
         return true;
     if (old && expired)
         return fail(error, "the certificate expired at %s", time_format(validity.not_after).text);
+    if (old && x509_is_not_valid_yet(validity, g_get_real_time()) &&
+        !x509_is_not_valid_yet(old->validity, g_get_real_time()))
+        return fail(error, "the certificate is not valid before %s", time_format(validity.not_before).text);
 
     g_autoptr(Keypair) fresh = g_new0(Keypair, 1);
     fresh->references = 1;

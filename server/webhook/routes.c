@@ -165,8 +165,16 @@ static HttpReply readiness(const Routes *routes) {
         return text(503, "shutting down");
     if (!keypair_is_loaded())
         return text(503, "no certificate yet");
+    if (x509_is_not_valid_yet(keypair_validity(), g_get_real_time()))
+        return text(503, "the certificate is not valid yet");
     if (routes->policy->seed && !routes->knows_shoots(routes->data))
         return text(503, "the shoots have not been listed yet");
+    if (!routes->caches->machines) /* it then allows every review unchanged */
+        return text(200, "ok");
+    if (!caches_are_ready(routes->caches))
+        return text(503, "the Machines and MachineClasses have not been listed yet");
+    if (!routes->caches->own_user && (!routes->policy->observe || routes->policy->seed))
+        return text(503, "our own user name is not known yet"); /* it would undo the leader's bookkeeping */
     return text(200, "ok");
 }
 

@@ -21,6 +21,11 @@ def served(keeper):
         return x509.load_der_x509_certificate(connection.getpeercert(True))
 
 
+def served_hosts(pem):
+    names = x509.load_pem_x509_certificate(pem.encode()).extensions.get_extension_for_class(x509.SubjectAlternativeName)
+    return [str(name.value) for name in names.value]
+
+
 def secret_data(site):
     secret = site.api.get(o.make("v1", "Secret", site.ns, "mcm-keeper-certs")) or {"data": {}}
     return {key: base64.b64decode(value).decode() for key, value in secret["data"].items()}
@@ -53,10 +58,12 @@ def test_mounted_secret_is_reloaded_and_a_bad_pair_is_not(site):
     expiry = second.certificate.not_valid_after_utc.timestamp()
     wait_for(lambda: keeper.metric("certificate_expiry_timestamp_seconds") == expiry)
     expired = pki.issue("d", ca, ["127.0.0.1"], days=-1)
+    early = pki.issue("e", ca, ["127.0.0.1"], since=1)
     faults = {
         "does not match": (third.pem, first.key),
         "not in PEM": ("", third.key),
         "expired": (expired.pem, expired.key),
+        "not valid before": (early.pem, early.key),
     }
     for cause, files in faults.items():
         project(".." + cause, *files)
@@ -101,18 +108,36 @@ def test_replicas_that_start_together_share_one_set_and_write_both_clusters(new_
     data = secret_data(site)
     assert certificates == {x509.load_pem_x509_certificate(data["tls.crt"].encode())}
     assert certificates.pop().public_key().curve.name == "secp256r1"
-    wait_for(lambda: bundles(site) == [b64(data["ca.crt"])] * 4)
+    wait_for(lambda: bundles(site) == [b64(data["ca.crt"])] * 6)
     site.wait_for_webhooks()
 
     api, configuration = next((api, obj) for api, obj in site.litter if "webhooks" in obj and api is site.nodes)
     api.patch(configuration, [{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}])
-    wait_for(lambda: bundles(site) == [b64(data["ca.crt"])] * 4)
+    wait_for(lambda: bundles(site) == [b64(data["ca.crt"])] * 6)
     for replica in replicas:
         replica.stop()
     before = site.writes()
     site.start("--cert-secret=mcm-keeper-certs")
     stays(lambda: site.writes() == before, 2)
     assert "PRIVATE KEY" not in "".join(replica.log for replica in replicas)
+
+
+def test_set_from_a_replica_whose_clock_ran_ahead_is_replaced(site):
+    site.start("--cert-secret=mcm-keeper-certs").stop()
+    ca = pki.issue("ca", days=3000, since=250)
+    hosts = served_hosts(secret_data(site)["tls.crt"])
+    early = pki.issue("early", ca, hosts, days=600, since=250)
+    data = {"ca.crt": ca.pem, "ca.key": ca.key, "tls.crt": early.pem, "tls.key": early.key}
+    site.api.patch(o.make("v1", "Secret", site.ns, "mcm-keeper-certs"), {"stringData": data})
+    site.start("--cert-secret=mcm-keeper-certs")
+    assert served(site.keeper).not_valid_before_utc.timestamp() < time.time() and o.stamp(site.machine_class())
+
+
+def test_certificate_that_is_not_valid_yet_keeps_the_replica_unready_and_fails_the_check(site):
+    pki.issue("early", pki.issue("ca"), ["127.0.0.1"], days=600, since=250).write(site.dir / "early")
+    site.launch("--leader-elect", f"--cert-dir={site.dir / 'early'}").wait_watching()
+    assert site.keeper.probe("/readyz") == (503, "the certificate is not valid yet\n")
+    wait_for(lambda: "it is not valid before" in site.cli("check", check=False).stdout, interval=0.5)
 
 
 @pytest.mark.slow

@@ -62,7 +62,7 @@ def test_install_yaml_is_the_rendered_chart():
     helm("lint", "--strict", CHART)
 
 
-def test_defaults_are_redundant_confined_and_fail_open(new_site):
+def test_defaults_are_redundant_confined_and_fail_open_but_for_typos(new_site):
     site = new_site()
     documents = render(site.ns)
     (deployment,) = of_kind(documents, "Deployment")
@@ -73,7 +73,8 @@ def test_defaults_are_redundant_confined_and_fail_open(new_site):
     site.api.label(o.make("v1", "Namespace", None, site.ns), {"pod-security.kubernetes.io/enforce": "restricted"})
     site.api.create(o.make("v1", "Pod", site.ns, "restricted", spec=pod), dryRun="All")
     for webhook in (webhook for document in documents for webhook in document.get("webhooks", [])):
-        assert (webhook["failurePolicy"], webhook["timeoutSeconds"], webhook["sideEffects"]) == ("Ignore", 3, "None")
+        policy = "Fail" if webhook["name"].startswith("preserve.") else "Ignore"
+        assert (webhook["failurePolicy"], webhook["timeoutSeconds"], webhook["sideEffects"]) == (policy, 3, "None")
         assert webhook.get("matchConditions") or webhook["namespaceSelector"]["matchLabels"]
         assert not any("/" in resource for rule in webhook["rules"] for resource in rule["resources"])
     assert "*" not in json.dumps([document.get("rules") for document in documents])
@@ -125,6 +126,7 @@ def test_separate_target_has_its_own_rbac_and_webhooks(new_site, shoot, flavour)
         values = ["target.cluster=separate", "target.kubeconfigSecret=target"]
         site.secret("target", kubeconfig=json.dumps(shoot.config({"token": token})))
     else:
+        site.api.apply(o.make("v1", "Namespace", None, "garden"))
         values = ["gardener.enabled=true", "gardener.genericKubeconfigSecret=generic-token-kubeconfig-1"]
         config = shoot.config({"tokenFile": "/var/run/secrets/gardener.cloud/shoot/generic-kubeconfig/token"})
         config["clusters"][0]["cluster"]["certificate-authority-data"] = b64(pki.issue("old").pem + shoot.ca.pem)
@@ -137,6 +139,20 @@ def test_separate_target_has_its_own_rbac_and_webhooks(new_site, shoot, flavour)
     release(site, "install", *values, "part=target", f"target.webhookURL=https://{address}:{site.port}/", plane=shoot)
     start(site)
     does_the_main_job(site)
+
+
+def test_gardener_values_keep_records_in_garden_and_nothing_that_observes_or_takes_nodes_fails_closed():
+    def failing_closed(documents):
+        return [
+            hook["name"] for found in documents for hook in found.get("webhooks", []) if hook["failurePolicy"] == "Fail"
+        ]
+
+    values = ("gardener.enabled=true", "gardener.genericKubeconfigSecret=g")
+    documents = render("shoot--a--b", *values)
+    assert "--record-namespace=garden" in str(of_kind(documents, "Deployment"))
+    assert failing_closed(documents) == ["preserve.machines.mcm-keeper"]
+    assert not failing_closed(render("shoot--a--b", *values, "part=target", "target.webhookURL=https://x"))
+    assert not failing_closed(render("a", "mode=observe"))
 
 
 def test_gardener_values_open_the_network_policies():

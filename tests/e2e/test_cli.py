@@ -151,9 +151,10 @@ def test_failure_to_start_names_its_cause_and_exits_1(site):
         assert f"port {site.port}: Address already in use" in failure()
 
 
-def test_missing_crd_is_named_and_does_not_affect_readiness(new_site, shoot):
+def test_missing_crd_is_named_and_keeps_the_replica_unready(new_site, shoot):
     site = new_site(shoot).install()
-    site.launch().wait_ready().wait_log("is its CRD installed?")
+    site.launch().wait_log("is its CRD installed?")
+    assert site.keeper.probe("/readyz")[0] == 503 and site.keeper.probe("/healthz")[0] == 200
     site.keeper.wait_log("cannot list machines.machine.sapcloud.io")
     assert "is its CRD installed?" in site.cli("status", check=False).stderr
 
@@ -163,9 +164,10 @@ def test_missing_permission_is_named_and_mended_without_a_restart(site):
     site.api.patch(role, {"rules": [rule for rule in role["rules"] if rule["resources"] != ["machineclasses"]]})
     account = Api(site.control.port, site.control.ca.pem, site.control.token_for(site.ns))
     wait_for(lambda: not succeeds(lambda: account.list("machineclasses", site.ns)))
-    site.launch().wait_ready().wait_log('cannot list resource "machineclasses"')
+    site.launch().wait_log('cannot list resource "machineclasses"')
+    assert site.keeper.probe("/readyz") == (503, "the Machines and MachineClasses have not been listed yet\n")
     site.api.patch(role, {"rules": role["rules"]})
-    site.keeper.wait_watching()
+    site.keeper.wait_ready().wait_watching()
 
 
 def test_certs_keeps_its_ca_and_guards_the_keys(site):

@@ -212,10 +212,22 @@ def test_drain_waits_neither_for_a_successor_nor_for_a_pod_that_has_finished(sit
     machine, node = site.machine_with_node("worker-1", "lost")
     site.pod(node, "app")
     site.nodes.set_status(site.pod(node, "job", metadata={"finalizers": ["example.com/x"]}), {"phase": "Succeeded"})
-    proxy.after = lambda request: "/eviction" in request.path and site.pod(node, f"successor-{next(serial)}")
+    spec = {"tolerations": [{"operator": "Exists"}]}
+    proxy.after = lambda request: "/eviction" in request.path and site.pod(node, f"next-{next(serial)}", spec=spec)
     site.api.delete(machine)
     site.wait_gone(machine)
     assert evictions_of(proxy) == ["app"]
+
+
+def test_pod_that_was_scheduled_just_before_the_cordon_is_evicted_too(site):
+    proxy = site.proxy(site.target)
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost")
+    site.pod(node, "app")
+    proxy.after = lambda request: "/app/eviction" in request.path and site.pod(node, "late")
+    site.api.delete(machine)
+    site.wait_gone(machine)
+    assert evictions_of(proxy) == ["app", "late"]
 
 
 def test_pod_whose_namespace_is_being_deleted_is_waited_for(site):

@@ -6,8 +6,9 @@ import pytest
 
 from harness import objects as o
 from harness.chart import render as render_for_one
+from harness.control_plane import succeeds
 from harness.keeper import cli
-from harness.orphans import EAGER, explain, orphan, repointed, status
+from harness.orphans import EAGER, NOW, explain, guarded_pod, orphan, repointed, status
 from harness.process import free_port, stays, wait_for
 from harness.seed import RESOURCES_API, cluster, render, served, twin_machines
 from harness.site import refusal
@@ -91,7 +92,9 @@ def test_webhooks_and_rights_are_those_of_the_chart_for_one_namespace(seed, plan
         (role,) = [found for found in documents if found["kind"] == "ClusterRole" and "-nodes" in o.name_of(found)]
         return [rule for rule in role["rules"] if rule["apiGroups"] == [""]]
 
-    assert webhooks(ours) == webhooks(theirs) and len(webhooks(ours)) == 4
+    expected = webhooks(theirs)
+    del expected["preserve.nodes.mcm-keeper"]  # Gardener allows a shoot no Node webhook that fails closed
+    assert webhooks(ours) == expected and len(expected) == 5
     assert node_rights(ours) == node_rights(theirs)
     seed.settle()
     seed.keeper.stop()
@@ -331,3 +334,69 @@ def test_chart_starts_observing_and_flags_that_do_not_fit_are_refused():
     }.items():
         result = cli(*arguments, flag, check=False)
         assert result.returncode == 2 and cause in result.stderr
+
+
+def test_chart_renders_nothing_for_a_self_hosted_shoot_that_is_no_seed():
+    for is_seed in ("true", "false"):
+        kinds = [f"gardener.clusterTypes.seedCluster={is_seed}", "gardener.clusterTypes.selfHostedShootCluster=true"]
+        assert bool(render("x", *kinds)) == (is_seed == "true")
+
+
+def test_shoots_annotation_lowers_the_mode_and_never_raises_it(seed, planes):
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    shoot.sync(metadata={"annotations": {"mcm-keeper/mode": "observe"}})
+    shoot.wait_mode("observe")
+    machine = orphan(shoot, metadata={"annotations": NOW})[0]
+    wait_for(lambda: explain(shoot, machine)["reason"] == "Observing", interval=0.5)
+    shoot.set_mode("observe"), shoot.sync(metadata={"annotations": {"mcm-keeper/mode": "enforce"}})
+    stays(lambda: shoot.metric("shoot_info", mode="observe") and shoot.api.get(machine), 2)
+    shoot.sync(metadata={"annotations": {"mcm-keeper/mode": "off"}})
+    shoot.wait_gone(shoot.resource)
+
+
+def test_changes_to_our_webhook_configurations_are_undone(seed):
+    seed.start()
+    changes = [("failurePolicy", "Fail"), ("rules", []), ("objectSelector", {"matchLabels": {"a": "b"}})]
+    for kind in ("Mutating", "Validating"):
+        wanted = seed.api.get(o.make(o.REGISTRATION_API, f"{kind}WebhookConfiguration", None, "mcm-keeper-seed"))
+        for key, value in changes:
+            seed.api.patch(wanted, [{"op": "add", "path": f"/webhooks/0/{key}", "value": value}])
+            seed.wait_until(wanted, lambda found, wanted=wanted: found["webhooks"] == wanted["webhooks"])
+
+
+def test_typo_is_refused_while_we_are_down_unless_the_namespace_is_exempt(seed, planes):
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    machine = shoot.machine()
+    seed.keeper.stop()
+    assert "preserve.machines" in refusal(lambda: shoot.api.annotate(machine, {o.PRESERVE: "typo"}))
+    shoot.api.annotate(machine, {o.PRESERVE: "now"})
+    shoot.set_mode("observe")
+    wait_for(lambda: succeeds(lambda: shoot.api.annotate(machine, {o.PRESERVE: "typo"})))
+
+
+def test_class_that_was_lost_while_the_shoot_observed_gets_a_stand_in(seed, planes):
+    seed.start("--mode=observe", *EAGER)
+    shoot = served(seed, "shoot-a", planes[0])
+    cls, machine = shoot.class_with_secrets()[0], shoot.machine()
+    seed.settle()
+    shoot.api.delete(cls), shoot.api.delete(machine), seed.settle()
+    shoot.set_mode("enforce")
+    assert repointed(shoot, machine) and not seed.records()
+
+
+def test_drain_whose_time_ran_out_while_the_shoot_observed_evicts_first(seed, planes):
+    seed.start(*EAGER)
+    shoot = served(seed, "shoot-a", planes[0])
+    machine, node = shoot.machine_with_node("worker-1", "lost", spec={"drainTimeout": "8s"})
+    pod, budget = guarded_pod(shoot, node)
+    shoot.litter.append((shoot.nodes, pod))
+    shoot.api.delete(machine)
+    shoot.wait_state(machine, "Draining")
+    shoot.set_mode("observe"), shoot.wait_mode("observe")
+    shoot.nodes.delete(budget)
+    stays(lambda: shoot.nodes.get(pod), 9)
+    shoot.set_mode("enforce")
+    shoot.wait_gone(machine)
+    assert not shoot.nodes.get(pod) and not shoot.nodes.get(node)

@@ -9,7 +9,7 @@ import pytest
 
 from harness import objects as o
 from harness.orphans import EAGER, orphan
-from harness.process import wait_for
+from harness.process import stays, wait_for
 from harness.seed import cluster, served, twin_machines
 
 pytestmark = [pytest.mark.slow, pytest.mark.seed, pytest.mark.xdist_group("seed")]
@@ -61,6 +61,21 @@ def test_shoot_with_too_many_bytes_of_nodes_loses_its_cache_and_no_other_does(se
     seed.keeper.wait_log("limit of 4 MiB")
     wait_for(lambda: not a.metric("shoot_watch_up"))
     assert b.metric("shoot_watch_up")
+
+
+def test_node_with_a_pod_too_large_to_read_is_held_however_long_that_takes(seed, planes):
+    seed.start(*EAGER)
+    shoot = served(seed, "shoot-a", planes[0])
+    machine, node = shoot.machine_with_node("worker-1", "lost", spec={"drainTimeout": "2s"})
+    escaped = {"containers": [{"name": "c", "image": "i", "args": ["<" * 800_000]}]}  # 6 bytes each, as JSON
+    app, large = shoot.pod(node, "app"), shoot.pod(node, "large", spec=escaped)
+    shoot.litter += [(shoot.nodes, app), (shoot.nodes, large)]
+    shoot.api.delete(machine)
+    shoot.wait_event(machine, "TargetUnreachable")
+    stays(lambda: shoot.nodes.get(node), 4)
+    shoot.nodes.delete(large)
+    shoot.wait_gone(machine, 90)
+    assert not shoot.nodes.get(app)
 
 
 def test_flood_of_node_changes_is_paced_and_the_last_one_counts(seed, planes):

@@ -7,16 +7,18 @@ import pytest
 from harness import last_release
 from harness import objects as o
 from harness.keeper import BINARY
-from harness.orphans import guarded_pod, orphan, repointed
+from harness.orphans import guarded_pod, orphan, repointed, status
 from harness.process import wait_for
 from harness.site import manifests_for
 
 GRACE = 15
 
 
-def unowned(obj):
-    """The loop gives up the fields that the last release owned."""
-    return o.merged(obj, {"metadata": {"managedFields": None, "resourceVersion": None}})
+def as_before(obj):
+    """Without what the loop adds to an older Machine, none of which wakes it."""
+    added = dict.fromkeys(f"mcm-keeper/{key}" for key in ("created-fingerprint", "created-location"))
+    clock = dict.fromkeys(f"mcm-keeper/{key}" for key in ("drain-since", "drain-checked-at"))
+    return o.merged(obj, {"metadata": {"managedFields": None, "resourceVersion": None, "annotations": added | clock}})
 
 
 @pytest.mark.slow
@@ -57,16 +59,19 @@ def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_
     assert len(site.events(waiting, "GraceStarted")) == 1
     wait_for(lambda: site.revisions("kept") and site.revisions())
     for obj in (kept, healthy, paused, lent, draining):
-        assert unowned(site.api.get(obj)) == unowned(before[o.name_of(obj)])
+        assert as_before(site.api.get(obj)) == as_before(before[o.name_of(obj)])
     assert [found["fingerprint"] for found in site.revisions("kept")] == [first_content, o.fingerprint(kept)]
     assert [found["fingerprint"] for found in site.revisions()] == [o.fingerprint(lost)]
     assert site.stand_ins() == stand_ins
+    assert o.stamp(site.api.get(healthy), "created-fingerprint") == first_content
+    shown = {found["machine"]: found for found in status(site)["records"]}["draining"]
+    assert (shown["trigger"], shown["providerID"]) == ("automatic", record["data"]["providerID"])
 
     site.nodes.delete(budget)
     site.finish_deletion(lent)
     site.wait_gone(draining, 45)
     wait_for(lambda: not site.stand_ins())
     assert not site.nodes.get(draining_node) and len(site.records()) == 2 and record in site.records()
-    assert unowned(site.api.get(healthy)) == unowned(before["healthy"])
+    assert as_before(site.api.get(healthy)) == as_before(before["healthy"])
     errors = [line for line in site.keeper.log.splitlines() if " error " in line]
     assert [line for line in errors if not re.search("leases.*Timeout", line)] == []  # a Lease is given only 3 s

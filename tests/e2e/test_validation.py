@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import objects as o
+from harness.api import Api
 from harness.process import wait_for
 from harness.site import refusal
 
@@ -102,6 +103,24 @@ def test_other_kinds_namespaces_and_subresources_are_allowed_unchanged(running):
             )
 
 
-def test_webhooks_fail_open(running):
+def test_only_a_persons_typo_is_refused_while_no_replica_answers(subject, site):
+    site.keeper.stop()
+    api = site.nodes if subject["kind"] == "Node" else site.api
+    assert f"preserve.{subject['kind'].lower()}s.mcm-keeper" in refusal(
+        lambda: api.annotate(subject, {o.PRESERVE: "Now"})
+    )
+    assert o.annotations(api.annotate(subject, {"other": "x"}))[o.PRESERVE] == "old-typo"
+    for value in ("now", "when-failed", "false", "auto-preserved", None):
+        assert o.annotations(api.annotate(subject, {o.PRESERVE: value})).get(o.PRESERVE) == value
+    assert site.machine("created", metadata={"annotations": {o.PRESERVE: "typo"}})
+
+
+def test_controllers_typo_gets_in_while_no_replica_answers_and_is_counted(running):
+    machine = running.machine()
     running.keeper.stop()
-    assert o.annotations(running.api.annotate(running.machine(), {o.PRESERVE: "typo"})) == {o.PRESERVE: "typo"}
+    controller = Api(running.control.port, running.control.ca.pem, running.control.token_for(running.ns))
+    controller.annotate(machine, {o.PRESERVE: "typo"})
+    running.start()
+    wait_for(lambda: running.keeper.metric("invalid_preserve_values") == 1)
+    running.api.annotate(machine, {o.PRESERVE: "now"})
+    wait_for(lambda: running.keeper.samples("invalid_preserve_values") == [0])

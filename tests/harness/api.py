@@ -143,3 +143,12 @@ class Api:
         except ApiError as error:
             if error.code != 404:
                 raise
+
+    def abandon(self, obj):
+        """Like purge(), but the finalizers go first, as gardenlet has it in a migration."""
+        try:
+            self.patch(obj, {"metadata": {"finalizers": None}})
+            self.delete(obj)
+        except ApiError as error:
+            if error.code != 404:
+                raise

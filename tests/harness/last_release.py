@@ -4,7 +4,7 @@ import os
 
 from .process import ROOT, run
 
-COMMIT = "54402fa"
+COMMIT = "c0900f2"
 
 
 def build():

@@ -38,7 +38,7 @@ def _host(name):
         return x509.DNSName(name)
 
 
-def issue(name, ca=None, hosts=(), group=None, days=2):
+def issue(name, ca=None, hosts=(), group=None, days=2, since=-10):
     """Without `ca`, the result is a CA. Negative `days` give an expired certificate."""
     key = ec.generate_private_key(ec.SECP256R1())
     parts = [(NameOID.COMMON_NAME, name)] + ([(NameOID.ORGANIZATION_NAME, group)] if group else [])
@@ -48,7 +48,7 @@ def issue(name, ca=None, hosts=(), group=None, days=2):
     builder = (
         x509.CertificateBuilder(ca.certificate.subject if ca else subject, subject, key.public_key())
         .serial_number(x509.random_serial_number())
-        .not_valid_before(now - timedelta(days=10))
+        .not_valid_before(now + timedelta(days=since))
         .not_valid_after(now + timedelta(days=days))
         .add_extension(x509.BasicConstraints(ca is None, None), True)
         .add_extension(usage, True)

@@ -287,7 +287,10 @@ class Site:
         self.mcm.set_status(machine, {"currentStatus": {"phase": phase, "lastUpdateTime": at}, "lastOperation": last})
 
     def finish_deletion(self, machine):
-        """Plays MCM after it has deleted the VM."""
+        """Plays MCM after it has deleted the VM: it deletes the Node, notes that, and removes its finalizer."""
+        if node := o.labels(self.api.get(machine)).get("node"):
+            self.nodes.purge(o.make("v1", "Node", None, node))
+        self.play(machine, "Terminating", "Delete", description="Initiate machine object finalizer removal")
         self.mcm.patch(machine, {"metadata": {"finalizers": None}})
 
     # Looking

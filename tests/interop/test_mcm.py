@@ -102,11 +102,12 @@ def test_migration_keeps_vms_and_nodes_and_leaves_no_class(mcm):
     names = mcm.vms()
     mcm.stop_mcm()  # its Lease is still fresh
     mcm.api.purge(mcm.cls), mcm.api.purge(mcm.user_data)
-    for machine in (mcm.first, mcm.second):
-        mcm.api.delete(machine)
+    mcm.api.delete(mcm.first)  # it comes back alive in the new seed
     stays(lambda: not mcm.site.stand_ins(), 5)
+    gardenlet = mcm.site.control.client("gardenlet", "gardenlet")
     for machine in (mcm.first, mcm.second):
-        mcm.api.purge(machine)
+        gardenlet.abandon(machine)
+    stays(lambda: not mcm.site.records(), 3)
     assert mcm.api.list("machineclasses", mcm.site.ns) == mcm.site.records() == []
     assert mcm.vms() == mcm.nodes() == names
     assert all(schedulable(mcm.node_of(machine)) for machine in (mcm.first, mcm.second))

@@ -41,7 +41,7 @@ def leave_seed(mcm):
     state = {plural: site.api.list(plural, site.ns) for plural in SHALLOW}
     for plural in reversed(SHALLOW):
         for obj in state[plural]:
-            site.api.purge(obj)
+            site.control.client("gardenlet", "gardenlet").abandon(obj)
     site.settle()
     assert site.api.list("machineclasses", site.ns) == site.records() == []
     site.keeper.stop()

@@ -144,6 +144,30 @@ tests:
   - interval: 1m
     input_series:
       - *replica
+      - series: mcm_keeper_orphans{namespace="a",reason="GracePeriod"}
+        values: 0x9 1x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperReleaseComing",alertstate="firing",namespace="a"})
+        eval_time: 10m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - *replica
+      - series: mcm_keeper_invalid_preserve_values{namespace="a",shoot_namespace="s"}
+        values: 0x9 1x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperInvalidPreserveValue",alertstate="firing",shoot_namespace="s"})
+        eval_time: 11m
+        exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m
+    input_series:
+      - *replica
       - series: mcm_keeper_leader{namespace="a",pod="standby"}
         values: 0x60
       - series: mcm_keeper_leader{namespace="a",pod="leader"}

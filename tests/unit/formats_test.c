@@ -99,7 +99,8 @@ TEST(format_1_release_goes_on_where_it_was) {
     CU_ASSERT_STRING_EQUAL(record->provider_id, machine->provider_id);
     CU_ASSERT_STRING_EQUAL(record->node, machine->node_name);
     CU_ASSERT_STRING_EQUAL(record->class_name, machine->class_name);
-    CU_ASSERT(record_is_releasing(record, machine) && record->automatic && record->time && *record->reason);
+    CU_ASSERT(record_is_releasing(record, machine) && record->trigger == TRIGGER_AUTOMATIC && record->time &&
+              *record->reason);
 }
 
 TEST(format_1_certificate_secret_needs_no_change) {

@@ -101,3 +101,33 @@ static bool return_holds(size_t *digits) {
 }
 
 TEST(secret_that_comes_back_wakes_mcm) { unit_table(return_holds, 4); }
+
+/* An orphan whose credentials exist, beside a Machine that uses its VM, or a VM that somebody keeps. */
+static bool others_hold(size_t *digits) {
+    World world = world_new();
+    Machine *machine = &world.machine;
+    world.has_class = unit_digit(digits, 2);
+    world.has_user_data = false;
+    world.has_snapshot = unit_digit(digits, 2);
+    world.vm_is_in_use = unit_digit(digits, 2);
+    world.has_kept_vm = unit_digit(digits, 2);
+    machine->release_now = unit_digit(digits, 2);
+    size_t past = unit_digit(digits, 3); /* nothing, an automatic release under way, or an operator's */
+    world.recorded = past > 0;
+    world.trigger = past == 2 ? TRIGGER_OPERATOR : TRIGGER_AUTOMATIC;
+    machine->orphan_since = past ? NOW - HOUR : 0;
+    world.releases.in_namespace.count = unit_digit(digits, 2) ? 10 : 0;
+    world.pods = PODS_EVICTABLE;
+
+    bool lent =
+        !machine->release_now && !world.vm_is_in_use && !world.has_kept_vm && (world.has_class || world.has_snapshot);
+    bool released =
+        machine->release_now || (!lent && !world.vm_is_in_use && (past == 1 || !world.releases.in_namespace.count));
+    world_play(&world, 11 * MINUTE);
+    return !world.broke_a_rule && world.has_stand_in == lent && !!(world.did & DID_RELEASE) == released &&
+           world.recorded == (released && !world.vm_is_in_use) && world.has_node == !world.recorded &&
+           (!world.vm_is_in_use || !(world.did & (DID_CORDON | DID_EVICT | DID_WAKE))) &&
+           (world.rests_at == REASON_VM_IN_USE) == (world.vm_is_in_use && !released);
+}
+
+TEST(no_orphan_costs_another_vm_and_no_withdrawn_request_skips_the_limit) { unit_table(others_hold, 192); }

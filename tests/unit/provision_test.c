@@ -28,6 +28,8 @@ static bool standing_row_holds(size_t *digits) {
     static const char *const labels[] = {"", "enforce", "observe", "off", "Enforce"};
     size_t shoot = unit_digit(digits, 3), label = unit_digit(digits, 5); /* none, workerless or with workers */
     GardenerCluster cluster = {.state = (ShootState)unit_digit(digits, 4), .has_workers = shoot == 2};
+    size_t annotation = unit_digit(digits, 5);
+    cluster.mode = labels[annotation];
     cluster.is_hibernated = cluster.state == SHOOT_HIBERNATED;
     Namespace namespace = {.meta.deleted_at = unit_digit(digits, 2) ? NOW : 0, .mode = labels[label]};
     Provision access = {.token = unit_digit(digits, 2) ? "token" : "", .ca = "ca"}, resource = {0};
@@ -37,15 +39,15 @@ static bool standing_row_holds(size_t *digits) {
                                                          has_resource ? &resource : NULL},
                                         &policy);
 
-    if (shoot != 2 || has_own_instance || label == 3)
+    if (shoot != 2 || has_own_instance || label == 3 || annotation == 3)
         return standing.mode == MODE_OFF && standing.why_off && !standing.connects;
-    bool enforces = label == 1 || (label == 0 && !policy.observe);
+    bool enforces = (label == 1 || (label == 0 && !policy.observe)) && annotation < 2;
     bool leaves = cluster.state == SHOOT_LEAVING || namespace.meta.deleted_at;
     return standing.mode == (enforces ? MODE_ENFORCE : MODE_OBSERVE) && (standing.state == SHOOT_LEAVING) == leaves &&
            standing.connects == (*access.token && !cluster.is_hibernated && (!leaves || has_resource));
 }
 
-TEST(only_a_valid_label_or_the_flag_enforces_and_no_sleeper_is_called) { unit_table(standing_row_holds, 1920); }
+TEST(only_a_valid_label_or_the_flag_enforces_and_no_sleeper_is_called) { unit_table(standing_row_holds, 9600); }
 
 typedef enum { ABSENT, FOREIGN, STALE, DELETING, UNCONFIRMED, SORTS } Sort;
 typedef enum { ACCESS, OBJECTS, RESOURCE, PARTS } Part;
@@ -104,7 +106,7 @@ static bool end_is_right(const ProvisionFacts *facts, Provision *const stored[PA
 }
 
 static bool provision_row_holds(size_t *digits) {
-    Registration registration = {"https://keeper", "extension", {"secret"}, BUNDLE, NULL};
+    Registration registration = {"https://keeper", "extension", {"secret"}, BUNDLE, NULL, &unit_policy};
     Standing standing = {.mode = (Mode)unit_digit(digits, 3), .why_off = "it is off"};
     standing.state = (ShootState)unit_digit(digits, 4);
     ProvisionFacts facts = {"shoot", standing, .registration = unit_digit(digits, 2) ? &registration : NULL};

@@ -105,10 +105,10 @@ static bool condition_holds(size_t *digits) {
 
 TEST(node_is_broken_by_the_conditions_that_mcm_goes_by) { unit_table(condition_holds, 9); }
 
-TEST(refused_eviction_is_tried_less_and_less_often_and_a_later_pod_is_not_waited_for) {
+TEST(refused_eviction_is_tried_less_and_less_often_and_a_successor_is_not_waited_for) {
     g_auto(Evictions) evictions = {0};
     g_autoptr(GPtrArray) pods = g_ptr_array_new();
-    Pod db = {.meta.uid = "db"}, successor = {.meta.uid = "successor"};
+    Pod db = {.meta.uid = "db"}, successor = {.meta.uid = "successor", .tolerates_cordon = true};
     g_ptr_array_add(pods, &db);
     evictions_begin(&evictions, pods, NOW);
     gint64 now = NOW;
@@ -123,4 +123,17 @@ TEST(refused_eviction_is_tried_less_and_less_often_and_a_later_pod_is_not_waited
     evictions_note(&evictions, "db", EVICTION_ACCEPTED, NULL, now);
     CU_ASSERT(evictions_find(&evictions, &db, NOW)->retry_at > now && evictions_pause(&evictions, now) == SECOND);
     CU_ASSERT(!evictions_find(&evictions, &successor, NOW) && evictions_find(&evictions, &successor, now));
+}
+
+TEST(pod_that_shows_up_late_is_asked_to_leave_but_not_without_end) {
+    g_auto(Evictions) evictions = {0};
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    evictions_begin(&evictions, none, NOW);
+    for (int i = 0; i < 12; i++) {
+        ShortText uid = integer_format(i);
+        bool is_waited_for = evictions_find(&evictions, &(Pod){.meta.uid = uid.text}, NOW) != NULL;
+        CU_ASSERT_EQUAL(is_waited_for, i < 10);
+        if (is_waited_for)
+            evictions_note(&evictions, uid.text, EVICTION_ACCEPTED, NULL, NOW);
+    }
 }

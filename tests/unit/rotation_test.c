@@ -68,3 +68,16 @@ TEST(expired_or_damaged_set_is_issued_anew) {
         CU_ASSERT(is_valid(&set, now) && g_str_equal(set.bundle, set.ca.certificate));
     }
 }
+
+TEST(set_from_a_clock_that_ran_ahead_is_issued_anew) {
+    for (gint64 ahead = HOUR; ahead < 999 * DAY; ahead *= 3) {
+        g_auto(CertificateSet) set = {0};
+        advance(&set, NOW, true, KEYS("a"));
+        advance(&set, NOW + ahead, false, KEYS("a"));
+        advance(&set, NOW + ahead, true, KEYS("a"));
+        advance(&set, NOW, true, KEYS("a"));
+        Validity ca;
+        CU_ASSERT(is_valid(&set, NOW) && x509_check_pair(&set.ca, &ca, NULL) && ca.not_before <= NOW);
+        CU_ASSERT(strstr(set.bundle, set.ca.certificate) && !advance(&set, NOW, true, KEYS("a")).change);
+    }
+}

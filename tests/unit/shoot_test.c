@@ -33,11 +33,15 @@ static bool takes(Tickets *tickets, const char *namespace, const char *uid, gint
 TEST(tickets_count_records_and_releases_under_way_for_an_hour) {
     g_auto(Tickets) tickets = {0};
     tickets_note_record(
-        &tickets, &(Record){.machine_uid = "old", .machine_namespace = "a", .automatic = true, .time = NOW - HOUR},
+        &tickets,
+        &(Record){.machine_uid = "old", .machine_namespace = "a", .trigger = TRIGGER_AUTOMATIC, .time = NOW - HOUR},
         NOW);
-    tickets_note_record(&tickets, &(Record){.machine_uid = "manual", .machine_namespace = "a", .time = NOW}, NOW);
     tickets_note_record(
-        &tickets, &(Record){.machine_uid = "1", .machine_namespace = "a", .automatic = true, .time = NOW - MINUTE},
+        &tickets,
+        &(Record){.machine_uid = "manual", .machine_namespace = "a", .trigger = TRIGGER_OPERATOR, .time = NOW}, NOW);
+    tickets_note_record(
+        &tickets,
+        &(Record){.machine_uid = "1", .machine_namespace = "a", .trigger = TRIGGER_AUTOMATIC, .time = NOW - MINUTE},
         NOW);
     CU_ASSERT(takes(&tickets, "a", "2", NOW) && takes(&tickets, "a", "2", NOW) && !takes(&tickets, "a", "3", NOW));
     CU_ASSERT(takes(&tickets, "b", "4", NOW) && !takes(&tickets, "b", "5", NOW));

@@ -39,6 +39,9 @@ World world_new(void) {
                     .original_class = "",
                     .stand_in_version = "",
                     .disowned_node = "",
+                    .last_operation = "",
+                    .release_asked_by = "",
+                    .finalizer_removed_by = "",
                     .missing_secret = "",
                     .stamp = 1,
                     .class_stamp = 1},
@@ -64,7 +67,8 @@ World world_new(void) {
     return world;
 }
 
-static Record record = {.meta = META(KIND_RECORD, "record", "")};
+static Record record = {.meta = META(KIND_RECORD, "record", ""), .node_doubt = "", .provider_id = "x:///kept"};
+static Machine vm_user = {.meta = META(KIND_MACHINE, "alive", FINALIZER_MCM)};
 static Pod pods[] = {{.meta = META(KIND_POD, "app", "")}, {.meta = META(KIND_POD, "agent", ""), .stays_on_node = true}};
 
 static bool is_this_machines(const World *world) {
@@ -118,6 +122,13 @@ static void decide_knowing(World *world, FactSet known, Evictions *evictions, Pl
     facts.substitute = facts.uses_earlier ? (char *)world_content(false) : NULL;
     if (known & FACT_SECRETS)
         tell_of_secrets(world, &facts);
+    record.trigger = world->trigger;
+    facts.vm_user = (known & FACT_VM_USER) && world->vm_is_in_use ? &vm_user : NULL;
+    g_autoptr(GPtrArray) other_vms = g_ptr_array_new();
+    if ((known & FACT_OTHER_VMS) && world->has_kept_vm && !facts.stand_in && !facts.credentials_gone &&
+        !world->terminating)
+        g_ptr_array_add(other_vms, &record);
+    facts.other_vms = other_vms;
     facts.record = (known & FACT_RECORD) && world->recorded ? &record : NULL;
     facts.namespace_terminating = (known & FACT_NAMESPACE) && world->terminating;
     facts.record_namespace_terminating = (known & FACT_RECORD_NAMESPACE) && world->terminating;
@@ -169,7 +180,12 @@ static bool label_names_anothers_node(const World *world) {
 }
 
 static void release(World *world, const Plan *plan) {
-    require(world, world->recorded && rests_on(plan, FACT_MACHINE | FACT_CLASS | FACT_NODE | FACT_RECORD));
+    if (world->vm_is_in_use)
+        require(world, !world->recorded && world->machine.release_now &&
+                           rests_on(plan, FACT_MACHINE | FACT_CLASS | FACT_VM_USER));
+    else
+        require(world, world->recorded && rests_on(plan, FACT_MACHINE | FACT_CLASS | FACT_NODE | FACT_RECORD));
+    require(world, world->machine.release_now || world->trigger == TRIGGER_AUTOMATIC);
     bool node_may_exist = world->has_node || world->has_rival || world->target != TARGET_ANSWERS;
     require(world, !*world->machine.node_name || !node_may_exist || world->node.meta.deleted_at);
     world->did |= DID_RELEASE;
@@ -268,6 +284,7 @@ static void apply(World *world, const Plan *plan, Evictions *evictions) {
     case KIND_RECORD:
         require(world, rests_on(plan, FACT_MACHINE | FACT_CLASS) && world->recorded == (write->verb == WRITE_DELETE));
         world->recorded = !world->recorded;
+        world->trigger = world->machine.release_now ? TRIGGER_OPERATOR : TRIGGER_AUTOMATIC;
         world->did |= world->recorded ? DID_RECORD : DID_CANCEL;
         break;
     default: write_to_target(world, plan, evictions);

@@ -35,6 +35,9 @@ typedef struct {
     Node node;
     bool has_class, has_stand_in, has_snapshot, has_node, has_rival, recorded;
     bool has_credentials, has_user_data, has_placeholder, terminating;
+    bool vm_is_in_use; /* by a Machine that is not deleting */
+    bool has_kept_vm;  /* another VM has no Machine, and no class can list it */
+    RecordTrigger trigger;
     Target target;
     Pods pods;
     Releases releases;

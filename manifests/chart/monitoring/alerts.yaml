@@ -79,6 +79,23 @@ groups:
         annotations:
           summary: A deleted Machine in {{ $labels.namespace }} is stuck at {{ $labels.reason }}, and its VM runs on.
           runbook_url: docs/runbook.md#mcmkeeperorphanstuck
+      - alert: McmKeeperReleaseComing
+        expr: >-
+          max by (namespace) (mcm_keeper_orphans{reason="GracePeriod"}) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: mcm-keeper in {{ $labels.namespace }} is about to release a Machine whose VM MCM cannot delete.
+          runbook_url: docs/runbook.md#mcmkeeperreleasecoming
+      - alert: McmKeeperInvalidPreserveValue
+        expr: >-
+          max by (namespace, shoot_namespace) (mcm_keeper_invalid_preserve_values) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A Machine or Node in {{ $labels.shoot_namespace }} has a preserve value that MCM ignores.
+          runbook_url: docs/runbook.md#mcmkeeperinvalidpreservevalue
       - alert: McmKeeperReleasedMachine
         expr: >-
           max by (namespace) (mcm_keeper_release_records) > 0
@@ -86,7 +103,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A Machine in {{ $labels.namespace }} was released, and its VM may still be running.
+          summary: A Machine in {{ $labels.namespace }} is gone, and its VM may still be running.
           runbook_url: docs/runbook.md#mcmkeeperreleasedmachine
       - alert: McmKeeperCertificateExpiring
         expr: >-

@@ -52,11 +52,11 @@ annotations:
 {{- end }}
 {{- end }}
 
-{{/* Takes the root and a path. caBundle is left out, so that an upgrade does not reset it. */}}
+{{/* Takes the root, a path and a failure policy. caBundle is left out, so that an upgrade does not reset it. */}}
 {{- define "keeper.webhook" -}}
 {{- $ := index . 0 -}}
 admissionReviewVersions: [v1]
-failurePolicy: Ignore
+failurePolicy: {{ index . 2 }}
 sideEffects: None
 timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
 clientConfig:
@@ -127,4 +127,25 @@ roleRef:
 {{- define "keeper.cordonNote" -}}
 {{- $all := printf "%s.metadata.annotations" . -}}
 (has({{ $all }}) && 'mcm-keeper/cordoned-by' in {{ $all }} ? {{ $all }}['mcm-keeper/cordoned-by'] : '')
+{{- end }}
+
+{{/* The condition of the webhooks that fail closed. It must never match a controller's write, or a probe. */}}
+{{- define "keeper.typoCondition" -}}
+{{- $values := "now,when-failed,false,auto-preserved" }}
+{{- $flags := regexFindAll `--preserve-values[= ]\S+` (join " " .Values.extraArgs) -1 }}
+{{- with $flags }}{{ $values = substr (len "--preserve-values=") -1 (last .) }}{{ end }}
+{{- $key := "'node.machine.sapcloud.io/preserve'" -}}
+matchConditions:
+  - name: unknown-preserve-value-from-a-person
+    expression: >-
+      !request.userInfo.username.startsWith('system:serviceaccount:') && !(has(request.dryRun) && request.dryRun) &&
+      has(object.metadata.annotations) && {{ $key }} in object.metadata.annotations &&
+      !(has(oldObject.metadata.annotations) && {{ $key }} in oldObject.metadata.annotations &&
+      oldObject.metadata.annotations[{{ $key }}] == object.metadata.annotations[{{ $key }}]) &&
+      !(object.metadata.annotations[{{ $key }}] in {{ splitList "," $values | toJson }})
+{{- end }}
+
+{{/* Gardener deletes a shoot's namespace with the shoot, and its records have to outlive that. */}}
+{{- define "keeper.recordNamespace" -}}
+{{ .Values.recordNamespace | default (ternary "garden" "" .Values.gardener.enabled) }}
 {{- end }}

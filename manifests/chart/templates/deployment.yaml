@@ -72,7 +72,7 @@ spec:
             {{- else }}
             - --cert-secret=mcm-keeper-certs
             {{- end }}
-            {{- with .Values.recordNamespace }}
+            {{- with include "keeper.recordNamespace" . }}
             - --record-namespace={{ . }}
             {{- end }}
             - --mcm-lease={{ .Values.mcmLease }}

@@ -1,4 +1,4 @@
-{{- $namespace := .Values.recordNamespace | default .Release.Namespace }}
+{{- $namespace := include "keeper.recordNamespace" . | default .Release.Namespace }}
 {{- if and (eq .Values.part "control") (has "machine" .Values.controllers) (ne $namespace .Release.Namespace) }}
 {{- $name := printf "mcm-keeper-records.%s" .Release.Namespace -}}
 apiVersion: rbac.authorization.k8s.io/v1

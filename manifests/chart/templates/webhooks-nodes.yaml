@@ -5,7 +5,7 @@ metadata:
   {{- include "keeper.webhookMetadata" (list . "mcm-keeper-nodes") | nindent 2 }}
 webhooks:
   - name: cordons.nodes.mcm-keeper
-    {{- include "keeper.webhook" (list . "/mutate") | nindent 4 }}
+    {{- include "keeper.webhook" (list . "/mutate" "Ignore") | nindent 4 }}
     reinvocationPolicy: IfNeeded
     rules:
       - apiGroups: [""]
@@ -27,7 +27,7 @@ metadata:
   {{- include "keeper.webhookMetadata" (list . "mcm-keeper-nodes") | nindent 2 }}
 webhooks:
   - name: checks.nodes.mcm-keeper
-    {{- include "keeper.webhook" (list . "/validate") | nindent 4 }}
+    {{- include "keeper.webhook" (list . "/validate" "Ignore") | nindent 4 }}
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -42,4 +42,15 @@ webhooks:
           key.startsWith('mcm-keeper/') && key != 'mcm-keeper/cordoned-by') &&
           (oldObject == null || !has(oldObject.metadata.annotations) || !(key in oldObject.metadata.annotations) ||
           oldObject.metadata.annotations[key] != object.metadata.annotations[key]))
+  {{- /* Gardener allows a shoot no Node webhook that fails closed. */}}
+  {{- if and (eq .Values.mode "enforce") (not .Values.gardener.enabled) }}
+  - name: preserve.nodes.mcm-keeper
+    {{- include "keeper.webhook" (list . "/validate" "Fail") | nindent 4 }}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [nodes]
+        operations: [UPDATE]
+    {{- include "keeper.typoCondition" . | nindent 4 }}
+  {{- end }}
 {{- end }}

@@ -5,7 +5,7 @@ metadata:
   {{- include "keeper.webhookMetadata" (list . "mcm-keeper") | nindent 2 }}
 webhooks:
   - name: stamps.machines.mcm-keeper
-    {{- include "keeper.webhook" (list . "/mutate") | nindent 4 }}
+    {{- include "keeper.webhook" (list . "/mutate" "Ignore") | nindent 4 }}
     {{- include "keeper.namespaceSelector" . | nindent 4 }}
     reinvocationPolicy: IfNeeded
     rules:
@@ -20,7 +20,7 @@ metadata:
   {{- include "keeper.webhookMetadata" (list . "mcm-keeper") | nindent 2 }}
 webhooks:
   - name: checks.machines.mcm-keeper
-    {{- include "keeper.webhook" (list . "/validate") | nindent 4 }}
+    {{- include "keeper.webhook" (list . "/validate" "Ignore") | nindent 4 }}
     {{- include "keeper.namespaceSelector" . | nindent 4 }}
     rules:
       - apiGroups: [machine.sapcloud.io]
@@ -31,4 +31,15 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [machineclasses]
         operations: [CREATE, UPDATE, DELETE]
+  {{- if eq .Values.mode "enforce" }}
+  - name: preserve.machines.mcm-keeper
+    {{- include "keeper.webhook" (list . "/validate" "Fail") | nindent 4 }}
+    {{- include "keeper.namespaceSelector" . | nindent 4 }}
+    rules:
+      - apiGroups: [machine.sapcloud.io]
+        apiVersions: [v1alpha1]
+        resources: [machines]
+        operations: [UPDATE]
+    {{- include "keeper.typoCondition" . | nindent 4 }}
+  {{- end }}
 {{- end }}

@@ -2,5 +2,5 @@ apiVersion: v2
 name: mcm-keeper-extension
 description: mcm-keeper for all shoots of a Gardener seed
 type: application
-version: 0.1.0
-appVersion: "0.1.0"
+version: 0.2.0
+appVersion: "0.2.0"

@@ -32,3 +32,9 @@ subjects:
 {{- define "keeper.ports" -}}
 {{ list (dict "protocol" "TCP" "port" .) | toJson | quote }}
 {{- end }}
+
+{{/* Gardener also gives this chart to each self-hosted shoot, whatever the seedSelector. Not empty on a seed, and
+where nobody says what the cluster is. */}}
+{{- define "keeper.isSeed" -}}
+{{- if dig "clusterTypes" "seedCluster" true (.Values.gardener | default dict) }}true{{ end }}
+{{- end }}

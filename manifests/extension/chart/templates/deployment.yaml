@@ -1,3 +1,4 @@
+{{- if include "keeper.isSeed" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -103,3 +104,4 @@ spec:
   selector:
     matchLabels:
       {{- include "keeper.selector" . | nindent 6 }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "keeper.isSeed" . }}
 {{- $stack := include "keeper.stack" . }}
 {{- if eq $stack "operator" }}
 {{- $where := list . .Release.Namespace "" -}}
@@ -27,4 +28,5 @@ spec:
 {{ include "keeper.prometheusRule" $where }}
 ---
 {{ include "keeper.dashboard" (list . "garden" "seed") }}
+{{- end }}
 {{- end }}

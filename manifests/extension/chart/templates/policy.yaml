@@ -1,3 +1,4 @@
+{{- if include "keeper.isSeed" . }}
 # RBAC cannot confine a creation, or a write to a prefix. This applies to mcm-keeper's own requests alone.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -58,3 +59,4 @@ metadata:
 spec:
   policyName: mcm-keeper-seed
   validationActions: [Deny]
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "keeper.isSeed" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -102,3 +103,4 @@ roleRef:
   kind: ClusterRole
   name: mcm-keeper-seed
 {{ include "keeper.subjects" . }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "keeper.isSeed" . }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -19,3 +20,4 @@ spec:
     - name: metrics
       port: {{ .Values.metrics.port }}
       targetPort: {{ .Values.metrics.port }}
+{{- end }}

@@ -1,0 +1,82 @@
+#include "handlers/reconcile/collector.h"
+
+#define MAX_DESCRIPTION 450 /* what a plan's text has left for it, but for one more VM */
+
+bool collector_is_sibling(const MachineClass *class, const char *content) {
+    if (class->stand_in ||
+        !json_same(json_get(json_trusted(class->content), "provider"), json_get(json_trusted(content), "provider")))
+        return false;
+    g_auto(ClassSecrets) its = class_secrets_of(class->content, class->meta.namespace);
+    g_auto(ClassSecrets) ours = class_secrets_of(content, class->meta.namespace);
+    return g_strcmp0(its.credentials, ours.credentials) == 0 && !its.user_data_is_out_of_sight;
+}
+
+/* Providers list within a region, zone or resource group of the providerSpec. */
+bool collector_lists_the_same(const MachineClass *sibling, const char *content) {
+    return sibling->location.provider == location_of(json_trusted(content)).provider;
+}
+
+/* What Machines and records account for. */
+typedef struct {
+    GHashTable *vms, *nodes, *machines;
+} Known;
+
+static void add_known(Known *known, const char *provider_id, const char *node, const char *machine) {
+    g_hash_table_add(known->vms, node_vm_of(provider_id));
+    g_hash_table_add(known->nodes, (char *)node);
+    g_hash_table_add(known->machines, (char *)machine);
+}
+
+static bool is_known(const Known *known, const Node *node) {
+    return g_hash_table_contains(known->nodes, node->meta.name) ||
+           (*node->vm && g_hash_table_contains(known->vms, node->vm)) ||
+           (*node->machine_name && g_hash_table_contains(known->machines, node->machine_name));
+}
+
+GPtrArray *collector_find_vms_at_risk(const Machine *orphan, GPtrArray *records, GPtrArray *machines,
+                                      GPtrArray *nodes) {
+    GPtrArray *at_risk = g_ptr_array_new_with_free_func(object_unref);
+    g_autoptr(GHashTable) vms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) node_names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) machine_names = g_hash_table_new(g_str_hash, g_str_equal);
+    Known known = {vms, node_names, machine_names};
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = records->pdata[i];
+        add_known(&known, record->provider_id, "", record->machine); /* its Node's name may have been reused */
+        if ((record->trigger == TRIGGER_VANISHED || record->trigger == TRIGGER_OPERATOR) &&
+            !record_is_releasing(record, orphan))
+            g_ptr_array_add(at_risk, object_ref(record));
+    }
+    for (guint i = 0; nodes && i < machines->len; i++) {
+        const Machine *machine = machines->pdata[i];
+        add_known(&known, machine->provider_id, machine->node_name, machine->meta.name);
+    }
+    for (guint i = 0; nodes && i < nodes->len; i++) {
+        const Node *node = nodes->pdata[i];
+        if (node->is_made_by_mcm && !node->meta.deleted_at && !is_known(&known, node))
+            g_ptr_array_add(at_risk, object_ref(node));
+    }
+    return at_risk;
+}
+
+bool collector_has_vms_at_risk(const OrphanFacts *facts) { return facts->other_vms && facts->other_vms->len; }
+
+static void describe_vm(GString *text, const Object *witness) {
+    if (witness->kind == KIND_RECORD)
+        g_string_append_printf(text, "%s (ConfigMap %s/%s)", ((const Record *)witness)->provider_id, witness->namespace,
+                               witness->name);
+    else if (witness->kind == KIND_NODE)
+        g_string_append_printf(text, "the VM of Node %s", witness->name);
+    else
+        g_string_append_printf(text, "%s (its record is being written)", ((const Machine *)witness)->provider_id);
+}
+
+char *collector_describe(GPtrArray *other_vms) {
+    GString *text = g_string_new(" If these VMs may go, delete their records or Nodes, and a stand-in is made: ");
+    guint named = 0;
+    for (; named < other_vms->len && text->len < MAX_DESCRIPTION; named++)
+        describe_vm(g_string_append(text, named ? ", " : ""), other_vms->pdata[named]);
+    if (named < other_vms->len)
+        g_string_append_printf(text, ", and %u more", other_vms->len - named);
+    return g_string_free(g_string_append_c(text, '.'), FALSE);
+}

@@ -1,0 +1,46 @@
+/* The Machines that have gone, or whose VM MCM has just finished with, and that may still be owed a record.
+ *
+ * It belongs to no Shoot, since a forced deletion takes the shoot along. Every replica keeps one, so that the next
+ * leader writes what the last could not. */
+#pragma once
+
+#include "handlers/objects/machine.h"
+#include "handlers/objects/machine_class.h"
+#include "server/sync.h"
+
+/* Reference-counted. The first three are as in GoneFacts. */
+typedef struct {
+    Machine *machine;
+    MachineClass *class;
+    bool missed_states;
+    bool was_enforced;     /* the shoot's mode then, which counts once the shoot has gone */
+    gint64 noted_at;       /* monotonic */
+    atomic_bool is_stored; /* its record is written, and has yet to reach the cache */
+} GoneMachine;
+
+void gone_machine_unref(GoneMachine *gone);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GoneMachine, gone_machine_unref)
+
+/* What was lately true of a namespace. */
+typedef enum { LATELY_MIGRATING, LATELY_ENFORCED, LATELY_COUNT } Lately;
+
+/* Zeroed, it is empty. Any thread may use it. Times are monotonic. */
+typedef struct {
+    Lock lock;                        /* guards the rest */
+    GHashTable *by_uid;               /* of GoneMachine */
+    GHashTable *lately[LATELY_COUNT]; /* by namespace: until when */
+} GoneMachines;
+
+/* The first note of a Machine stands. It takes references of its own. */
+void gone_machines_add(GoneMachines *table, const GoneMachine *draft);
+void gone_machines_remove(GoneMachines *table, const char *uid);
+
+/* These return references. A NULL `namespace` stands for all. */
+GoneMachine *gone_machines_find(GoneMachines *table, const char *uid);
+GPtrArray *gone_machines_list(GoneMachines *table, const char *namespace);
+
+void gone_machines_note(GoneMachines *table, Lately what, const char *namespace, gint64 until);
+bool gone_machines_was(GoneMachines *table, Lately what, const char *namespace, gint64 now);
+void gone_machines_prune_notes(GoneMachines *table, gint64 now);
+
+void gone_machines_clear(GoneMachines *table);
