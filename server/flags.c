@@ -44,7 +44,7 @@ const Flag flags[] = {
     {"selector", 'l', COMMAND_STATUS, FLAG_TEXT, AT(selector), "SELECTOR", NULL, "Only the Machines with these labels"},
     {"watch", 'w', COMMAND_STATUS, FLAG_BOOLEAN, AT(watch), "BOOL", "false", "Go on, and print what changes"},
     {"exit-code", 0, COMMAND_STATUS, FLAG_BOOLEAN, AT(exit_code), "BOOL", "false",
-     "Exit 3 when anything is held, stuck or released"},
+     "Exit 3 when anything is held, stuck, in its grace period or recorded"},
     {"for", 0, COMMAND_PRESERVE, FLAG_DURATION, AT(preserve_for), "DURATION", NULL,
      "Preserve the Machine for at least this long from now"},
     {"stop", 0, COMMAND_PRESERVE, FLAG_BOOLEAN, AT(stop), "BOOL", "false", "End its preservation"},

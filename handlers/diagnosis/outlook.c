@@ -1,6 +1,7 @@
 #include "handlers/diagnosis/outlook.h"
 
 #include "handlers/reconcile/holds.h"
+#include "handlers/reconcile/orphan.h"
 #include "handlers/reconcile/stand_in.h"
 
 static bool waits_for_keeper(const Plan *plan) {
@@ -45,7 +46,7 @@ void outlook_from_notes(const Machine *machine, bool is_orphan, const Policy *po
         plan_because(plan, REASON_RELEASE_DISABLED, "--orphan-release is off, and no stand-in can be made");
     else if (machine->orphan_since)
         plan_because(plan, REASON_GRACE_PERIOD, "No stand-in can be made, and the grace period ends at %s",
-                     time_format(machine->orphan_since + policy->orphan_grace).text);
+                     time_format(orphan_grace_end(machine, policy, machine->orphan_since)).text);
     else if (machine_names_stand_in(machine))
         plan_because(plan, REASON_STAND_IN_IN_USE, "MCM is deleting the Machine with the stand-in %s",
                      machine->class_name);

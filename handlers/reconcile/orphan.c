@@ -20,6 +20,11 @@ bool orphan_is_evident(const Machine *machine, const MachineClass *class) {
     return !class || machine_class_is_given_up(class) || machine_names_stand_in(machine);
 }
 
+/* A restored Machine can bring a start that lies shortly before its new deletion. */
+gint64 orphan_grace_end(const Machine *machine, const Policy *policy, gint64 now) {
+    return MAX(machine->orphan_since ? machine->orphan_since : now, machine->meta.deleted_at) + policy->orphan_grace;
+}
+
 static void delete_record(const OrphanFacts *facts, const char *cause, Plan *plan) {
     const Object *record = &facts->record->meta;
     plan_step(plan, write_delete(record));
@@ -81,7 +86,7 @@ static bool keep_books(const OrphanFacts *facts, Plan *plan) {
     if (!plan->write)
         return false;
     bool ends_wait = plan->wakes && has_kept_mcm_waiting(facts);
-    if (ends_wait)
+    if (ends_wait || (plan->wakes && facts->machine->task != TASK_DRAIN)) /* or one that we have not noticed */
         drain_patch_full_timeout(plan->write->body, facts->machine, facts->now);
     ownership_guard_wake(facts, ends_wait, plan);
     return true;
@@ -148,7 +153,7 @@ static void await_release(const OrphanFacts *facts, const Policy *policy, gint64
 static void decide_last_resort(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
     if (orphan_facts_lack(facts, FACT_MCM, plan))
         return;
-    gint64 since = facts->machine->orphan_since, end = (since ? since : facts->now) + policy->orphan_grace;
+    gint64 since = facts->machine->orphan_since, end = orphan_grace_end(facts->machine, policy, facts->now);
     if (since && (since <= facts->mcm.silent_at || since > facts->now + MAX_CLOCK_SKEW)) {
         cancel_release(facts, "MCM has not been alive throughout", plan);
         return;

@@ -2,6 +2,7 @@
 
 void orphan_facts_clear(OrphanFacts *facts) {
     object_unref(facts->machine);
+    object_unref(facts->stored_machine);
     object_unref(facts->class);
     edition_clear(&facts->edition);
     object_unref(facts->stand_in);
@@ -26,6 +27,38 @@ void orphan_facts_clear(OrphanFacts *facts) {
 bool orphan_facts_lack(const OrphanFacts *facts, FactSet wanted, Plan *plan) {
     plan->needs |= wanted;
     return (wanted & ~facts->known) != 0;
+}
+
+void orphan_facts_recall_times(OrphanFacts *facts, const ReleaseTimes *times) {
+    if (!facts->machine || machine_has_room(facts->machine, 0))
+        return;
+    facts->stored_machine = facts->machine;
+    Machine *copy = facts->machine = g_memdup2(facts->machine, sizeof(Machine));
+    copy->meta.references = 1;
+    copy->orphan_since = times->orphan_since;
+    copy->drain_since = times->drain_since;
+    copy->drain_checked_at = times->drain_checked_at;
+    copy->detach_since = times->detach_since;
+}
+
+static bool remember_time(const cJSON *annotations, const char *key, gint64 *time) {
+    const cJSON *value = cJSON_GetObjectItemCaseSensitive(annotations, key);
+    g_autofree char *text = value ? cJSON_PrintUnformatted(value) : NULL;
+    if (text)
+        *time = time_from_json(json_trusted(text));
+    return text != NULL;
+}
+
+bool orphan_facts_remember_times(const OrphanFacts *facts, const Plan *plan, ReleaseTimes *times) {
+    if (!facts->stored_machine || plan->write->kind != KIND_MACHINE)
+        return false;
+    const cJSON *annotations = cJSON_GetObjectItemCaseSensitive(
+        cJSON_GetObjectItemCaseSensitive(plan->write->body, "metadata"), "annotations");
+    bool notes_time = remember_time(annotations, ANNOTATION_ORPHAN_SINCE, &times->orphan_since);
+    notes_time |= remember_time(annotations, ANNOTATION_DRAIN_SINCE, &times->drain_since);
+    notes_time |= remember_time(annotations, ANNOTATION_DRAIN_CHECKED_AT, &times->drain_checked_at);
+    notes_time |= remember_time(annotations, ANNOTATION_DETACH_SINCE, &times->detach_since);
+    return notes_time;
 }
 
 const char *orphan_facts_content(const OrphanFacts *facts) {

@@ -40,6 +40,11 @@ typedef struct {
     Tally in_namespace, total;
 } Releases;
 
+/* The times that a Machine with full annotations cannot note on itself. */
+typedef struct {
+    gint64 orphan_since, drain_since, drain_checked_at, detach_since;
+} ReleaseTimes;
+
 /* What only a running loop knows. Zeroed, it is what a restart leaves, and errs towards waiting. */
 typedef struct {
     gint64 paused_at;           /* when the Machine was last seen paused */
@@ -47,6 +52,7 @@ typedef struct {
     gint64 stand_in_changed_at; /* when one of the shoot's stand-ins or placeholders last did */
     bool record_logged;         /* an operator's record went to the log instead of a ConfigMap */
     const Evictions *evictions;
+    ReleaseTimes times;
 } OrphanMemory;
 
 /* The struct owns its objects. A NULL one does not exist, or has not been asked for. */
@@ -58,7 +64,8 @@ typedef struct {
     OrphanMemory memory;
 
     Machine *machine;
-    MachineClass *class; /* the one that the Machine names now */
+    Machine *stored_machine; /* of which `machine` is a copy with the times from memory, or NULL */
+    MachineClass *class;     /* the one that the Machine names now */
     Edition edition;
     MachineClass *stand_in;  /* the one that the Machine has or would get */
     ShortText stand_in_name; /* "" when there can be none */
@@ -95,6 +102,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OrphanFacts, orphan_facts_clear)
 
 /* Asks for facts. While this is true, the decision has to return. */
 bool orphan_facts_lack(const OrphanFacts *facts, FactSet wanted, Plan *plan);
+
+/* Gives a Machine that has no room for our annotations the times from memory. */
+void orphan_facts_recall_times(OrphanFacts *facts, const ReleaseTimes *times);
+
+/* If the step only notes times on such a Machine, this notes them in `times` instead, and returns true. */
+bool orphan_facts_remember_times(const OrphanFacts *facts, const Plan *plan, ReleaseTimes *times);
 
 /* The class's content that MCM has, or would get in a stand-in. NULL when there is none. */
 const char *orphan_facts_content(const OrphanFacts *facts);

@@ -76,7 +76,7 @@ static Origin *origin_open(Sources *sources, KubeClient *client, const Query *qu
     if (query->kind == KIND_NODE)
         memcpy(spec.indexes, (size_t[STORE_MAX_INDEXES])NODE_INDEXES, sizeof spec.indexes);
     else if (query->kind == KIND_MACHINE)
-        spec.indexes[0] = BY_NODE;
+        memcpy(spec.indexes, (size_t[STORE_MAX_INDEXES]){BY_NODE, BY_VM}, sizeof spec.indexes);
     g_autoptr(Store) listed = store_new(spec.indexes, NULL, NULL);
     g_autofree char *text = g_strdup_printf("Reading %s from %s", spec.name, client->config->server);
     output_progress(client->config->exec.arguments && query->kind == KIND_NODE ? NULL

@@ -114,6 +114,10 @@ static StepResult evict(Run *run, const Write *write, GError **error) {
 static StepResult write_step(Run *run, const OrphanFacts *facts, const Plan *plan, GError **error) {
     Shoot *shoot = run->shoot;
     Kind kind = plan->write->kind;
+    if (orphan_facts_remember_times(facts, plan, &run->deletion->times)) {
+        log_about(run, LOG_INFO, reason_name(plan->reason), "%s", plan->message);
+        return STEP_TAKEN;
+    }
     if (plan->records_release)
         return (facts->machine->release_now ? record_for_operator : record_within_limit)(run, facts, plan, error);
     if (kind == KIND_SECRET || kind == KIND_MACHINE_CLASS) /* other workers know of it before this one returns */
@@ -178,7 +182,8 @@ static StepResult take_step(Run *run, GError **error) {
     run->examination.memory = (OrphanMemory){.paused_at = deletion->paused_at,
                                              .blocked_at = deletion->blocked_at,
                                              .record_logged = deletion->record_logged,
-                                             .evictions = &deletion->evictions};
+                                             .evictions = &deletion->evictions,
+                                             .times = deletion->times};
     if (!examination_decide(&run->examination, &facts, &plan, error))
         return hold_for_failure(run, REASON_REQUEST_FAILED, *error);
     if (!facts.machine) {

@@ -52,6 +52,7 @@ static bool gather_machine(Gathering *gathering, Shoot *shoot, OrphanFacts *fact
         return false;
     if (facts->machine && (!g_str_equal(facts->machine->meta.uid, wanted->uid) || !machine_awaits_mcm(facts->machine)))
         g_clear_pointer(&facts->machine, object_unref);
+    orphan_facts_recall_times(facts, &gathering->examination->memory.times);
     return true;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     int record_failures;
     bool record_logged;
     Evictions evictions;
+    ReleaseTimes times;
 } Deletion;
 
 void deletion_unref(Deletion *deletion);

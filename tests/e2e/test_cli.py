@@ -64,7 +64,7 @@ def test_explain_says_why_what_next_and_when(eventful):
     assert "GraceStarted" in explain("orphan")
     assert re.search(r"cordoned by MCM(.|\n)*Next: +Preservation stops in 59m", explain("preserved"))
     assert "All is well" in explain("machine.machine.sapcloud.io/healthy")
-    assert "Its VM may still be running" in explain("released")
+    assert "collector destroys the VM as soon as any class can list it; until then it runs on" in explain("released")
     missing = eventful.cli("explain", "nobody", check=False)
     assert (missing.returncode, missing.stderr) == (
         1,

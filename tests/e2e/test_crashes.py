@@ -53,7 +53,8 @@ class UnusableClass(StandIn):
     def __init__(self, site, name):
         self.site = site
         self.cls, self.user_data, _ = site.class_with_secrets(name)
-        self.machine, self.node = site.machine_with_node(name, name, node={"spec": {"providerID": "files://other"}})
+        foreign = {"metadata": {"finalizers": None}, "spec": {"providerID": "files://other"}}  # not one of MCM's
+        self.machine, self.node = site.machine_with_node(name, name, node=foreign)
 
     def begin(self):
         self.site.api.delete(self.user_data), self.site.api.delete(self.machine)

@@ -94,7 +94,7 @@ def test_stopped_mcm_makes_only_unsettled_machines_stuck(alive):
     alive.api.patch(alive.heartbeat.lease, {"spec": {"leaseDurationSeconds": 2}})  # a silence has to last that long
     found = assert_stuck(alive, machine, "MCMDown", f"{alive.ns}/machine-controller", in_metric={"MCMDown": 2})
     assert found["mcm"] == "down" and "machine-controller-manager" in follow(alive, found)
-    alive.api.purge(machine), alive.api.purge(coming)
+    alive.finish_deletion(machine), alive.set_phase(coming, "Running")
     result = alive.cli("status", "--exit-code")
     assert "All is well" not in result.stdout and "Warning: MCM is not renewing" in result.stderr
     wait_for(lambda: counted(alive) == {})
@@ -142,7 +142,7 @@ def test_credentials_that_went_with_the_class_are_named_as_what_saves_the_vm(ali
     found = explain(alive, machine)
     assert (
         "small-credentials" in found["message"]
-        and "Creating Secret small-credentials before that saves the VM" in found["next"]
+        and "Creating Secret small-credentials before that lets MCM delete the VM" in found["next"]
     )
     follow(alive, found, secret={"key": "k"})
     repointed(alive, machine, 45)

@@ -2,7 +2,7 @@
 
 from harness import objects as o
 from harness.orphans import EAGER, guarded_pod
-from harness.process import wait_for
+from harness.process import stays, wait_for
 
 LIMIT = 256 * 1024
 
@@ -85,3 +85,13 @@ def test_full_node_is_cordoned_by_an_operator_and_by_a_release(site):
     site.api.delete(machine)
     site.wait_state(machine, "Draining")
     assert o.is_cordoned(site.nodes.get(node))
+
+
+def test_full_machine_is_released_after_its_grace_period_and_its_drain(site):
+    site.start("--mcm-lease=none", "--orphan-grace=3s")
+    machine, node = site.machine_with_node("worker-1", "lost", metadata=full(), spec={"drainTimeout": "3s"})
+    guarded_pod(site, node)
+    site.api.delete(machine)
+    stays(lambda: site.nodes.get(node), 5)
+    site.wait_gone(machine)
+    assert len(site.records()) == 1 and not site.nodes.get(node) and not errors(site)

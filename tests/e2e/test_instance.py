@@ -76,7 +76,7 @@ def test_instance_for_all_namespaces_is_found_with_its_records_and_before_a_dead
     found = status(shoot)
     assert [record["configMapNamespace"] for record in found["records"]] == [records.ns] and found["remarks"] == []
     shoot.api.delete(o.make("v1", "Namespace", None, shoot.ns))
-    assert "Its VM may still be running" in shoot.cli("explain", "worker-1").stdout
+    assert "not known to have deleted its VM" in shoot.cli("explain", "worker-1").stdout
 
 
 def test_control_clusters_nodes_are_not_taken_for_a_separate_targets(new_site, shoot):

@@ -68,7 +68,7 @@ def test_watch_prints_what_changes_and_lists_once(alive, form):
         (lambda: None, "lost +no-class", "ClassMissing"),
         (lambda: alive.api.annotate(machine, PAUSED), "worker-1 +paused +Paused", "Paused"),
         (lambda: alive.api.annotate(machine, dict.fromkeys(PAUSED)), "worker-1 +ok +Settled", "machines"),
-        (lambda: alive.api.purge(lost), "lost +gone", r'"machines":\s+\[\]'),
+        (lambda: (alive.api.delete(lost), alive.finish_deletion(lost)), "lost +gone", r'"machines":\s+\[\]'),
     ]
     seen = 0
     for step, row, data in steps:

@@ -31,6 +31,44 @@ OLD_DRAIN_CLOCK = [
     ("handlers/reconcile/drain.c", " || machine->drain_since < facts->memory.paused_at", ""),
     ("handlers/admission/stamp_machine.c", "if (changes_annotation(review, ANNOTATION_PAUSED))", "if (false)"),
 ]
+BLIND_TO_COLLECTOR = [
+    ("handlers/reconcile/collector.c", "return facts->other_vms && facts->other_vms->len;", "return !facts;")
+]
+OWNER_DISOWNED = [
+    (
+        "handlers/reconcile/ownership.c",
+        "if (node && *vm && *node->vm)",
+        "if (has_rival)\nreturn NODE_DISPUTED;\nif (node && *vm && *node->vm)",
+    ),
+    ("handlers/reconcile/ownership.c", " && !drain_goes_on)", " && (drain_goes_on || true))"),
+]
+TIMEOUT_NOT_EXTENDED = [
+    ("handlers/reconcile/orphan.c", "if (ends_wait || (plan->wakes &&", "if (false && (plan->wakes &&")
+]
+ONE_POD_ASKED = [
+    (
+        "handlers/reconcile/drain.c",
+        "(!left.next || eviction->tried_at < left.eviction->tried_at)",
+        "!left.next && i == 1",
+    ),
+    ("handlers/reconcile/drain.c", " || left.has_unasked", ""),
+]
+NO_VANISHED_RECORD = [
+    ("handlers/reconcile/records.c", "if (!draft.reason)", "if (draft.trigger == TRIGGER_VANISHED || !draft.reason)")
+]
+NO_UNPROVEN_RECORD = [("handlers/reconcile/records.c", "if (!draft.reason)", "if (draft.trigger == TRIGGER_UNPROVEN)")]
+RECORD_AFTER_EACH_RELIST = [("handlers/reconcile/records.c", " || !facts->missed_states)", " || facts->now)")]
+SHORT_GRACE = [("handlers/reconcile/orphan.c", " + policy->orphan_grace;", " + policy->orphan_grace / 2;")]
+NO_LIMIT = [
+    (
+        "handlers/reconcile/release.c",
+        "in_namespace.count < policy->orphan_release_limit &&",
+        "in_namespace.count >= 0 &&",
+    )
+]
+WITHDRAWN_RECORD_COUNTS = [
+    ("handlers/reconcile/orphan.c", "(!due || facts->record->trigger != TRIGGER_AUTOMATIC)", "(!due)")
+]
 
 
 def simulate(tree, seed, faults, *flags, check=True):
@@ -41,7 +79,7 @@ def simulate(tree, seed, faults, *flags, check=True):
 def test_invariants_hold_in_a_short_run():
     """Small episodes, until each of these has happened. Which seed brings which changes with the product."""
     unseen = {"lost replies", "crashes", "reused Node names", "restores", "migrations"}
-    unseen |= {"repoints", "releases", "uncordons"}
+    unseen |= {"repoints", "releases", "uncordons", "finalizers removed by hand", "VMs that MCM's collector destroyed"}
     for seed in range(11, 70):
         if unseen and seed % LARGE_POOL:
             unseen -= set(re.findall(r"^ +[1-9]\d* (.+)$", simulate(ROOT, seed, 1).stdout, re.M))
@@ -60,6 +98,16 @@ def test_a_seed_fixes_every_step():
         pytest.param(STARVED_PULSE, LARGE_POOL, "still has no stand-in", id="starved pulse"),
         pytest.param(LABEL_LEFT_ON, 1, "Node is touched|the label of the released Machine", id="label left on"),
         pytest.param(OLD_DRAIN_CLOCK, 1, "is deleted undrained", id="old drain clock"),
+        pytest.param(BLIND_TO_COLLECTOR, 1, "MCM alone would have spared", id="blind to the collector"),
+        pytest.param(OWNER_DISOWNED, 1, "we took the label from its own Machine", id="owner disowned"),
+        pytest.param(TIMEOUT_NOT_EXTENDED, 1, "since we woke it", id="timeout not extended"),
+        pytest.param(ONE_POD_ASKED, 1, "has never been asked to leave", id="one pod asked"),
+        pytest.param(NO_VANISHED_RECORD, 1, "though the leader saw", id="no vanished record"),
+        pytest.param(NO_UNPROVEN_RECORD, 1, "though the leader saw", id="no unproven record"),
+        pytest.param(RECORD_AFTER_EACH_RELIST, 1, "the ordinary deletion", id="record after each relist"),
+        pytest.param(SHORT_GRACE, 1, "before its grace period", id="short grace period"),
+        pytest.param(NO_LIMIT, 1, "over the limit", id="no limit"),
+        pytest.param(WITHDRAWN_RECORD_COUNTS, 1, "without a stored record", id="withdrawn record counts"),
     ],
 )
 def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violation):

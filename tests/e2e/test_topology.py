@@ -93,6 +93,6 @@ def test_paused_unowned_filtered_out_and_deleting_objects_are_untouched(site):
     start(site, "--watch-filter=blue")
     wait_for(site.writes)
     site.settle()
-    assert site.writes() == [("patch", "machinedeployments", "rollout-paused")]
+    assert set(site.writes()) == {("patch", "machinedeployments", "rollout-paused")}  # a conflict repeats it
     site.api.annotate(paused, {"cluster.x-k8s.io/paused": None})
     wait_finalizer(site, paused)

@@ -64,7 +64,7 @@ def test_upgrade_in_a_stand_in_a_grace_period_and_a_drain_wakes_nobody_and_ends_
     assert [found["fingerprint"] for found in site.revisions()] == [o.fingerprint(lost)]
     assert site.stand_ins() == stand_ins
     assert o.stamp(site.api.get(healthy), "created-fingerprint") == first_content
-    shown = {found["machine"]: found for found in status(site)["records"]}["draining"]
+    shown = {found["machine"]: found for found in status(site)["releasing"]}["draining"]
     assert (shown["trigger"], shown["providerID"]) == ("automatic", record["data"]["providerID"])
 
     site.nodes.delete(budget)

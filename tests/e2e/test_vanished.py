@@ -7,7 +7,6 @@ from harness.control_plane import succeeds
 from harness.incident import in_parallel
 from harness.orphans import EAGER, NOW, explain, guarded_pod, orphan, status
 from harness.process import free_port, stays, wait_for
-from harness.restore import as_velero_would
 
 PLACED = {"providerSpec": {"region": "north", "zone": "north-a"}}
 

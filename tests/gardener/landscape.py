@@ -14,6 +14,7 @@ from harness.seed import RESOURCES_API
 from interop.shoot import Shoot
 
 MCM_VERSION = "v0.63.1"  # as Gardener v1.155 ships it
+PURPOSE = "gardener.cloud/purpose"
 
 
 def real_crd(name, directory="seed-crds"):
@@ -114,15 +115,19 @@ class Gardenlet:
         self.api.call("DELETE", path_of("managedresources", self.ns), labelSelector="origin=gardener")
         wait_for(lambda: not self.shoot_resources(), 60)
 
-    def delete_machine_resources(self):
+    def delete_machine_resources(self, migrating=False):
+        """In a migration the finalizer goes first. Secrets are freed only if they have one of Gardener's labels."""
         self.kill()
         for plural in ("machinedeployments", "machinesets", "machines", "machineclasses"):
             for obj in self.api.list(plural, self.ns):
-                self.api.purge(obj)
+                self.api.abandon(obj) if migrating else self.api.purge(obj)
         wait_for(lambda: not self.api.list("machineclasses", self.ns))
-        for secret in self.api.list("secrets", self.ns):
-            if o.SECRET_FINALIZER in o.finalizers(secret):
-                self.api.purge(secret)
+        for secret in self.api.list("secrets", self.ns, labelSelector=f"{PURPOSE} in (machineclass,cloudprovider)"):
+            self.api.purge(secret)
+
+    def label_secrets(self):
+        for name, purpose in (("small-user-data", "machineclass"), ("small-credentials", "cloudprovider")):
+            self.api.label(o.make("v1", "Secret", self.ns, name), {PURPOSE: purpose})
 
     def stop_control_plane(self):
         self.resource_manager.kill()
@@ -138,6 +143,9 @@ class Gardenlet:
     def hibernate(self):
         sleep = {"hibernation": {"enabled": True}}
         self.site.sync(spec=sleep)
+        for pool in self.api.list("machinedeployments", self.ns):
+            self.api.patch(pool, {"spec": {"replicas": 0}})
+            wait_for(lambda: not self.api.list("machines", self.ns), 120)
         if self.mcm:
             self.mcm.stop_mcm()
         self.stop_control_plane()
@@ -178,6 +186,6 @@ class Gardenlet:
         for resource in self.shoot_resources(labelSelector="origin=gardener"):
             self.api.patch(resource, {"spec": {"keepObjects": True}})
         self.delete_managed_resources()
-        self.delete_machine_resources()
+        self.delete_machine_resources(migrating=True)
         self.stop_control_plane()
         self.delete_namespace()

@@ -17,7 +17,7 @@ from gardener.landscape import (
 )
 from harness import objects as o
 from harness.control_plane import ControlPlane, load_crds, load_yaml
-from harness.orphans import NOW
+from harness.orphans import NOW, guarded_pod, repointed
 from harness.process import ROOT, stays, wait_for
 from harness.seed import Seed, shoot_plane
 from harness.site import refusal
@@ -52,7 +52,7 @@ def seed(planes, tmp_path):
 
 def with_machines(gardenlet, *names):
     site = gardenlet.with_workers().site
-    site.class_with_secrets(nodeTemplate=NODE_TEMPLATE)
+    site.class_with_secrets(nodeTemplate=NODE_TEMPLATE), gardenlet.label_secrets()
     machines = [site.api.create(o.machine(site.ns, name, spec={"providerID": None})) for name in names]
     return [site.wait_until(machine, lambda found: phase(found) == "Running", 120) for machine in machines]
 
@@ -155,6 +155,43 @@ def test_each_of_gardenlets_flows_finishes(seed, planes, we_are):
     during(b.delete)
     assert not list(vms.iterdir()) and not any(map(planes[1].admin.get, IN_SHOOT[:4]))
     assert not seed.records() and not seed.api.list("managedresources", labelSelector="origin=gardener")
+
+
+def test_forced_deletion_leaves_a_record_for_each_vm_and_a_rolling_update_and_hibernation_leave_none(seed, planes):
+    seed.start()
+    forced, calm = Gardenlet(seed, "shoot-a", planes[0]), Gardenlet(seed, "shoot-b", planes[1]).with_workers()
+    mcm = calm.mcm.with_pool(2)
+    same = {key: mcm.cls[key] for key in ("secretRef", "credentialsSecretRef", "nodeTemplate")}
+    calm.site.machine_class("large", providerSpec=mcm.cls["providerSpec"] | {"size": "large"}, **same)
+    calm.api.patch(mcm.pool, {"spec": {"template": {"spec": {"class": {"name": "large"}}}}})
+    mcm.wait_running(2, "large")
+    calm.hibernate(), calm.wake(), seed.settle()
+    assert not mcm.vms() and not seed.records()
+
+    forced.site.wait_served().class_with_secrets()
+    machines = [forced.site.machine(f"worker-{i}") for i in range(100)]
+    tally = seed.tally()
+    forced.force_delete()
+    wait_for(lambda: len(seed.records()) == 100)
+    records = [record["data"] for record in seed.records()]
+    assert {record["providerID"] for record in records} == {machine["spec"]["providerID"] for machine in machines}
+    assert {(record["trigger"], record["namespace"]) for record in records} == {("vanished", "shoot-a")}
+    assert all(record["content"] for record in records)
+    assert tally.requests() <= 100 * 4 + 3 * tally.seconds()
+
+
+def test_migration_ends_while_we_are_down_and_a_placeholder_is_in_use(seed, planes):
+    seed.start()
+    gardenlet = Gardenlet(seed, "shoot-a", planes[0])
+    (machine,), site = with_machines(gardenlet, "worker-1"), gardenlet.site
+    guarded_pod(site, gardenlet.mcm.node_of(machine))
+    lose(site, "user-data")
+    site.api.delete(machine)
+    repointed(site, machine)
+    wait_for(lambda: [o.finalizers(secret) for secret in site.stand_ins("secrets")] == [[o.SECRET_FINALIZER]], 60)
+    seed.keeper.kill()
+    gardenlet.migrate()
+    assert not site.api.get(o.make("v1", "Namespace", None, site.ns))
 
 
 def test_ca_rotates_with_no_failed_review_beside_a_hibernated_and_an_unreachable_shoot(seed, planes, tmp_path):

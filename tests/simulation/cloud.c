@@ -23,11 +23,13 @@ void cloud_init(void) {
 cJSON *cloud_class_of(const Pool *pool) {
     return document_new("{'apiVersion':'" MCM_GROUP "/v1alpha1','kind':'MachineClass','provider':'Model',"
                         "'metadata':{'name':'%s','finalizers':['" FINALIZER_MCM "']},"
-                        "'providerSpec':{'zone':'%s','revision':%d},"
+                        "'providerSpec':{'region':'%d','revision':%d},"
                         "'secretRef':{'name':'%s','namespace':'" NAMESPACE "'},"
                         "'credentialsSecretRef':{'name':'%s','namespace':'" NAMESPACE "'}}",
-                        pool->name, pool->name, pool->revision, pool->user_data, pool->credentials);
+                        pool->name, pool->region, pool->revision, pool->user_data, pool->credentials);
 }
+
+int cloud_region_of(const cJSON *class) { return g_ascii_digit_value(*text_at(class, "providerSpec", "region")); }
 
 void cloud_provide_secret(const char *name) {
     if (!cluster_get(SECRETS, name))
@@ -44,7 +46,8 @@ void cloud_provide(const Pool *pool) {
 Pool *cloud_add_pool(void) {
     Pool *pool = g_new0(Pool, 1);
     g_snprintf(pool->name, sizeof pool->name, "pool-%02u", pools->len);
-    g_snprintf(pool->credentials, sizeof pool->credentials, "%s-credentials", pool->name);
+    g_snprintf(pool->credentials, sizeof pool->credentials, "%s-credentials", dice_chance(0.5) ? "shared" : pool->name);
+    pool->region = (int)dice_between(0, REGIONS - 1);
     g_snprintf(pool->user_data, sizeof pool->user_data, "%s-user-data", pool->name);
     pool->drain_timeout = dice_between(3, 15) * MINUTE;
     g_ptr_array_add(pools, pool);
@@ -60,15 +63,27 @@ static ShortText pod_name(const Vm *vm, int index) {
 
 const cJSON *cloud_pod_of(const Vm *vm, int index) { return cluster_get(PODS, pod_name(vm, index).text); }
 
+const cJSON *cloud_first_pod_of(const Vm *vm, int index) {
+    const cJSON *pod = cloud_pod_of(vm, index);
+    return at(pod, "spec", "tolerations") ? NULL : pod;
+}
+
+static void add_pod(Vm *vm, int index, bool is_successor) {
+    if (cloud_pod_of(vm, index) || !cloud_node_of(vm))
+        return;
+    vm->unasked_since[index] = clock_now();
+    cluster_write(PODS,
+                  document_new("{'metadata':{'name':'%s','annotations':{'" TRUE_OWNER "':'%s'},"
+                               "'finalizers':['kubelet'],'ownerReferences':[{'kind':'%s'}]},"
+                               "'spec':{'nodeName':'%s'%s}}",
+                               pod_name(vm, index).text, vm->machine, index ? "ReplicaSet" : "DaemonSet", vm->node,
+                               is_successor ? ",'tolerations':[{'operator':'Exists'}]" : ""),
+                  false, &KUBELET);
+}
+
 void cloud_add_pods(Vm *vm) {
     for (int i = 0; i < PODS_PER_NODE; i++)
-        if (!cloud_pod_of(vm, i))
-            cluster_write(PODS,
-                          document_new("{'metadata':{'name':'%s','annotations':{'" TRUE_OWNER "':'%s'},"
-                                       "'finalizers':['kubelet'],'ownerReferences':[{'kind':'%s'}]},"
-                                       "'spec':{'nodeName':'%s'}}",
-                                       pod_name(vm, i).text, vm->machine, i ? "ReplicaSet" : "DaemonSet", vm->node),
-                          false, &KUBELET);
+        add_pod(vm, i, false);
 }
 
 /* A Node may lack its providerID or its label. One with a reused name has at least one of them. */
@@ -94,6 +109,9 @@ Vm *cloud_add_vm(Pool *pool, const char *node) {
     g_snprintf(vm->provider_id, sizeof vm->provider_id, "model:///%s/vm-%04u", pool->name, vms->len);
     if (node)
         g_strlcpy(vm->node, node, sizeof vm->node);
+    const cJSON *class = cluster_get(CLASSES, pool->name);
+    vm->region = class ? cloud_region_of(class) : pool->region;
+    vm->habit = dice_chance(0.8) ? POD_LEAVES : (PodHabit)dice_between(POD_REFUSES, POD_COMES_BACK);
     if (dice_chance(0.25))
         vm->budget_until = dice_chance(0.5) ? NEVER : clock_now() + dice_between(0, HOUR);
     g_ptr_array_add(vms, vm);
@@ -140,23 +158,30 @@ const cJSON *cloud_node_of(const Vm *vm) {
 
 bool cloud_is_drained(const Vm *vm) {
     for (int i = 1; i < PODS_PER_NODE; i++)
-        if (cloud_pod_of(vm, i))
+        if (cloud_first_pod_of(vm, i))
             return false;
     return true;
 }
 
 static void stop_pod(void *data) {
     const cJSON *pod = data;
-    if (!cloud_vm_of(pod)->broken_at)
-        cluster_strip_finalizers(PODS, name_of(pod), &KUBELET);
+    Vm *vm = cloud_vm_of(pod);
+    if (vm->broken_at)
+        return;
+    cluster_strip_finalizers(PODS, name_of(pod), &KUBELET);
+    if (vm->habit == POD_COMES_BACK)
+        add_pod(vm, 1, true);
 }
 
-bool cloud_evict(const cJSON *pod, const Writer *writer) {
-    if (clock_now() < cloud_vm_of(pod)->budget_until)
-        return false;
+long cloud_evict(const cJSON *pod, const Writer *writer) {
+    const Vm *vm = cloud_vm_of(pod);
+    if (vm->habit == POD_REFUSES && pod == cloud_pod_of(vm, 1))
+        return 500; /* as behind a dead webhook */
+    if (clock_now() < vm->budget_until)
+        return 429;
     if (!writer->is_dry_run && !is_deleting(pod)) {
         cluster_delete(PODS, name_of(pod), writer);
         clock_after(dice_between(SECOND, 30 * SECOND), stop_pod, (cJSON *)pod);
     }
-    return true;
+    return 200;
 }

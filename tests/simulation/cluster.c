@@ -1,5 +1,6 @@
 #include "tests/simulation/cluster.h"
 
+#include "tests/simulation/accounts.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/invariants.h"
 #include "tests/simulation/mcm.h"
@@ -47,6 +48,7 @@ static void commit(Change change, cJSON *now) {
     } else {
         g_tree_remove(stored[collection], name_of(change.old));
     }
+    accounts_check_change(&change);
     if (collection == LEASES) {
         cJSON_Delete((cJSON *)change.old);
         return;

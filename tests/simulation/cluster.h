@@ -3,6 +3,7 @@
  * It has one namespace. A stored object never changes, and but for a Lease it is never freed. */
 #pragma once
 
+#include "tests/simulation/clock.h"
 #include "tests/simulation/document.h"
 
 #define NAMESPACE "shoot"
@@ -14,8 +15,9 @@ extern const char *const PLURALS[];
 typedef struct {
     const char *user, *manager;
     bool is_keeper, is_dry_run;
-    gint64 sent_at;    /* the keeper's request may have been under way for long */
-    GString *warnings; /* optional */
+    const Process *process; /* the keeper's */
+    gint64 sent_at;         /* the keeper's request may have been under way for long */
+    GString *warnings;      /* optional */
 } Writer;
 
 typedef struct {

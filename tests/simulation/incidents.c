@@ -1,6 +1,7 @@
 #include "tests/simulation/incidents.h"
 
 #include "handlers/objects/names.h"
+#include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
@@ -87,6 +88,43 @@ static void edit_class(Vm *vm) {
     cluster_write(CLASSES, cloud_class_of(vm->pool), false, &GARDENER);
 }
 
+static void move_class(Vm *vm) {
+    tallies[TALLY_CLASS_MOVED]++;
+    vm->pool->region = (vm->pool->region + (int)dice_between(1, REGIONS - 1)) % REGIONS;
+    journal_detail("%s moves to region %d", vm->pool->name, vm->pool->region);
+    edit_class(vm);
+}
+
+/* People do it to keep a VM, and to be rid of a Machine that is stuck. */
+static void strip_finalizer(Vm *vm) {
+    tallies[TALLY_FINALIZER_STRIPPED]++;
+    journal_detail("An operator removes the finalizer of %s", vm->machine);
+    if (dice_chance(0.5))
+        cloud_doom(vm);
+    cluster_strip_finalizers(MACHINES, vm->machine, &OPERATOR);
+    cloud_doom(vm);
+}
+
+static void keep_vm_of_lost_class(Vm *vm) {
+    lose(CLASSES, vm->pool->name);
+    strip_finalizer(vm);
+    clock_sleep(a_while() / 4);
+    delete_machines_of(vm->pool);
+}
+
+static void close_a_record(G_GNUC_UNUSED Vm *vm) {
+    g_autoptr(GPtrArray) records = accounts_records();
+    if (records->len)
+        accounts_close(dice_pick(records), dice_chance(0.5));
+}
+
+static void fill_quota(G_GNUC_UNUSED Vm *vm) {
+    tallies[TALLY_QUOTA]++;
+    gint64 duration = a_while();
+    journal_event("The quota of ConfigMaps is full for %s", duration_format(duration).text);
+    control.quota_full_until = clock_now() + duration;
+}
+
 static void reuse_node_name(Vm *vm) {
     if (!cloud_node_of(vm))
         return;
@@ -141,9 +179,14 @@ static void force_deletion(Vm *vm) {
                   &OPERATOR);
 }
 
+static void withdraw_release(void *vm) { annotate(vm, ANNOTATION_RELEASE, "null"); }
+
 static void ask_for_release(Vm *vm) {
-    if (vm->is_doomed)
-        annotate(vm, ANNOTATION_RELEASE, "'now'");
+    if (!vm->is_doomed)
+        return;
+    annotate(vm, ANNOTATION_RELEASE, "'now'");
+    if (dice_chance(0.4))
+        clock_after(a_while() / 4, withdraw_release, vm);
 }
 
 static void stop_mcm(G_GNUC_UNUSED Vm *vm) {
@@ -182,12 +225,33 @@ static struct {
     void (*cause)(Vm *vm);
     int weight;
 } incidents[] = {
-    {delete_machine, 40},  {lose_class, 6},     {lose_pool, 6},        {lose_secret, 4},
-    {give_class_up, 2},    {prune_a_class, 4},  {bring_class_back, 5}, {edit_class, 12},
-    {reuse_node_name, 16}, {cordon, 16},        {uncordon, 16},        {forget_cordon_owner, 10},
-    {break_node, 4},       {pause_machine, 16}, {force_deletion, 3},   {ask_for_release, 8},
-    {mcm_preserve, 20},    {mcm_uncordon, 20},  {stop_mcm, 2},         {cut_off, 3},
-    {crash_or_freeze, 5},  {move, 2},
+    {delete_machine, 40},
+    {lose_class, 6},
+    {lose_pool, 6},
+    {lose_secret, 4},
+    {give_class_up, 2},
+    {prune_a_class, 4},
+    {bring_class_back, 5},
+    {edit_class, 12},
+    {reuse_node_name, 16},
+    {cordon, 16},
+    {uncordon, 16},
+    {forget_cordon_owner, 10},
+    {break_node, 4},
+    {pause_machine, 16},
+    {force_deletion, 3},
+    {ask_for_release, 8},
+    {mcm_preserve, 20},
+    {mcm_uncordon, 20},
+    {stop_mcm, 2},
+    {cut_off, 3},
+    {crash_or_freeze, 5},
+    {move, 2},
+    {move_class, 5},
+    {strip_finalizer, 8},
+    {keep_vm_of_lost_class, 3},
+    {close_a_record, 6},
+    {fill_quota, 2},
 };
 
 /* It prefers Machines in the middle of something. */
@@ -219,6 +283,15 @@ void incidents_cause_one(void) {
 }
 
 void incidents_cure_holds(void) {
+    g_autoptr(GPtrArray) records = accounts_records();
+    for (guint i = 0; i < records->len; i++)
+        if (!g_str_equal(text_at(records->pdata[i], "data", "trigger"), "automatic"))
+            accounts_close(records->pdata[i], true);
+    for (guint i = 0; i < vms->len; i++) {
+        Vm *vm = vms->pdata[i];
+        if (cloud_node_of(vm) && !cluster_get(MACHINES, vm->machine))
+            cloud_terminate(vm);
+    }
     g_autoptr(GPtrArray) machines = cluster_list(MACHINES);
     for (guint i = 0; i < machines->len; i++) {
         Vm *vm = cloud_vm_of_machine(name_of(machines->pdata[i]));

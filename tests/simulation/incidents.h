@@ -8,5 +8,6 @@ void incidents_vary(void);
 void incidents_cause_one(void);
 void incidents_orphan(const Pool *pool); /* all of its Machines */
 
-/* What an operator does once the faults have stopped: ends pauses, and brings back credentials that a class needs. */
+/* What an operator does once the faults have stopped: ends pauses, brings back credentials that a class needs, and
+ * deletes VMs that were kept. */
 void incidents_cure_holds(void);

@@ -1,6 +1,7 @@
 #include "tests/simulation/invariants.h"
 
 #include "handlers/objects/names.h"
+#include "tests/simulation/accounts.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
@@ -8,9 +9,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* No write has a precondition on another object, so a step may rest on what was true when its facts were read. Each
- * of those reads can take 30 s. */
-#define RACE (90 * SECOND)
 #define LEASE_DURATION (15 * SECOND)
 #define BROKEN_NODE_AGE (5 * MINUTE)
 
@@ -28,26 +26,14 @@ void invariants_fail(const Vm *about, const char *format, ...) {
 }
 
 gint64 invariants_last_write(void) { return last_write; }
-void invariants_note_logged_record(const char *machine) { cloud_vm_of_machine(machine)->has_logged_record = true; }
+void invariants_note_eviction_request(const char *pod) {
+    const cJSON *found = cluster_get(PODS, pod);
+    if (found)
+        cloud_vm_of(found)->unasked_since[g_ascii_digit_value(pod[strlen("pod-")])] = NEVER;
+}
 
-static bool is_record(const cJSON *map) { return g_str_equal(label_of(map, LABEL_RECORD), RECORD_RELEASE); }
 static bool is_stand_in(const cJSON *object) { return *label_of(object, LABEL_STAND_IN); }
 static bool is_asked_for(const cJSON *machine) { return *annotation_of(machine, ANNOTATION_RELEASE); }
-
-static void check_has_record(const Vm *vm) {
-    if (!vm->is_running || vm->has_logged_record || cluster_get(MACHINES, vm->machine))
-        return;
-    g_autoptr(GPtrArray) maps = cluster_list(CONFIG_MAPS);
-    for (guint i = 0; i < maps->len; i++)
-        if (is_record(maps->pdata[i]) && g_str_equal(text_at(maps->pdata[i], "data", "providerID"), vm->provider_id))
-            return;
-    invariants_fail(vm, "the VM of %s is left without a record", vm->machine);
-}
-
-void invariants_check_records(void) {
-    for (guint i = 0; i < vms->len; i++)
-        check_has_record(vms->pdata[i]);
-}
 
 static void check_interlock(const Vm *vm, const cJSON *machine, const Writer *writer) {
     if (!vm->is_doomed)
@@ -65,7 +51,7 @@ static bool is_older_than_a_race(const cJSON *object) {
 static bool could_have_vm_deleted(const Vm *vm, const cJSON *machine) {
     g_autofree char *snapshot =
         g_strdup_printf("mcm-keeper-class-%s." NAMESPACE, annotation_of(machine, ANNOTATION_CLASS_FINGERPRINT));
-    return is_older_than_a_race(cluster_get(SECRETS, vm->pool->credentials)) &&
+    return !accounts_may_have_vms_at_risk() && is_older_than_a_race(cluster_get(SECRETS, vm->pool->credentials)) &&
            (is_older_than_a_race(cluster_get(CONFIG_MAPS, snapshot)) ||
             is_older_than_a_race(cluster_get(CLASSES, text_at(machine, "spec", "class", "name"))));
 }
@@ -94,12 +80,11 @@ static void check_machine(const Change *change) {
     const cJSON *old = change->old, *now = change->now;
     const Writer *writer = change->writer;
     Vm *vm = cloud_vm_of_machine(name_of(old ? old : now));
-    if (!old)
-        vm->handed_over_at = vm->repointed_at = 0;
+    if (!old || (!now && writer == &OPERATOR))
+        vm->handed_over_at = vm->rescued_at = 0;
     if (now && change->was_reviewed && differs(change, KEYS("metadata", "annotations", ANNOTATION_PAUSED)))
         vm->drain_from = clock_now();
-    if (!now && writer != &GARDENER)
-        check_has_record(vm);
+
     if (!writer->is_keeper)
         return;
     if (*annotation_of(old, ANNOTATION_PAUSED))
@@ -109,10 +94,14 @@ static void check_machine(const Change *change) {
         check_interlock(vm, old, writer);
     if (!now && !is_asked_for(old) && could_have_vm_deleted(vm, old))
         invariants_fail(vm, "%s is released, though MCM could have deleted its VM", vm->machine);
-    if (is_repoint && !vm->repointed_at && !*annotation_of(old, ANNOTATION_ORIGINAL_DRAIN_TIMEOUT))
-        vm->repointed_at = writer->sent_at;
-    if (is_deleting(old) && differs(change, KEYS("metadata", "generation")))
+    bool wakes = is_deleting(old) && differs(change, KEYS("metadata", "generation"));
+    if (wakes)
         vm->handed_over_at = writer->sent_at;
+    if (now && wakes && (is_repoint || mcm_stage_of(old) < STAGE_DRAIN) && !vm->rescued_at)
+        vm->rescued_at = writer->sent_at;
+    const cJSON *node = cloud_node_of(vm);
+    if (now && differs(change, KEYS("metadata", "labels", LABEL_NODE)))
+        vm->was_disowned = at(node, "spec", "providerID") || *label_of(node, LABEL_MACHINE_NAME);
     tallies[TALLY_REPOINT] += is_repoint;
     tallies[TALLY_RELEASE] += !now;
     tallies[TALLY_DISOWNING] += now && differs(change, KEYS("metadata", "labels", LABEL_NODE));
@@ -125,6 +114,11 @@ static void check_node_deletion(const Vm *vm, const Writer *writer) {
     check_interlock(vm, machine, writer);
     if (cloud_is_drained(vm) || invariants_waive_drain(machine, vm))
         return;
+    for (int i = 1; i < PODS_PER_NODE; i++)
+        if (cloud_first_pod_of(vm, i) && !is_deleting(cloud_pod_of(vm, i)) &&
+            vm->unasked_since[i] < writer->sent_at - RACE)
+            invariants_fail(vm, "%s is deleted, and %s has never been asked to leave", vm->node,
+                            name_of(cloud_pod_of(vm, i)));
     if (clock_now() + (writer->sent_at < vm->drain_from + RACE ? HOUR : 0) < vm->drain_from + vm->pool->drain_timeout)
         invariants_fail(vm, "%s is deleted undrained, %s into a drain of %s", vm->node,
                         duration_format(clock_now() - vm->drain_from).text,
@@ -162,12 +156,9 @@ static void check_eviction(const Change *change) {
         invariants_fail(vm, "a DaemonSet's pod is evicted: %s", name_of(change->old));
 }
 
-static void check_record(const Change *change) {
-    Vm *vm = cloud_vm_of_machine(text_at(change->now ? change->now : change->old, "data", "machine"));
-    if (change->now)
-        vm->drain_from = MAX(vm->drain_from, change->writer->sent_at);
-    else
-        check_has_record(vm);
+static void note_record(const Change *change) {
+    Vm *vm = cloud_vm_of_machine(text_at(change->now, "data", "machine"));
+    vm->drain_from = MAX(vm->drain_from, change->writer->sent_at);
 }
 
 void invariants_check_change(const Change *change) {
@@ -180,8 +171,8 @@ void invariants_check_change(const Change *change) {
         check_node(change);
     else if (is_keepers && change->collection == PODS)
         check_eviction(change);
-    else if (is_keepers && is_record(change->now ? change->now : change->old))
-        check_record(change);
+    else if (is_keepers && accounts_is_record(change->now))
+        note_record(change);
 }
 
 /* What MCM does to a name that is reused later, or in a deletion that needed no help, is MCM's own fault. */
@@ -192,10 +183,15 @@ void invariants_check_mcm_touch(const Vm *vm, const Vm *owner) {
 }
 
 void invariants_check_forced_drain(const Vm *vm, const cJSON *machine, const Vm *owner) {
-    if (vm->repointed_at && !cloud_is_drained(owner) && !invariants_waive_drain(machine, owner) &&
-        clock_now() + RACE < vm->repointed_at + vm->pool->drain_timeout)
-        invariants_fail(vm, "%s is deleted undrained: MCM has had only %s with the stand-in", owner->node,
-                        duration_format(clock_now() - vm->repointed_at).text);
+    if (vm->rescued_at && !cloud_is_drained(owner) && !invariants_waive_drain(machine, owner) &&
+        clock_now() + RACE < vm->rescued_at + vm->pool->drain_timeout)
+        invariants_fail(vm, "%s is deleted undrained: MCM has had only %s since we woke it", owner->node,
+                        duration_format(clock_now() - vm->rescued_at).text);
+}
+
+void invariants_check_skipped_drain(const Vm *vm) {
+    if (vm->was_disowned && cloud_node_of(vm) && !cloud_is_drained(vm))
+        invariants_fail(vm, "%s is not drained: we took the label from its own Machine", vm->node);
 }
 
 void invariants_check_mcm_cleanup(const Vm *vm, const Vm *owner) {
@@ -230,5 +226,5 @@ const char *invariants_unfinished(const Vm **about) {
     for (guint i = 0; i < lent->len; i++)
         if (is_stand_in(lent->pdata[i]))
             return "the sweep of a stand-in or placeholder";
-    return NULL;
+    return accounts_unfinished(about);
 }

@@ -20,8 +20,13 @@
     X(NAME_REUSED, "reused Node names")                                                                                \
     X(RESTORE, "restores")                                                                                             \
     X(MIGRATION, "migrations")                                                                                         \
+    X(CLASS_MOVED, "classes moved to another region")                                                                  \
+    X(FINALIZER_STRIPPED, "finalizers removed by hand")                                                                \
+    X(QUOTA, "full quotas")                                                                                            \
     X(REPOINT, "repoints")                                                                                             \
     X(RELEASE, "releases")                                                                                             \
+    X(RECORD, "records of VMs that outlived their Machines")                                                           \
+    X(COLLECTED, "VMs that MCM's collector destroyed")                                                                 \
     X(DISOWNING, "disowned Nodes")                                                                                     \
     X(TIMED_OUT_DRAIN, "drains that timed out")                                                                        \
     X(UNCORDON, "uncordons")                                                                                           \

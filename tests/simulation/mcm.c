@@ -1,6 +1,7 @@
 #include "tests/simulation/mcm.h"
 
 #include "handlers/objects/names.h"
+#include "tests/simulation/accounts.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/invariants.h"
@@ -9,10 +10,12 @@
 #define RENEWAL (2 * SECOND)
 #define LONG_RETRY (10 * MINUTE)
 #define EVICTION_RETRY (20 * SECOND)
+#define COLLECTOR_PERIOD (15 * MINUTE)
 
 const Writer MCM = {.user = "system:serviceaccount:shoot:machine-controller-manager", .manager = "machine-controller"};
 
-static gint64 stopped_until, renewed_at;
+static gint64 stopped_until, renewed_at, collects_at;
+static bool drains_without_secrets;
 
 void mcm_stop_until(gint64 time) { stopped_until = time; }
 gint64 mcm_renewed_at(void) { return renewed_at; }
@@ -24,9 +27,11 @@ static bool has_secrets(const cJSON *class) {
            cluster_get(SECRETS, text_at(class, "credentialsSecretRef", "name"));
 }
 
-bool mcm_can_use(const cJSON *class) {
-    return class && has_secrets(class) && (!is_deleting(class) || document_has_finalizer(class, FINALIZER_MCM));
+static bool is_held(const cJSON *class) {
+    return class && (!is_deleting(class) || document_has_finalizer(class, FINALIZER_MCM));
 }
+
+bool mcm_can_use(const cJSON *class) { return is_held(class) && has_secrets(class); }
 
 static void hold(Collection collection, const char *name, const char *finalizer) {
     const cJSON *object = cluster_get(collection, name);
@@ -53,8 +58,8 @@ static bool drain(const Vm *vm, const cJSON *machine, const cJSON *node) {
         return true;
     }
     for (int i = 1; i < PODS_PER_NODE; i++)
-        if (cloud_pod_of(owner, i))
-            cloud_evict(cloud_pod_of(owner, i), &MCM);
+        if (cloud_first_pod_of(owner, i))
+            cloud_evict(cloud_first_pod_of(owner, i), &MCM);
     return cloud_is_drained(owner);
 }
 
@@ -66,27 +71,90 @@ static void delete_node(const cJSON *node) {
         cloud_doom(owner);
 }
 
-/* One step. Returns when to come back, or 0. */
+/* MCM keeps its place in a deletion in the words of the Machine's last operation. */
+static const char *const STAGES[] = {
+    [STAGE_FIND_VM] = "Set machine status to termination. Now, getting VM Status",
+    [STAGE_DRAIN] = "Initiate node drain",
+    [STAGE_DELETE_VM] = "Drain successful. Initiate VM deletion",
+    [STAGE_DELETE_NODE] = "VM deletion was successful. Initiate node object deletion",
+    [STAGE_LET_GO] = "Deletion of Node Object is successful. Initiate machine object finalizer removal"};
+
+Stage mcm_stage_of(const cJSON *machine) {
+    Stage stage = STAGE_LET_GO;
+    while (stage > STAGE_NONE &&
+           !g_str_equal(text_at(machine, "status", "lastOperation", "description"), STAGES[stage]))
+        stage--;
+    return stage;
+}
+
+/* False when the stage has to be tried again. A provider that finds no VM reports success. */
+static bool pass(Stage stage, Vm *vm, const cJSON *machine, const cJSON *class) {
+    bool finds_vm = vm->is_running && cloud_region_of(class) == vm->region;
+    const char *label = label_of(machine, LABEL_NODE);
+    const cJSON *node = cluster_get(NODES, label);
+    if (stage == STAGE_FIND_VM && !*label && finds_vm)
+        cluster_patch(MACHINES, vm->machine, document_new("{'metadata':{'labels':{'node':'%s'}}}", vm->node), &MCM);
+    if (stage == STAGE_DRAIN && !*label)
+        invariants_check_skipped_drain(vm);
+    if (stage == STAGE_DRAIN && node)
+        return drain(vm, machine, node);
+    if (stage == STAGE_DELETE_VM) {
+        journal_detail("MCM %s the VM of %s, with %s", finds_vm ? "deletes" : "does not find", vm->machine,
+                       name_of(class));
+        accounts_note_vm_deletion(vm);
+    }
+    if (stage == STAGE_DELETE_VM && finds_vm)
+        cloud_terminate(vm);
+    if (stage == STAGE_DELETE_NODE && node) {
+        invariants_check_mcm_touch(vm, cloud_vm_of(node));
+        delete_node(node);
+    }
+    if (stage == STAGE_LET_GO)
+        cluster_strip_finalizers(MACHINES, vm->machine, &MCM);
+    return true;
+}
+
+/* One step. Returns when to come back. */
 static gint64 go_on_deleting(Vm *vm, const cJSON *machine) {
     const cJSON *class = cluster_get(CLASSES, text_at(machine, "spec", "class", "name"));
-    if (!mcm_can_use(class))
+    Stage stage = mcm_stage_of(machine);
+    bool needs_secrets = !drains_without_secrets || stage != STAGE_DRAIN;
+    if (needs_secrets ? !mcm_can_use(class) : !is_held(class))
         return LONG_RETRY;
     hold(CLASSES, name_of(class), FINALIZER_MCM);
     hold(SECRETS, text_at(class, "secretRef", "name"), FINALIZER_MCM_SECRET);
-    bool finds_vm = vm->is_running && g_str_equal(text_at(class, "providerSpec", "zone"), vm->pool->name);
-    const char *label = label_of(machine, LABEL_NODE);
-    const cJSON *node = cluster_get(NODES, !*label && finds_vm ? vm->node : label);
-    if (node && !drain(vm, machine, node))
+    if (!pass(stage, vm, machine, class))
         return EVICTION_RETRY;
-    if (finds_vm) {
-        journal_detail("MCM deletes the VM of %s, with %s", vm->machine, name_of(class));
-        cloud_terminate(vm);
-    } else if (node) {
-        delete_node(node);
-    } else {
-        cluster_strip_finalizers(MACHINES, vm->machine, &MCM);
-    }
+    if (stage != STAGE_LET_GO)
+        cluster_patch(MACHINES, vm->machine,
+                      document_new("{'status':{'currentStatus':{'phase':'Terminating'},'lastOperation':"
+                                   "{'type':'Delete','state':'Processing','description':'%s'}}}",
+                                   STAGES[stage + 1]),
+                      &MCM);
     return a_moment();
+}
+
+const cJSON *mcm_lister_of(int region) {
+    g_autoptr(GPtrArray) classes = cluster_list(CLASSES);
+    const cJSON *found = NULL;
+    for (guint i = 0; i < classes->len && (!found || *label_of(found, LABEL_STAND_IN)); i++)
+        if (cloud_region_of(classes->pdata[i]) == region && has_secrets(classes->pdata[i]))
+            found = classes->pdata[i];
+    return found;
+}
+
+/* The collector: it deletes each VM that a class can list and no Machine owns. */
+static void collect(void) {
+    collects_at = clock_now() + COLLECTOR_PERIOD;
+    for (guint i = 0; i < vms->len; i++) {
+        Vm *vm = vms->pdata[i];
+        const cJSON *class = vm->is_running && !cluster_get(MACHINES, vm->machine) ? mcm_lister_of(vm->region) : NULL;
+        if (!class)
+            continue;
+        journal_detail("MCM's collector destroys the VM of %s, with %s", vm->machine, name_of(class));
+        accounts_check_collection(vm, class);
+        cloud_terminate(vm);
+    }
 }
 
 static void reconcile(void *data);
@@ -120,6 +188,8 @@ void mcm_notice(const Change *change) {
     if (change->collection != MACHINES || !is_up())
         return;
     if (!change->now)
+        collects_at = 0;
+    if (!change->now)
         clock_after(a_moment(), on_vanished, (cJSON *)change->old);
     else if (is_deleting(change->now) &&
              !cJSON_Compare(at(change->old, "metadata", "generation"), at(change->now, "metadata", "generation"), true))
@@ -152,11 +222,16 @@ static void renew(G_GNUC_UNUSED void *data) {
                                "'leaseDurationSeconds':15,'renewTime':'%s'}}",
                                time_format_micro(clock_wall()).text),
                   false, &MCM);
+    if (has_just_started || clock_now() >= collects_at)
+        collect();
     if (dice_chance(0.1))
         let_go_of_unused_classes();
 }
 
-void mcm_start(void) { renew(NULL); }
+void mcm_start(void) {
+    drains_without_secrets = dice_chance(0.5);
+    renew(NULL);
+}
 
 void mcm_preserve(Vm *vm) {
     if (!cloud_node_of(vm) || vm->is_doomed)

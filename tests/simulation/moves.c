@@ -1,6 +1,7 @@
 #include "tests/simulation/moves.h"
 
 #include "handlers/objects/names.h"
+#include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
@@ -69,7 +70,7 @@ static void move_objects(bool is_migration) {
     journal_event("MCM stops for a %s, and all objects are deleted", is_migration ? "migration" : "restore");
     clock_sleep(dice_between(0, 20 * SECOND));
     g_autoptr(GArray) items = take_stock();
-    bool deletes_first = dice_chance(0.7);
+    bool deletes_first = !is_migration && dice_chance(0.7);
     for_each_in_any_order(items, deletes_first ? cluster_delete : cluster_strip_finalizers);
     clock_sleep(dice_chance(0.2) ? 15 * MINUTE : 0); /* longer than the grace period */
     for_each_in_any_order(items, cluster_purge);
@@ -88,15 +89,17 @@ static void restore_etcd(void) {
     cluster_roll_back(g_steal_pointer(&backup));
     for (guint i = 0; i < vms->len; i++) {
         Vm *vm = vms->pdata[i];
-        vm->handed_over_at = vm->repointed_at = vm->drain_from = 0;
-        if (!cluster_get(MACHINES, vm->machine)) /* MCM deletes a VM that has no Machine */
+        vm->handed_over_at = vm->rescued_at = vm->drain_from = 0;
+        if (!cluster_get(MACHINES, vm->machine)) /* nothing is left that knows of it */
             cloud_terminate(vm);
     }
+    accounts_note_rollback();
     control.down_until = 0;
 }
 
 void moves_begin_one(void) {
     mcm_stop_until(NEVER);
+    accounts_note_move();
     if (backup && dice_chance(0.3))
         restore_etcd();
     else
@@ -106,6 +109,7 @@ void moves_begin_one(void) {
         if (cluster_get(MACHINES, vm->machine) && (vm->is_doomed || !cloud_node_of(vm)))
             cloud_doom(vm);
     }
+    accounts_note_move();
     journal_event("MCM starts");
     mcm_stop_until(0);
 }

@@ -3,6 +3,7 @@
 #include "server/kube/status.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/dice.h"
+#include "tests/simulation/invariants.h"
 #include "tests/simulation/journal.h"
 #include "tests/simulation/replicas.h"
 
@@ -98,6 +99,8 @@ static void end_exchange(void *data) {
 static void arrive(void *data) {
     Exchange *exchange = data;
     Fate fate = clock_now() < exchange->server->down_until ? REQUEST_LOST : exchange->fate;
+    if (fate != REQUEST_LOST && exchange->call.collection == PODS && exchange->call.subresource)
+        invariants_note_eviction_request(exchange->call.name);
     if (fate == REFUSED)
         exchange->code = rest_refuse((long[]){409, 429, 500}[dice_between(0, 2)], "Injected", exchange->reply);
     else if (fate != REQUEST_LOST)

@@ -8,9 +8,10 @@
 #define TARGET_SERVER "https://target"
 
 typedef struct {
-    double fault_rate;  /* of a request, a watch and a review */
-    gint64 longest_lag; /* of a watch that is well */
-    gint64 down_until;  /* for the keeper; others still reach the server */
+    double fault_rate;       /* of a request, a watch and a review */
+    gint64 longest_lag;      /* of a watch that is well */
+    gint64 down_until;       /* for the keeper; others still reach the server */
+    gint64 quota_full_until; /* of ConfigMaps */
 } Server;
 
 extern Server control, target;

@@ -3,6 +3,7 @@
 #include "handlers/admission/admission.h"
 #include "server/controllers/manager.h"
 #include "server/log.h"
+#include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/invariants.h"
 #include "tests/simulation/journal.h"
@@ -116,5 +117,5 @@ void log_to_journal(LogLevel level, const char *subject, const char *reason, con
     va_end(arguments);
     journal_detail("mcm-keeper: %s %s: %s", subject, reason, message);
     if (level == LOG_ERROR && g_str_equal(reason, "ReleaseRecorded"))
-        invariants_note_logged_record(strrchr(subject, '/') + 1);
+        accounts_note_logged_record(strrchr(subject, '/') + 1);
 }

@@ -2,6 +2,7 @@
 
 #include "tests/simulation/clock.h"
 #include "tests/simulation/cloud.h"
+#include "tests/simulation/network.h"
 #include "tests/simulation/replicas.h"
 
 static bool find_collection(const char *plural, Collection *collection) {
@@ -28,6 +29,7 @@ void call_read(Call *call, const char *method, const char *path, const char *bod
                             .manager = call_parameter(call, "fieldManager"),
                             .is_keeper = true,
                             .is_dry_run = *call_parameter(call, "dryRun") || (body && strstr(body, "\"dryRun\"")),
+                            .process = clock_process(),
                             .sent_at = clock_now(),
                             .warnings = g_string_new(NULL)};
 }
@@ -124,8 +126,11 @@ static long change(const Call *call, const cJSON *old, const cJSON *body, GStrin
         return patch(call, old, body, reply);
     if (!meets(old, at(call->subresource ? at(body, "deleteOptions") : body, "preconditions")))
         return rest_refuse(409, "Conflict", reply);
-    if (call->subresource)
-        return cloud_evict(old, &call->writer) ? answer_with(NULL, reply) : rest_refuse(429, "TooManyRequests", reply);
+    if (call->subresource) {
+        long code = cloud_evict(old, &call->writer);
+        return code == 200 ? answer_with(NULL, reply)
+                           : rest_refuse(code, code == 429 ? "TooManyRequests" : "InternalError", reply);
+    }
     cluster_delete(call->collection, call->name, &call->writer);
     return answer_with(cluster_get(call->collection, call->name), reply);
 }
@@ -141,6 +146,8 @@ long rest_answer(const Call *call, GString *reply) {
     const cJSON *old = cluster_get(call->collection, call->name ? call->name : name_of(body));
     if (!call->name && old)
         return rest_refuse(409, "AlreadyExists", reply);
+    if (!call->name && call->collection == CONFIG_MAPS && clock_now() < control.quota_full_until)
+        return rest_refuse(403, "Forbidden", reply);
     if (!call->name)
         return answer_with(cluster_write(call->collection, g_steal_pointer(&body), false, &call->writer), reply);
     if (!old)

@@ -1,5 +1,6 @@
 /* The model's watches, behind server/kube/multi.h. They lag, stall, fall silent and lose events. */
 #include "server/kube/multi.h"
+#include "tests/simulation/accounts.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/journal.h"
@@ -94,6 +95,8 @@ static void send_event(Stream *stream, const char *type, cJSON *object) {
 static void send_change(Stream *stream, const Change *change) {
     if (change->version <= stream->version || !call_selects(&stream->call, change->now ? change->now : change->old))
         return;
+    if (change->collection == MACHINES && !change->now)
+        accounts_note_loss_seen(change);
     cJSON *object = cJSON_Duplicate(change->now ? change->now : change->old, true);
     cJSON_SetValuestring(at(object, "metadata", "resourceVersion"), integer_format(change->version).text);
     send_event(stream, !change->now ? "DELETED" : change->old ? "MODIFIED" : "ADDED", object);

@@ -1,4 +1,5 @@
 /* The whole table of what becomes of a deleting Machine. Each row is played to its end. */
+#include "handlers/reconcile/orphan.h"
 #include "handlers/reconcile/stand_in.h"
 #include "tests/unit/world.h"
 
@@ -131,3 +132,8 @@ static bool others_hold(size_t *digits) {
 }
 
 TEST(no_orphan_costs_another_vm_and_no_withdrawn_request_skips_the_limit) { unit_table(others_hold, 192); }
+
+TEST(grace_period_that_a_restored_machine_brings_does_not_count_from_before_its_deletion) {
+    Machine machine = {.meta.deleted_at = NOW, .orphan_since = NOW - 4 * MINUTE};
+    CU_ASSERT_EQUAL(orphan_grace_end(&machine, &(Policy){.orphan_grace = HOUR}, NOW), NOW + HOUR);
+}

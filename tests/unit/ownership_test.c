@@ -54,7 +54,7 @@ static bool wake_holds(size_t *digits) {
     bool disowned = labelled && !held && (is_known ? vm == 1 : world.has_rival && !mcm_is_there_anyway);
     world_play(&world, 0);
     return !world.broke_a_rule && !!(world.did & DID_DISOWN) == disowned && !(world.did & DID_WAKE) == held &&
-           !!(world.did & DID_EXTEND) == (!held && cause != 2) &&
+           !!(world.did & DID_EXTEND) == (!held && !mcm_is_there_anyway) &&
            (world.rests_at == REASON_TARGET_UNREACHABLE) == held &&
            g_str_equal(ownership_node_name(&world.machine, NULL), labelled ? "n" : "");
 }
