@@ -104,7 +104,7 @@ test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to py
 test-slow: JOBS = 5
 test-slow: ## The other end-to-end tests: whole pools, crashes, long waits, packages and the upgrade
 	$(SETUP) test cluster python helm
-	$(BUILD) all build/asan/mcm-keeper build/asan/simulate
+	$(BUILD) all build/asan/mcm-keeper build/plain/simulate
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) -m slow $(ARGS)
 test-unit: ## The unit tests alone
 	$(SETUP) test

@@ -18,18 +18,22 @@ bool collector_lists_the_same(const MachineClass *sibling, const char *content) 
 
 /* What Machines and records account for. */
 typedef struct {
-    GHashTable *vms, *nodes, *machines;
+    GHashTable *vms, *machines, *nodes;
+    GHashTable *former_nodes; /* these names may have been reused, so they count only for a Node without any proof */
 } Known;
 
-static void add_known(Known *known, const char *provider_id, const char *node, const char *machine) {
+static void add_known(Known *known, const char *provider_id, const char *machine, const char *former_node) {
     g_hash_table_add(known->vms, node_vm_of(provider_id));
-    g_hash_table_add(known->nodes, (char *)node);
     g_hash_table_add(known->machines, (char *)machine);
+    g_hash_table_add(known->former_nodes, (char *)former_node);
 }
 
 static bool is_known(const Known *known, const Node *node) {
-    return g_hash_table_contains(known->nodes, node->meta.name) ||
-           (*node->vm && g_hash_table_contains(known->vms, node->vm)) ||
+    if (g_hash_table_contains(known->nodes, node->meta.name))
+        return true;
+    if (!*node->vm && !*node->machine_name)
+        return g_hash_table_contains(known->former_nodes, node->meta.name);
+    return (*node->vm && g_hash_table_contains(known->vms, node->vm)) ||
            (*node->machine_name && g_hash_table_contains(known->machines, node->machine_name));
 }
 
@@ -37,19 +41,21 @@ GPtrArray *collector_find_vms_at_risk(const Machine *orphan, GPtrArray *records,
                                       GPtrArray *nodes) {
     GPtrArray *at_risk = g_ptr_array_new_with_free_func(object_unref);
     g_autoptr(GHashTable) vms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) node_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) machine_names = g_hash_table_new(g_str_hash, g_str_equal);
-    Known known = {vms, node_names, machine_names};
+    g_autoptr(GHashTable) node_names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) former_names = g_hash_table_new(g_str_hash, g_str_equal);
+    Known known = {vms, machine_names, node_names, former_names};
     for (guint i = 0; i < records->len; i++) {
         const Record *record = records->pdata[i];
-        add_known(&known, record->provider_id, "", record->machine); /* its Node's name may have been reused */
+        add_known(&known, record->provider_id, record->machine, record->node);
         if ((record->trigger == TRIGGER_VANISHED || record->trigger == TRIGGER_OPERATOR) &&
             !record_is_releasing(record, orphan))
             g_ptr_array_add(at_risk, object_ref(record));
     }
     for (guint i = 0; nodes && i < machines->len; i++) {
         const Machine *machine = machines->pdata[i];
-        add_known(&known, machine->provider_id, machine->node_name, machine->meta.name);
+        add_known(&known, machine->provider_id, machine->meta.name, machine->disowned_node);
+        g_hash_table_add(node_names, (char *)machine->node_name);
     }
     for (guint i = 0; nodes && i < nodes->len; i++) {
         const Node *node = nodes->pdata[i];

@@ -28,7 +28,8 @@ gint64 orphan_grace_end(const Machine *machine, const Policy *policy, gint64 now
 static void delete_record(const OrphanFacts *facts, const char *cause, Plan *plan) {
     const Object *record = &facts->record->meta;
     plan_step(plan, write_delete(record));
-    plan->rests_on = FACT_MACHINE | FACT_CLASS; /* it is the only trace of the VM, should the Machine be gone */
+    /* It is the only trace of the VM, should the Machine be gone. */
+    plan->rests_on = FACT_MACHINE | FACT_CLASS | (plan->needs & FACT_OTHER_VMS);
     plan_because(plan, REASON_RELEASE_CANCELLED, "Deleting the release record %s/%s: %s", record->namespace,
                  record->name, cause);
 }
@@ -45,7 +46,7 @@ static bool cancel_release(const OrphanFacts *facts, const char *cause, Plan *pl
     cJSON *patch = plan_patch(plan, &machine->meta);
     patch_annotation(patch, ANNOTATION_ORPHAN_SINCE, NULL);
     drain_patch_reset(patch);
-    plan->rests_on = FACT_CLASS;
+    plan->rests_on = FACT_CLASS | (plan->needs & FACT_OTHER_VMS);
     plan_because(plan, REASON_GRACE_RESET, "Cancelling the grace period: %s", cause);
     return true;
 }

@@ -9,7 +9,7 @@ import pytest
 from harness.keeper import SANITIZER_ENV
 from harness.process import ROOT, run
 
-SIMULATE = "build/asan/simulate"
+CHECKED, QUICK = ROOT / "build/asan/simulate", "build/plain/simulate"
 LARGE_POOL = 10  # each tenth seed has one
 
 # Each reading of MCM's Lease waits, at the shared rate limit, behind a dozen requests for each deleting Machine.
@@ -71,8 +71,8 @@ WITHDRAWN_RECORD_COUNTS = [
 ]
 
 
-def simulate(tree, seed, faults, *flags, check=True):
-    command = [tree / SIMULATE, f"--seed={seed}", f"--faults={faults}", *flags]
+def simulate(binary, seed, faults, *flags, check=True):
+    command = [binary, f"--seed={seed}", f"--faults={faults}", *flags]
     return run(*command, env=os.environ | SANITIZER_ENV, check=check, timeout=1200)
 
 
@@ -82,12 +82,12 @@ def test_invariants_hold_in_a_short_run():
     unseen |= {"repoints", "releases", "uncordons", "finalizers removed by hand", "VMs that MCM's collector destroyed"}
     for seed in range(11, 70):
         if unseen and seed % LARGE_POOL:
-            unseen -= set(re.findall(r"^ +[1-9]\d* (.+)$", simulate(ROOT, seed, 1).stdout, re.M))
+            unseen -= set(re.findall(r"^ +[1-9]\d* (.+)$", simulate(CHECKED, seed, 1).stdout, re.M))
     assert not unseen
 
 
 def test_a_seed_fixes_every_step():
-    first, second = (simulate(ROOT, 2, 1, "--verbose").stdout for _ in range(2))
+    first, second = (simulate(CHECKED, 2, 1, "--verbose").stdout for _ in range(2))
     assert "mcm-keeper: Machine/shoot/machine-" in first and first == second
 
 
@@ -111,7 +111,7 @@ def test_a_seed_fixes_every_step():
     ],
 )
 def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violation):
-    for directory in ("certs", "handlers", "server", "tests/simulation", "build/asan/obj"):
+    for directory in ("certs", "handlers", "server", "tests/simulation", "build/plain/obj"):
         shutil.copytree(ROOT / directory, tmp_path / directory)
     for name in ("Makefile", "VERSION"):
         shutil.copy2(ROOT / name, tmp_path)
@@ -119,8 +119,8 @@ def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violatio
         text = (tmp_path / name).read_text()
         assert text.count(old) == 1
         (tmp_path / name).write_text(text.replace(old, new))
-    run("make", "-C", tmp_path, SIMULATE, timeout=600)
-    result = simulate(tmp_path, seed, 10_000, check=False)
+    run("make", "-C", tmp_path, QUICK, timeout=600)
+    result = simulate(tmp_path / QUICK, seed, 30_000, check=False)
     *steps, found, advice = result.stdout.splitlines()
     assert result.returncode == 1 and re.search(violation, found)
     assert re.match(r"Seed \d+ fails", advice) and any(step.endswith(" is deleted") for step in steps)

@@ -70,6 +70,8 @@ void accounts_note_rollback(void) {
         Vm *vm = vms->pdata[i];
         vm->origin_is_unknown |= vm->pool->moved_at != 0;
         vm->grace_from = 0;
+        vm->lost_at = has_machine(vm) ? 0 : clock_now();
+        vm->is_owed_record = vm->is_exposed = false;
         *vm->finished_uid = '\0';
     }
 }
