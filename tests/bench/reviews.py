@@ -117,7 +117,11 @@ def judgement(keeper, port, route, body):
     result = jsonpatch.apply_patch(
         json.loads(body)["request"]["object"], base64.b64decode(response.get("patch", "W10="))
     )
-    kept = {key: value for key, value in o.annotations(result).items() if not re.search("digest|fingerprint|uid", key)}
+    kept = {
+        key: value
+        for key, value in o.annotations(result).items()
+        if not re.search("digest|fingerprint|location|uid", key)
+    }
     edit = json.loads(kept.pop("mcm-keeper/last-edit", "{}"))
     stamps = kept, edit.get("generation"), edit.get("user"), o.wake(result)
     return response["allowed"], bool(response.get("warnings")), stamps

@@ -89,6 +89,7 @@ def machine(namespace, index, cls=None):
         "mcm-keeper/generation": "1",
         "mcm-keeper/class-generation": o.stamp(cls),
         "mcm-keeper/class-fingerprint": o.fingerprint(cls),
+        "mcm-keeper/created-fingerprint": o.fingerprint(cls),
         "mcm-keeper/class-uid": cls["metadata"]["uid"],
     }
     metadata = {

@@ -267,7 +267,9 @@ class Bench:
         self.wait_watching(SHOOTS)
         wait_for(lambda: self.keeper.metric("actions_total", reason="PreservationStopped") >= 70, 120, 0.5)
         for shoot in range(1, 51):  # MCM's part. Left alone, each would turn stuck and add a series
-            self.api.purge(samples.machine(name_of(shoot), shoot * PER_SHOOT + 1))
+            machine = samples.machine(name_of(shoot), shoot * PER_SHOOT + 1)
+            done = {"type": "Delete", "description": "Initiate machine object finalizer removal"}
+            self.api.set_status(machine, {"lastOperation": done}), self.api.purge(machine)
 
     def holdings(self):
         self.wait_probed()

@@ -43,7 +43,7 @@ ORDERS = [
 
 
 @pytest.mark.parametrize("order", ORDERS, ids="-".join)
-def test_restore_in_any_order_is_refused_nowhere_and_loses_nothing(site, order):
+def test_restore_in_any_order_while_mcm_is_stopped_is_refused_nowhere_and_loses_nothing(site, order):
     """velero 4526, with its old preserve value"""
     site.start(*EAGER)
     cls = site.class_with_secrets()[0]

@@ -288,7 +288,7 @@ class Site:
 
     def finish_deletion(self, machine):
         """Plays MCM after it has deleted the VM: it deletes the Node, notes that, and removes its finalizer."""
-        if node := o.labels(self.api.get(machine)).get("node"):
+        if node := o.labels(self.api.get(machine) or machine).get("node"):
             self.nodes.purge(o.make("v1", "Node", None, node))
         self.play(machine, "Terminating", "Delete", description="Initiate machine object finalizer removal")
         self.mcm.patch(machine, {"metadata": {"finalizers": None}})

@@ -121,8 +121,8 @@ class PlayedShoot:
         classes = {o.name_of(found) for found in self.site.api.list("machineclasses", self.site.ns)}
         for machine in self.site.api.list("machines", self.site.ns):
             if machine["metadata"].get("deletionTimestamp") and machine["spec"]["class"]["name"] in classes:
-                self.site.nodes.purge(o.make("v1", "Node", None, machine["metadata"]["labels"]["node"]))
-                self.site.api.purge(machine)
+                with contextlib.suppress(ApiError):  # it may have been released meanwhile
+                    self.site.finish_deletion(machine)
 
     def kept(self):
         return {o.name_of(snapshot).split(".")[0].rpartition("-")[2] for snapshot in self.site.snapshots()}

@@ -103,6 +103,30 @@ TEST(format_1_release_goes_on_where_it_was) {
               *record->reason);
 }
 
+TEST(format_1_record_of_a_vanished_machine_says_where_its_vm_is_and_who_let_it_go) {
+    g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "abandoned-machine");
+    g_autoptr(Record) record = fixture(record_parse, KIND_RECORD, "vanished-record");
+    g_autoptr(WholeObject) whole = fixture(whole_object_parse, KIND_RECORD, "vanished-record");
+    g_autofree char *content = json_string(json_at(json_trusted(whole->json), "data", "content"));
+    CU_ASSERT_FATAL(content && record_is_releasing(record, machine) && record->trigger == TRIGGER_VANISHED);
+    CU_ASSERT_STRING_EQUAL(record->user, "admin");
+    CU_ASSERT_STRING_EQUAL(machine->finalizer_removed_by, "admin");
+    CU_ASSERT_STRING_EQUAL(record->region, "north");
+    CU_ASSERT_STRING_EQUAL(record->zone, "north-1");
+    CU_ASSERT_STRING_EQUAL(record->fingerprint, machine->class_fingerprint);
+    CU_ASSERT_STRING_EQUAL(record->created_fingerprint, machine->created_fingerprint);
+    CU_ASSERT_STRING_EQUAL(hash_of(content, strlen(content)).hex, machine->created_fingerprint);
+    CU_ASSERT(*record->provider && machine->created_location.provider == location_of(json_trusted(content)).provider);
+}
+
+TEST(format_1_machines_keep_who_asked_their_drains_last_check_and_the_use_of_an_earlier_snapshot) {
+    g_autoptr(Machine) asked = fixture(machine_parse, KIND_MACHINE, "asked-machine");
+    g_autoptr(Machine) earlier = fixture(machine_parse, KIND_MACHINE, "earlier-machine");
+    CU_ASSERT(asked->release_now && g_str_equal(asked->release_asked_by, "admin"));
+    CU_ASSERT(asked->drain_since && asked->drain_checked_at > asked->drain_since);
+    CU_ASSERT(earlier->earlier_snapshot_used && machine_names_stand_in(earlier));
+}
+
 TEST(format_1_certificate_secret_needs_no_change) {
     g_autoptr(WholeObject) secret = fixture(whole_object_parse, KIND_SECRET, "certificate-secret");
     g_auto(CertificateSet) set = {0};
