@@ -110,18 +110,34 @@ static bool gets_its_vm(const Review *review) {
     return review_names_vm(&review->object) && !review_names_vm(&review->old);
 }
 
-/* A restored Machine knows better than today's class which content made its VM. `location` has to last. */
-static void note_creation_of_vm(const Review *review, const MachineClass *class, ShortText *location,
+/* The oldest content that a Machine from before `created-fingerprint` names; see created_fingerprint(). */
+static Hash oldest_brought_fingerprint(const Review *review) {
+    Hash earlier = hash_from_json(review_annotation(&review->object, ANNOTATION_EARLIER_FINGERPRINT));
+    bool was_woken = json_at(review->object.root, WAKE_PATH).start != NULL;
+    return was_woken && *earlier.hex ? earlier
+                                     : hash_from_json(review_annotation(&review->object, ANNOTATION_CLASS_FINGERPRINT));
+}
+
+typedef struct {
+    Hash fingerprint;
+    ShortText location;
+} Origin;
+
+/* A restored Machine knows better than today's class which content made its VM. `origin` has to last. */
+static void note_creation_of_vm(const Review *review, const MachineClass *class, Origin *origin,
                                 Bookkeeping *bookkeeping) {
     Json brought = review_annotation(&review->object, ANNOTATION_CREATED_FINGERPRINT);
+    origin->fingerprint = review_restores_machine(review) ? oldest_brought_fingerprint(review) : (Hash){""};
     if (review_restores_machine(review) && *hash_from_json(brought).hex) {
         bookkeeping_accept(bookkeeping, ANNOTATION_CREATED_FINGERPRINT);
         if (location_read(review_annotation(&review->object, ANNOTATION_CREATED_LOCATION)).provider)
             bookkeeping_accept(bookkeeping, ANNOTATION_CREATED_LOCATION);
+    } else if (class && *origin->fingerprint.hex && !g_str_equal(origin->fingerprint.hex, class->fingerprint.hex)) {
+        bookkeeping_set(bookkeeping, ANNOTATION_CREATED_FINGERPRINT, origin->fingerprint.hex);
     } else if (class && !class->stand_in) {
-        *location = location_spell(class->location);
+        origin->location = location_spell(class->location);
         bookkeeping_set(bookkeeping, ANNOTATION_CREATED_FINGERPRINT, class->fingerprint.hex);
-        bookkeeping_set(bookkeeping, ANNOTATION_CREATED_LOCATION, location->text);
+        bookkeeping_set(bookkeeping, ANNOTATION_CREATED_LOCATION, origin->location.text);
     }
 }
 
@@ -176,7 +192,8 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
         changed = woken || !same_spec(review->object.spec, review->old.spec, kept) ||
                   changes_annotation(review, ANNOTATION_PRESERVE);
     }
-    ShortText stamp, class_stamp, class_digest, location;
+    ShortText stamp, class_stamp, class_digest;
+    Origin origin;
     if (changed) {
         gint64 old_stamp = stamp_from_json(review_annotation(&review->old, ANNOTATION_GENERATION));
         stamp = integer_format(created ? 1 : stamp_next(old_stamp));
@@ -187,7 +204,7 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
     bool new_vm = changed && gets_its_vm(review);
     g_autoptr(MachineClass) class = new_class || new_vm ? admission_find_class(review, knowledge) : NULL;
     if (new_vm)
-        note_creation_of_vm(review, class, &location, &bookkeeping);
+        note_creation_of_vm(review, class, &origin, &bookkeeping);
     if (new_class && !(class && class->stand_in)) {
         class_stamp = integer_format(class ? class->stamp : 0);
         class_digest = class ? machine_class_held_digest(class) : (ShortText){""};

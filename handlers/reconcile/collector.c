@@ -1,5 +1,7 @@
 #include "handlers/reconcile/collector.h"
 
+#include "handlers/reconcile/ownership.h"
+
 #define MAX_DESCRIPTION 450 /* what a plan's text has left for it, but for one more VM */
 
 bool collector_is_sibling(const MachineClass *class, const char *content) {
@@ -18,7 +20,8 @@ bool collector_lists_the_same(const MachineClass *sibling, const char *content) 
 
 /* What Machines and records account for. */
 typedef struct {
-    GHashTable *vms, *machines, *nodes;
+    GHashTable *vms, *machines;
+    GHashTable *nodes;        /* of Machine, by its label */
     GHashTable *former_nodes; /* these names may have been reused, so they count only for a Node without any proof */
 } Known;
 
@@ -29,7 +32,8 @@ static void add_known(Known *known, const char *provider_id, const char *machine
 }
 
 static bool is_known(const Known *known, const Node *node) {
-    if (g_hash_table_contains(known->nodes, node->meta.name))
+    const Machine *claimant = g_hash_table_lookup(known->nodes, node->meta.name);
+    if (claimant && ownership_of(claimant, node, false) == NODE_UNPROVEN)
         return true;
     if (!*node->vm && !*node->machine_name)
         return g_hash_table_contains(known->former_nodes, node->meta.name);
@@ -55,7 +59,7 @@ GPtrArray *collector_find_vms_at_risk(const Machine *orphan, GPtrArray *records,
     for (guint i = 0; nodes && i < machines->len; i++) {
         const Machine *machine = machines->pdata[i];
         add_known(&known, machine->provider_id, machine->meta.name, machine->disowned_node);
-        g_hash_table_add(node_names, (char *)machine->node_name);
+        g_hash_table_insert(node_names, (char *)machine->node_name, (Machine *)machine);
     }
     for (guint i = 0; nodes && i < nodes->len; i++) {
         const Node *node = nodes->pdata[i];
@@ -78,7 +82,8 @@ static void describe_vm(GString *text, const Object *witness) {
 }
 
 char *collector_describe(GPtrArray *other_vms) {
-    GString *text = g_string_new(" If these VMs may go, delete their records or Nodes, and a stand-in is made: ");
+    GString *text = g_string_new(" Restoring the class would destroy these VMs too. If they may go, delete their "
+                                 "records or Nodes, and a stand-in is made: ");
     guint named = 0;
     for (; named < other_vms->len && text->len < MAX_DESCRIPTION; named++)
         describe_vm(g_string_append(text, named ? ", " : ""), other_vms->pdata[named]);

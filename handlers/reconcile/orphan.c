@@ -189,6 +189,10 @@ static void spare_vm_in_use(const OrphanFacts *facts, Plan *plan) {
         release_leaving_vm_to_its_user(facts, plan);
         return;
     }
+    if (machine_names_stand_in(facts->machine) && *facts->machine->original_class) {
+        stand_in_take_back(facts, plan);
+        return;
+    }
     plan_because(plan, REASON_VM_IN_USE, "Machine %s has the same providerID, so MCM would delete a VM that is in use",
                  facts->vm_user->meta.name);
     plan_next(plan, "Nothing, until that Machine is deleted too, or you set " ANNOTATION_RELEASE
@@ -204,8 +208,7 @@ static void decide_orphan(const OrphanFacts *facts, const Policy *policy, Plan *
     const Machine *machine = facts->machine;
     if (orphan_facts_lack(facts, FACT_VM_USER, plan))
         return;
-    bool mcm_is_at_work = facts->class && machine_names_stand_in(machine) && !machine->release_now;
-    if (facts->vm_user && !mcm_is_at_work) {
+    if (facts->vm_user && (!machine->vm_is_deleted || machine->release_now)) {
         spare_vm_in_use(facts, plan);
         return;
     }

@@ -101,6 +101,18 @@ static void repoint(const OrphanFacts *facts, Plan *plan) {
     plan_because(plan, REASON_REPOINTED, "Pointing the Machine at the stand-in %s and waking MCM", name);
 }
 
+void stand_in_take_back(const OrphanFacts *facts, Plan *plan) {
+    const Machine *machine = facts->machine;
+    cJSON *patch = plan_patch(plan, &machine->meta);
+    json_set_text(patch, machine->original_class, "spec", "class", "name");
+    patch_annotation(patch, ANNOTATION_ORIGINAL_CLASS, NULL);
+    patch_annotation(patch, ANNOTATION_STAND_IN, NULL);
+    plan_wake(plan, machine);
+    plan->rests_on = FACT_VM_USER;
+    plan_because(plan, REASON_REPOINTED, "Taking the stand-in away again: Machine %s uses the VM",
+                 facts->vm_user->meta.name);
+}
+
 static void decide_repoint(const OrphanFacts *facts, Plan *plan) {
     gint64 changed_at = facts->memory.stand_in_changed_at;
     if (changed_at <= facts->now && facts->now < changed_at + HEAD_START) {

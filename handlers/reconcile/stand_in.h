@@ -7,3 +7,6 @@
 
 /* Plans the next step towards a repointed Machine with a whole stand-in. The content and credentials exist. */
 void stand_in_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan);
+
+/* Points the Machine at its own class again, since another Machine has come to use its VM. */
+void stand_in_take_back(const OrphanFacts *facts, Plan *plan);

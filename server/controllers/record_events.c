@@ -53,7 +53,9 @@ static void note(Keeper *keeper, const Machine *machine, bool missed_states) {
     g_autoptr(MachineClass) class = store_get(keeper->caches->classes, namespace, machine->class_name);
     if (!class)
         class = ledger_lost(&shoot->ledger, machine->class_name);
-    if (is_migrating(keeper, shoot, machine) || !records_may_be_due(&(GoneFacts){.machine = machine, .class = class}))
+    g_autoptr(Machine) user = caches_find_vm_user(keeper->caches, namespace, machine->provider_id);
+    if ((user && !g_str_equal(user->meta.uid, machine->meta.uid)) || is_migrating(keeper, shoot, machine) ||
+        !records_may_be_due(&(GoneFacts){.machine = machine, .class = class}))
         return;
     /* The leader reads the record live, since it may have cancelled a release a moment ago. */
     g_autoptr(GPtrArray) records = shoot_records_cached(shoot, RECORDS_BY_VM, machine->provider_id);

@@ -214,7 +214,8 @@ static const struct {
     [WRITE_PATCH_STATUS] = {"patch the status of", "PATCH", "/status"},
     [WRITE_APPLY] = {"apply", "PATCH", ""},
     [WRITE_DELETE] = {"delete", "DELETE", ""},
-    [WRITE_EVICT] = {"evict", "POST", "/eviction"},
+    /* A dead webhook can take as long as our own timeout, and only an answer tells it from a dead server. */
+    [WRITE_EVICT] = {"evict", "POST", "/eviction?timeout=15s"},
 };
 
 static bool is_patch(const Write *write) { return write->verb == WRITE_PATCH || write->verb == WRITE_PATCH_STATUS; }

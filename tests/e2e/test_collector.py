@@ -101,3 +101,24 @@ def test_orphan_whose_vm_a_live_machine_has_is_held(site, end):
     site.wait_gone(machine)
     stays(lambda: not site.records(), 2)
     assert site.nodes.get(node) == node and site.events(machine, "NodeDisowned")
+
+
+def test_stand_in_is_taken_away_when_another_machine_comes_to_use_the_vm(site):
+    site.start(*EAGER)
+    cls, machine = site.class_with_secrets()[0], site.machine()
+    site.api.delete(cls), site.api.delete(machine)
+    repointed(site, machine)
+    alive = site.machine("alive", "other", spec={"providerID": machine["spec"]["providerID"]})
+    assert_held(site, machine, "VMInUse", *EAGER)
+    assert site.api.get(machine)["spec"]["class"]["name"] == "small"
+    site.api.annotate(alive, {"mcm-keeper/paused": "true"}), site.api.delete(alive)
+    repointed(site, machine)
+
+
+def test_node_of_another_vm_is_at_risk_although_the_orphans_label_names_it(site):
+    site.start(*PATIENT)
+    cls = site.class_with_secrets()[0]
+    machine, node = site.machine_with_node(node={"spec": {"providerID": "files://kept"}})
+    site.api.delete(cls), site.api.delete(machine)
+    site.wait_state(machine, "GracePeriod")
+    assert f"Node {o.name_of(node)}" in explain(site, machine, *PATIENT)["next"] and not site.stand_ins()

@@ -176,3 +176,12 @@ def test_explain_gives_the_command_for_a_content_that_only_the_history_knows(sit
     follow(site, explained, "history")
     site.wait_until(machine, o.wake)
     assert o.content(site.api.get(cls)) == o.content(cls)
+
+
+def test_machine_that_is_restored_from_version_0_1_0_keeps_the_content_that_it_names(running):
+    north = running.machine_class(**NORTH)
+    running.wait_revisions(running.api.patch(north, SOUTH), 2)
+    machine = running.machine(metadata={"annotations": {"mcm-keeper/class-fingerprint": o.fingerprint(north)}})
+    assert o.stamp(machine, "created-fingerprint") == o.fingerprint(north)
+    running.api.delete(machine), running.finish_deletion(machine)
+    assert [record["data"]["trigger"] for record in wait_for(running.records)] == ["unproven"]

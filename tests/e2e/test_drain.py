@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import socket
 import threading
 import time
 
@@ -169,6 +170,30 @@ def test_pods_behind_a_dead_eviction_webhook_do_not_keep_the_others_from_being_a
     site.wait_gone(node)
     assert evictions_of(proxy)[:8] == names
     assert [o.name_of(pod) for pod in site.nodes.list("pods", site.ns)] == names[:3]
+
+
+@pytest.mark.slow
+def test_eviction_webhook_that_never_answers_does_not_keep_the_drain_from_ending(site):
+    site.start(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost", spec={"drainTimeout": "5s"})
+    site.pod(node, "app")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        webhook = {
+            "name": "dead.example.com",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "timeoutSeconds": 30,
+            "clientConfig": {"url": f"https://127.0.0.1:{silent.getsockname()[1]}"},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": site.ns}},
+            "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods/eviction"], "operations": ["*"]}],
+        }
+        site.add(
+            site.nodes, o.make(o.REGISTRATION_API, "ValidatingWebhookConfiguration", None, site.ns, webhooks=[webhook])
+        )
+        site.settle()
+        site.api.delete(machine)
+        site.wait_gone(machine, 28)
+    assert not site.nodes.get(node) and len(site.nodes.list("pods", site.ns)) == 1
 
 
 @pytest.mark.parametrize("fault", ["token", "right to evict"])

@@ -400,3 +400,14 @@ def test_drain_whose_time_ran_out_while_the_shoot_observed_evicts_first(seed, pl
     shoot.set_mode("enforce")
     shoot.wait_gone(machine)
     assert not shoot.nodes.get(pod) and not shoot.nodes.get(node)
+
+
+def test_orphan_of_a_shoot_that_is_being_deleted_gets_its_stand_in_whatever_other_vms_there_are(seed, planes):
+    seed.start("--mcm-lease=none")
+    shoot = served(seed, "shoot-a", planes[0])
+    cls, kept, machine = shoot.class_with_secrets()[0], shoot.machine("kept"), shoot.machine()
+    shoot.api.purge(kept), wait_for(seed.records)
+    shoot.api.delete(cls), shoot.api.delete(machine)
+    shoot.wait_state(machine, "GracePeriod")
+    shoot.sync(**LEAVING["deleting"])
+    assert repointed(shoot, machine, 45)

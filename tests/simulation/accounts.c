@@ -170,15 +170,14 @@ static void check_record(const Change *change) {
         invariants_fail(vm, "the ordinary deletion of %s leaves a record", vm->machine);
 }
 
-/* Whether the keeper could tell that somebody may be keeping this VM. A stale Machine may name a reused Node. */
+/* Whether the keeper could tell that somebody may be keeping this VM. */
 static bool is_visibly_kept(const Vm *vm, gint64 since) {
     if (!vm->is_running || !vm->lost_at || vm->lost_at > since || vm->is_given_up || find_record(vm, "automatic") ||
         find_record(vm, "unproven"))
         return false;
-    bool has_reused_name = !g_str_equal(vm->node + strlen("node"), vm->machine + strlen("machine"));
     const cJSON *record = find_record(vm, NULL);
     return (record && is_before(text_at(record, "metadata", "creationTimestamp"), clock_now() - since)) ||
-           (cloud_node_of(vm) && !has_reused_name);
+           cloud_node_of(vm);
 }
 
 static void note_listers(void) {

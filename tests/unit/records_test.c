@@ -79,7 +79,7 @@ static bool risk_holds(size_t *digits) {
                             marks[mark], node_is_deleting ? ",'deletionTimestamp':'2030-01-01T00:00:00Z'" : ""));
     g_autoptr(GPtrArray) at_risk = collector_find_vms_at_risk(orphan, records, machines, nodes);
     bool is_kept = has_record ? trigger == TRIGGER_OPERATOR || trigger == TRIGGER_VANISHED
-                              : has_node && mark && !owner && !node_is_deleting;
+                              : has_node && mark && (!owner || (owner == 1 && mark == 1)) && !node_is_deleting;
     return at_risk->len == is_kept;
 }
 
