@@ -50,7 +50,9 @@ void stand_in_choose(OrphanFacts *facts) {
     facts->uses_earlier = !content && !facts->snapshot && older;
     if (facts->uses_earlier)
         content = older->content;
-    if (content && facts->created &&
+    if (!content)
+        return;
+    if (facts->created &&
         location_differs(location_of(json_trusted(facts->created->content)), location_of(json_trusted(content))))
         substitute(facts, facts->created->content, content);
     else if (facts->uses_earlier)

@@ -76,9 +76,10 @@ static bool store(const Keeper *keeper, Shoot *shoot, GoneMachine *gone, const P
         log_line(LOG_WARN, subject, reason, "%s", plan->message);
         metrics_add(METRIC_ACTIONS, LABELS(reason), 1);
     }
-    gone->is_stored = !failure || kube_error_is(failure, KUBE_ERROR_EXISTS);
-    if (gone->is_stored)
+    if (!failure || kube_error_is(failure, KUBE_ERROR_EXISTS)) {
+        gone->is_stored = true;
         return true;
+    }
     bool is_hopeless = kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING);
     g_autofree char *record = cJSON_PrintUnformatted(cJSON_GetObjectItemCaseSensitive(plan->write->body, "data"));
     log_line(LOG_ERROR, subject, reason, "%s: %s (%s)",
@@ -120,7 +121,7 @@ static bool remove_if_in_use(Keeper *keeper, Shoot *shoot, const Record *record,
     g_autoptr(Machine) cached = caches_find_vm_user(keeper->caches, shoot->namespace, record->provider_id), live = NULL;
     if (cached && !shoot_read(shoot, QUERY(KIND_MACHINE, shoot->namespace, cached->meta.name), &live, error))
         return false;
-    if (!records_vm_is_used_by(record->provider_id, live))
+    if (!live || !records_vm_is_used_by(record->provider_id, live))
         return true;
     g_auto(Plan) plan = {0};
     plan_step(&plan, write_delete(&record->meta));

@@ -30,6 +30,8 @@ def test_label_goes_in_a_write_of_its_own_before_a_repoint(site, why):
     machine, node = site.machine_with_node(node=ANOTHER_VM if why == "another VM" else {"spec": {"providerID": None}})
     if "rival" in why:
         site.machine("rival", metadata={"labels": {"node": o.name_of(node)}})
+    else:  # or a stand-in would put that VM at risk
+        site.machine("other", spec=ANOTHER_VM["spec"])
     site.api.delete(cls), site.api.delete(machine)
     repointed(site, machine)
     first, second = patches_of(proxy, machine)

@@ -14,7 +14,7 @@ static void on_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED WatchEvent event, J
         views[kind] = resource_of(kind)->parse(kind, object, &fuzz_policy);
     g_auto(Plan) plan = {0};
     class_decide_stamp(views[KIND_MACHINE_CLASS], 0, 20000 * DAY, &plan);
-    wake_decide(views[KIND_MACHINE], true, &(Edition){views[KIND_MACHINE_CLASS], true}, &plan);
+    wake_decide(views[KIND_MACHINE], true, &(Edition){views[KIND_MACHINE_CLASS], true, NULL}, &plan);
     machine_decide(views[KIND_MACHINE], false, views[KIND_NODE], &fuzz_policy, 20000 * DAY, &plan);
     assert_step_is_json(&plan);
     g_autoptr(GPtrArray) pods = g_ptr_array_new();
@@ -23,7 +23,7 @@ static void on_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED WatchEvent event, J
     g_ptr_array_add(budgets, views[KIND_BUDGET]);
     g_auto(Finding) finding = {0};
     diagnosis_make(&(Symptoms){21000 * DAY, &fuzz_policy, views[KIND_MACHINE], views[KIND_MACHINE_CLASS],
-                               views[KIND_NODE], MCM_ALIVE, NULL, pods, budgets},
+                               views[KIND_NODE], MCM_ALIVE, NULL, 0, pods, budgets},
                    &finding);
     for (Kind kind = 0; kind < G_N_ELEMENTS(views); kind++)
         object_unref(views[kind]);
