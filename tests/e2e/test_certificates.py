@@ -127,7 +127,7 @@ def test_set_from_a_replica_whose_clock_ran_ahead_is_replaced(site):
     ca = pki.issue("ca", days=3000, since=250)
     hosts = served_hosts(secret_data(site)["tls.crt"])
     early = pki.issue("early", ca, hosts, days=600, since=250)
-    data = {"ca.crt": ca.pem, "ca.key": ca.key, "tls.crt": early.pem, "tls.key": early.key}
+    data = {"ca.crt": ca.pem, "issuer.crt": ca.pem, "issuer.key": ca.key, "tls.crt": early.pem, "tls.key": early.key}
     site.api.patch(o.make("v1", "Secret", site.ns, "mcm-keeper-certs"), {"stringData": data})
     site.start("--cert-secret=mcm-keeper-certs")
     assert served(site.keeper).not_valid_before_utc.timestamp() < time.time() and o.stamp(site.machine_class())
