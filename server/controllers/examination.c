@@ -39,5 +39,6 @@ bool examination_decide(Examination *examination, OrphanFacts *facts, Plan *plan
     examination->secrets_asked_at = 0;
     bool decided = decide(&gathering, facts, plan, error);
     g_clear_error(&gathering.target_fault);
+    g_clear_pointer(&gathering.other_vms, g_ptr_array_unref);
     return decided;
 }

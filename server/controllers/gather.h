@@ -9,8 +9,9 @@ typedef struct {
     gint64 began_at; /* monotonic; the age of readings counts from here, so that none expires meanwhile */
     FactSet wanted, live;
     GError *target_fault;
-    FactSet unreadable; /* facts that can be done without, and that failed */
-    bool requested;     /* out: a request was sent, so the caches may have moved on since they were read */
+    FactSet unreadable;   /* facts that can be done without, and that failed */
+    bool requested;       /* out: a request was sent, so the caches may have moved on since they were read */
+    GPtrArray *other_vms; /* as the last round has found them */
 } Gathering;
 
 bool gather_facts(Gathering *gathering, OrphanFacts *facts, GError **error);

@@ -85,19 +85,24 @@ static bool is_being_deleted(Gathering *gathering, const Shoot *shoot) {
     return cluster && cluster->state == SHOOT_LEAVING && !cluster->is_migrating;
 }
 
-static GPtrArray *find_vms_at_risk(Gathering *gathering, Shoot *shoot, const Machine *orphan, bool live,
+/* Each costs more than the last: a pool of orphans would otherwise go through all Machines and Nodes for every step. */
+typedef enum { SEARCH_RECORDS, SEARCH_CACHES, SEARCH_LIVE } Search;
+
+static GPtrArray *find_vms_at_risk(Gathering *gathering, Shoot *shoot, const Machine *orphan, Search search,
                                    GError **error) {
-    Look look = {.live = live, .not_before = gathering_look(gathering, FACT_OTHER_VMS).not_before};
-    g_autoptr(GPtrArray) records = shoot_records_list(shoot, &look, error);
+    Look look = {.live = search == SEARCH_LIVE, .not_before = gathering_look(gathering, FACT_OTHER_VMS).not_before};
+    g_autoptr(GPtrArray) records = shoot_records_list(shoot, &look, error), machines = NULL, nodes = NULL;
     gathering->requested |= look.requested;
-    g_autoptr(GPtrArray) machines = records ? list_all(gathering, live ? NULL : shoot->caches->machines,
-                                                       QUERY(KIND_MACHINE, shoot->namespace), error)
-                                            : NULL;
-    if (!machines)
+    if (!records)
         return NULL;
-    g_autoptr(GPtrArray) nodes = shoot->target && (store_is_filled(shoot->nodes) || !gathering->target_fault)
-                                     ? list_all(gathering, shoot->nodes, QUERY(KIND_NODE), &gathering->target_fault)
-                                     : NULL;
+    if (search != SEARCH_RECORDS) {
+        machines = list_all(gathering, look.live ? NULL : shoot->caches->machines,
+                            QUERY(KIND_MACHINE, shoot->namespace), error);
+        if (!machines)
+            return NULL;
+        if (shoot->target && (store_is_filled(shoot->nodes) || !gathering->target_fault))
+            nodes = list_all(gathering, shoot->nodes, QUERY(KIND_NODE), &gathering->target_fault);
+    }
     GPtrArray *at_risk = collector_find_vms_at_risk(orphan, records, machines, nodes);
     for (guint i = at_risk->len; i-- > 0;)
         if (given_up_nodes_contain(&shoot->given_up_nodes, at_risk->pdata[i]))
@@ -106,6 +111,22 @@ static GPtrArray *find_vms_at_risk(Gathering *gathering, Shoot *shoot, const Mac
     if (!confirm_first(gathering, at_risk, error))
         g_clear_pointer(&at_risk, g_ptr_array_unref);
     return at_risk;
+}
+
+/* The loop needs only one such VM, and `explain` names them all. Before a stand-in is made, the search is live. */
+static GPtrArray *search_vms_at_risk(Gathering *gathering, Shoot *shoot, const Machine *orphan, GError **error) {
+    GPtrArray *known = gathering->other_vms;
+    if (known && !confirm_first(gathering, known, error))
+        return NULL;
+    if (known && known->len)
+        return g_ptr_array_ref(known);
+    Search last = gathering->live & FACT_OTHER_VMS ? SEARCH_LIVE : SEARCH_CACHES;
+    for (Search search = gathering->examination->confirms ? SEARCH_RECORDS : SEARCH_CACHES;; search++) {
+        g_clear_pointer(&gathering->other_vms, g_ptr_array_unref);
+        GPtrArray *found = gathering->other_vms = find_vms_at_risk(gathering, shoot, orphan, search, error);
+        if (!found || found->len || search == last)
+            return found ? g_ptr_array_ref(found) : NULL;
+    }
 }
 
 bool gather_other_vms(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GError **error) {
@@ -120,15 +141,11 @@ bool gather_other_vms(Gathering *gathering, Shoot *shoot, OrphanFacts *facts, GE
         return false;
     if (sibling && (!live || (confirmed && confirmed->meta.generation == sibling->meta.generation)))
         return true; /* the collector sees those VMs without us */
-    facts->other_vms = find_vms_at_risk(gathering, shoot, facts->machine, false, error);
-    if (live && facts->other_vms && !facts->other_vms->len) { /* a stand-in is about to be made */
-        g_ptr_array_unref(facts->other_vms);
-        facts->other_vms = find_vms_at_risk(gathering, shoot, facts->machine, true, error);
-    }
+    facts->other_vms = search_vms_at_risk(gathering, shoot, facts->machine, error);
     if (!facts->other_vms)
         return false;
     facts->other_vms_are_unknown = !facts->other_vms->len && gathering->target_fault && !store_is_filled(shoot->nodes);
     if (facts->other_vms->len && is_being_deleted(gathering, shoot))
-        g_ptr_array_set_size(facts->other_vms, 0);
+        g_clear_pointer(&facts->other_vms, g_ptr_array_unref);
     return true;
 }
