@@ -122,6 +122,8 @@ class Demo:
         self.kubectl("get", "machines,nodes,pods")
         self.kubectl("mcm-keeper", "status")
         self.kubectl("mcm-keeper", "explain", "worker-2")
+        say("The operator has dealt with that VM, and deletes its record. Until then, no stand-in may put it at risk.")
+        self.kubectl("delete", "configmaps", "-l", "mcm-keeper/record=released-machine")
 
     def pool(self):
         heading("5c. A whole pool that has lost its class recovers")

@@ -132,6 +132,7 @@ static void note_machine(const Change *change) {
     else if (!writer->is_keeper || *annotation_of(old, ANNOTATION_RELEASE))
         at_risk_at = clock_now();
     vm->lost_at = clock_now();
+    vm->has_once_vanished |= writer != &MCM; /* a restore of etcd can bring that Machine back */
     vm->was_recorded = find_record(vm, NULL) != NULL;
     vm->is_owed_record = vm->is_running && writer != &GARDENER && !(is_finished && vm->origin_is_unknown);
 }
@@ -166,7 +167,8 @@ static void check_record(const Change *change) {
     vm->recorded_by = writer->process;
     if (has_trigger(record, "automatic"))
         check_limit(vm);
-    if (has_trigger(record, "vanished") && *vm->finished_uid && g_str_has_suffix(name_of(record), vm->finished_uid))
+    if (has_trigger(record, "vanished") && !vm->has_once_vanished && *vm->finished_uid &&
+        g_str_has_suffix(name_of(record), vm->finished_uid))
         invariants_fail(vm, "the ordinary deletion of %s leaves a record", vm->machine);
 }
 
