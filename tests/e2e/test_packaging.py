@@ -96,7 +96,7 @@ def test_demo_shows_each_problem_and_cleans_up(tmp_path, interrupt):
             "kept this Node's cordon",
             "mcm-keeper-stand-in-",
             "all of them point at one stand-in",
-            "Its VM may still be running",
+            "not known to have deleted its VM",
             "DrainBlocked",
             "machineset.topology",
             "Playing gardener-resource-manager",
