@@ -97,6 +97,8 @@ void records_on_machine(Keeper *keeper, const Machine *old, const Machine *now) 
         note_loss(keeper, old, true);
     if (!now)
         return;
+    if (!is_same) /* a restore of etcd brings Machines back under their old UIDs */
+        gone_machines_remove(table_of(keeper), now->meta.uid);
     if (records_shows_migration(now, &keeper->clusters->policy))
         note_migration(keeper, now->meta.namespace);
     if (now->vm_is_deleted && !(is_same && old->vm_is_deleted))
