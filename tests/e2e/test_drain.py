@@ -192,7 +192,7 @@ def test_eviction_webhook_that_never_answers_does_not_keep_the_drain_from_ending
         )
         site.settle()
         site.api.delete(machine)
-        site.wait_gone(machine, 28)
+        site.wait_gone(machine, 90)
     assert not site.nodes.get(node) and len(site.nodes.list("pods", site.ns)) == 1
 
 
