@@ -164,7 +164,7 @@ Keeper *keeper_new(Actor *actor, Caches *caches, KubeClient *lease_client, Watch
         .clusters = actor->registry->clusters,
         .caches = caches,
         .class = {.name = "class", .lane = LANE_URGENT, .reconcile = class_reconcile},
-        .history = {.name = "history", .lane = LANE_WAKES, .reconcile = history_reconcile},
+        .history = {.name = "history", .lane = LANE_DELETIONS, .reconcile = history_reconcile},
         .machine = {.name = "machine",
                     .reconcile = machine_reconcile,
                     .enqueue_all = enqueue_all,

@@ -8,7 +8,7 @@
 typedef enum {
     LANE_URGENT,    /* snapshots and preservation */
     LANE_WAKES,     /* one write for each Machine */
-    LANE_DELETIONS, /* many requests for each Machine, some of them to the target */
+    LANE_DELETIONS, /* many requests for each Machine, some of them to the target; and what is in no hurry */
     LANE_COUNT
 } Lane;
 
