@@ -2,18 +2,19 @@ VERSION := $(shell cat VERSION)
 PREFIX ?= /usr/local
 PACKAGES := glib-2.0 libcjson libcurl libmicrohttpd gnutls libssl libcrypto yaml-0.1
 
-SOURCES := $(sort $(wildcard handlers/*/*.c certs/*.c server/*.c server/*/*.c))
+SOURCES := $(sort $(shell find certs handlers server -name '*.c'))
 LIBRARY := $(filter-out server/main.c,$(SOURCES))
-UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
-C_FILES := $(SOURCES) $(wildcard handlers/*/*.h certs/*.h server/*.h server/*/*.h tests/*/*.[ch])
+UNIT_SOURCES := $(sort $(shell find tests/unit -name '*.c' 2>/dev/null))
+C_FILES := $(shell find certs handlers server tests -name '*.[ch]' 2>/dev/null)
 # The simulation has its own network, and stands in for these functions.
 SIMULATION := $(filter-out server/kube/transfer.c server/kube/multi.c,$(LIBRARY)) $(wildcard tests/simulation/*.c)
 SIMULATED := g_get_monotonic_time g_get_real_time thread_start pthread_join pthread_cond_wait pthread_cond_clockwait \
 	pthread_cond_signal pthread_cond_broadcast curl_easy_perform log_line
 FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/*.c))
 
-# Evaluated on use, so that scripts/setup can install the libraries first.
-COMPILE = -std=c11 -D_GNU_SOURCE -DMCM_KEEPER_VERSION='"$(VERSION)"' -I. -pthread -Wall -Wextra -Wshadow \
+# Evaluated on use, so that scripts/setup can install the libraries first. G_DISABLE_CHECKS makes GLib's reference
+# counts inline, where ThreadSanitizer sees them.
+COMPILE = -std=c11 -D_GNU_SOURCE -DG_DISABLE_CHECKS -DMCM_KEEPER_VERSION='"$(VERSION)"' -I. -pthread -Wall -Wextra -Wshadow \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBS = -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES))
 
@@ -43,7 +44,7 @@ build/$(1)/obj/%.o: %.c VERSION Makefile | libraries
 	@$$(CC) $$(COMPILE) $$(filter-out -pie -Wl%,$$(FLAGS_$(1))) $$(CPPFLAGS) $$(CFLAGS) -MMD -MP -c -o $$@ $$<
 endef
 $(foreach name,release plain asan tsan fuzz,$(eval $(call variant,$(name))))
--include $(wildcard $(addsuffix *.d,build/*/obj/*/ build/*/obj/*/*/))
+-include $(shell find build/*/obj -name '*.d' 2>/dev/null)
 .SECONDARY:
 
 build/mcm-keeper: $(call objects,release,$(SOURCES))
@@ -89,12 +90,19 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 
 ## Testing
 
-# These run a command on one thread or a binary that has no sanitizer, or vary the input of what other tests run.
-NO_RACES := chart cli crashes docs image kubeconfig like_kubectl monitoring packaging patch_properties plugin \
-	rollback setup simulation slips upgrade validation
+# ThreadSanitizer gets the tests in which threads meet: replicas, watches under faults, a seed's shoots, rotations,
+# scrapes, and many workers on one shoot. The others vary the input of the same paths.
+RACES := $(addprefix tests/e2e/,kube certificates topology diagnosis seed/test_seed.py controllers/test_soak.py \
+	class/test_history.py records/test_vanished.py deletion/test_release.py webhook/test_bad_input.py)
 
 # MCM and the resource manager take longer to build than to test: no inlining and no debug information.
-lint test-interop test-gardener soak: export GOFLAGS += '-gcflags=all=-l -dwarf=false' -ldflags=-w -buildvcs=false
+lint ahead test-interop test-gardener soak: export GOFLAGS += '-gcflags=all=-l -dwarf=false' -ldflags=-w -buildvcs=false
+
+.PHONY: ahead
+ahead: # What the later stages of .ci/run build. It runs beside the first ones, which mostly wait.
+	@$(PYTHON) -m interop.build
+	@$(PYTHON) -m gardener.build
+	$(BUILD) build/tsan/mcm-keeper $(FUZZERS)
 
 .PHONY: test test-unit test-slow test-tsan test-interop test-gardener test-pods fuzz simulate soak bench
 test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to pytest)
@@ -110,10 +118,10 @@ test-unit: ## The unit tests alone
 	$(SETUP) test
 	$(BUILD) build/asan/unit
 	@G_SLICE=always-malloc build/asan/unit
-test-tsan: ## The end-to-end tests that run threads, under ThreadSanitizer
+test-tsan: ## The end-to-end tests in which threads meet, under ThreadSanitizer
 	$(SETUP) test cluster python helm prometheus
 	$(BUILD) all build/tsan/mcm-keeper
-	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) $(NO_RACES:%=--ignore=tests/e2e/test_%.py) -k 'not next_probe and not 250_namespaces' $(ARGS)
+	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) $(RACES) -k 'not finds_a_product and not linear' $(ARGS)
 test-interop: JOBS = 8
 test-interop: ## Beside the real MCM, without and with mcm-keeper (MCM_VERSIONS chooses)
 	$(SETUP) cluster python go
@@ -167,8 +175,7 @@ lint: ## Check format, lint and types
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(BUILD) -k types $(TIDY)
 	@! grep -rnE '#include *["<](server/|microhttpd|curl/|pthread|unistd|stdio)|g_get_(real|monotonic)_time' handlers
-	@! grep -rn '#include "handlers/reconcile/' server/kube server/kubeconfig
-	@! grep -rn '#include "server/controllers/' server/webhook server/shoots
+	@scripts/check-includes certs handlers server
 	@build/venv/bin/ruff check -q tests && build/venv/bin/ruff format -q --diff tests
 	@shellcheck $(SCRIPTS)
 	@export PATH="$(CURDIR)/build/tools:$$PATH"; for dir in $(GO_DIRS); do \

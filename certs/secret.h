@@ -2,7 +2,7 @@
 #pragma once
 
 #include "certs/rotation.h"
-#include "handlers/objects/json_build.h"
+#include "handlers/base/json_build.h"
 
 /* Reads whatever the Secret holds; `secret` may be absent. Fails, with the set still filled, when the Secret
  * is somebody else's or a later version's, and so must not be written. */

@@ -1,6 +1,6 @@
 #include "certs/x509.h"
 
-#include "handlers/objects/times.h"
+#include "handlers/base/times.h"
 
 #include <arpa/inet.h>
 #include <openssl/err.h>

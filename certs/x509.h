@@ -2,7 +2,7 @@
  * are microseconds. */
 #pragma once
 
-#include "handlers/objects/error.h"
+#include "handlers/base/error.h"
 
 typedef struct {
     char *certificate, *key;

@@ -1,6 +1,7 @@
-#include "handlers/objects/json_build.h"
-#include "handlers/objects/text.h"
-#include "server/commands.h"
+#include "handlers/base/json_build.h"
+#include "handlers/base/text.h"
+#include "server/cli/commands.h"
+#include "server/serve.h"
 
 #include <curl/curl.h>
 #include <malloc.h>
@@ -11,6 +12,22 @@
 static void complain(const char *message) {
     g_autofree char *printable = text_printable(message, MAX_ERROR);
     fprintf(stderr, "mcm-keeper: %s\n", printable);
+}
+
+static Outcome run_command(const Options *options, GError **error) {
+    switch (options->command) {
+    case COMMAND_SERVE: return serve_run(options, error);
+    case COMMAND_STATUS: return status_run(options, error);
+    case COMMAND_EXPLAIN: return explain_run(options, error);
+    case COMMAND_CHECK: return check_run(options, error);
+    case COMMAND_PRESERVE: return preserve_run(options, error);
+    case COMMAND_HISTORY: return history_run(options, error);
+    case COMMAND_ROLLBACK: return rollback_run(options, error);
+    case COMMAND_CERTS: return certs_run(options, error);
+    case COMMAND_COMPLETION: return completion_run(options, error);
+    case COMMAND_VERSION: puts("mcm-keeper " MCM_KEEPER_VERSION);
+    }
+    return OUTCOME_DONE;
 }
 
 static Outcome run(char **arguments) {
@@ -30,7 +47,7 @@ static Outcome run(char **arguments) {
             command_print_help(0, stderr);
         return OUTCOME_USAGE;
     }
-    Outcome outcome = info->run(&options, &error);
+    Outcome outcome = run_command(&options, &error);
     if (!error && (fflush(stdout) != 0 || ferror(stdout)))
         g_set_error(&error, INPUT_ERROR, 0, "cannot write the output");
     if (!error)

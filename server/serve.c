@@ -1,12 +1,11 @@
-/* `mcm-keeper serve`: starts everything, minds the deadlines, and stops in order. */
-#include "server/commands.h"
-#include "server/controllers/manager.h"
-#include "server/files.h"
-#include "server/log.h"
-#include "server/metrics.h"
+#include "server/serve.h"
+
+#include "server/base/files.h"
+#include "server/base/log.h"
+#include "server/base/metrics.h"
+#include "server/manager.h"
 #include "server/webhook/cert_dir.h"
 #include "server/webhook/keypair.h"
-#include "server/webhook/routes.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -43,7 +42,8 @@ static void prepare_process(Server *server) {
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 
-    /* Left alone, glibc keeps a heap for each of many threads, and stops returning large buffers. */
+    /* Left alone, glibc keeps a heap for each of many threads, and stops returning large buffers. More heaps
+     * make no review faster. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, MAPPED_FROM);
 
@@ -110,21 +110,13 @@ static void serve_until_signal(Server *server, const Policy *policy) {
              duration_format(options->shutdown_delay).text);
 }
 
-static void update_metrics(void *manager) { manager_update_metrics(manager); }
-
 static bool open_server(Server *server, Clusters *clusters, const char *client_ca, GError **error) {
     if (server->cert_dir.path && !cert_dir_load(&server->cert_dir, error))
         return false;
     server->manager = manager_new(clusters, &server->caches, server->options, error);
     if (!server->manager)
         return false;
-    server->routes = (Routes){.policy = &clusters->policy,
-                              .caches = &server->caches,
-                              .before_scrape = update_metrics,
-                              .knows_shoots = manager_knows_shoots,
-                              .is_key = manager_is_key,
-                              .find_shoot = manager_find_shoot,
-                              .data = server->manager};
+    server->routes = manager_routes(server->manager);
     return listen_on_ports(server, client_ca, error);
 }
 

@@ -9,10 +9,6 @@ from harness.seed import Seed, gardener_crds, shoot_plane
 from harness.site import Site
 
 
-def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: "next_probe" not in item.name)  # it waits 5 minutes, so the others run meanwhile
-
-
 def pytest_runtest_setup(item):
     if item.get_closest_marker("seed") and "v1.29." in run(tool("kube-apiserver"), "--version").stdout:
         pytest.skip("a seed needs Kubernetes 1.30")

@@ -1,7 +1,6 @@
 #include "handlers/admission/bookkeeping.h"
 
 #include "handlers/objects/annotations.h"
-#include "handlers/objects/names.h"
 
 static void put_change(Bookkeeping *bookkeeping, struct AnnotationChange change) {
     size_t i = 0;

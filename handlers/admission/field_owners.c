@@ -10,16 +10,16 @@
 typedef struct {
     const char *const *parents;
     bool (*is_ours)(Json field);
-} Place;
+} FieldPath;
 
 static bool is_wake_key(Json field) { return json_is(field, "f:" WAKE_KEY); }
 
-static bool has_only_ours(Json fields, Place place) {
+static bool has_only_ours(Json fields, FieldPath where) {
     size_t count = 0;
     JSON_EACH (field, fields) {
-        bool is_ours = *place.parents ? json_is(field.key, *place.parents) &&
-                                            has_only_ours(field.value, (Place){place.parents + 1, place.is_ours})
-                                      : place.is_ours(field.key);
+        bool is_ours = *where.parents ? json_is(field.key, *where.parents) &&
+                                            has_only_ours(field.value, (FieldPath){where.parents + 1, where.is_ours})
+                                      : where.is_ours(field.key);
         if (!is_ours)
             return false;
         count++;
@@ -28,20 +28,20 @@ static bool has_only_ours(Json fields, Place place) {
 }
 
 /* A parent that would be left empty goes too, since an empty one claims the whole map. */
-static void disown(Json entry, const char *index, Place place, Verdict *verdict) {
+static void disown(Json entry, const char *index, FieldPath where, Verdict *verdict) {
     const char *path[ENTRY_KEYS + MAX_DEPTH + 1] = {"metadata", "managedFields", index, "fieldsV1"};
     size_t depth = ENTRY_KEYS;
     Json fields = json_get(entry, "fieldsV1");
-    while (*place.parents) {
-        path[depth++] = *place.parents;
-        fields = json_get(fields, *place.parents++);
-        if (has_only_ours(fields, place)) {
+    while (*where.parents) {
+        path[depth++] = *where.parents;
+        fields = json_get(fields, *where.parents++);
+        if (has_only_ours(fields, where)) {
             verdict_remove(verdict, path);
             return;
         }
     }
     JSON_EACH (field, fields) {
-        if (!place.is_ours(field.key))
+        if (!where.is_ours(field.key))
             continue;
         g_autofree char *key = json_string(field.key);
         path[depth] = key;
@@ -49,8 +49,8 @@ static void disown(Json entry, const char *index, Place place, Verdict *verdict)
     }
 }
 
-void disown_bookkeeping(const Knowledge *knowledge, Json entries, Verdict *verdict) {
-    if (knowledge->policy->observe || json_type(entries) != JSON_ARRAY ||
+void disown_bookkeeping(const AdmissionContext *context, Json entries, Verdict *verdict) {
+    if (context->observes || json_type(entries) != JSON_ARRAY ||
         (!json_mentions(entries, KEEPER_NAME) && !json_mentions(entries, WAKE_KEY)))
         return;
     bool has_others = false; /* without any entry, the API server would stop keeping track */
@@ -63,9 +63,10 @@ void disown_bookkeeping(const Knowledge *knowledge, Json entries, Verdict *verdi
             verdict_remove(verdict, KEYS("metadata", "managedFields", index.text));
             continue;
         }
-        disown(entry.value, index.text, (Place){KEYS("f:metadata", "f:annotations"), annotation_is_bookkeeping_field},
+        disown(entry.value, index.text,
+               (FieldPath){KEYS("f:metadata", "f:annotations"), annotation_is_bookkeeping_field}, verdict);
+        disown(entry.value, index.text, (FieldPath){KEYS("f:spec", "f:nodeTemplate", "f:metadata"), is_wake_key},
                verdict);
-        disown(entry.value, index.text, (Place){KEYS("f:spec", "f:nodeTemplate", "f:metadata"), is_wake_key}, verdict);
         kept++;
     }
 }

@@ -32,8 +32,8 @@ static void set_note(const Review *review, Json note, Verdict *verdict) {
         verdict_remove(verdict, KEYS(NOTE_PATH));
 }
 
-void guard_cordon(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
-    const Policy *policy = knowledge->policy;
+void guard_cordon(const Review *review, const AdmissionContext *context, Verdict *verdict) {
+    const Policy *policy = context->policy;
     bool was = is_cordoned(&review->old), is = is_cordoned(&review->object);
     verdict->effect = "note who has cordoned this Node";
     if (was && !is && !may_uncordon(review, policy))

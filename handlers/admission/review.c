@@ -1,7 +1,5 @@
 #include "handlers/admission/review.h"
 
-#include "handlers/objects/text.h"
-
 #define MAX_UID 256 /* we echo it; the API server's have 36 characters */
 
 const char *review_kind_name(ReviewKind kind) {

@@ -2,7 +2,6 @@
 #include "handlers/admission/bookkeeping.h"
 #include "handlers/admission/rules.h"
 #include "handlers/objects/annotations.h"
-#include "handlers/objects/class_notes.h"
 
 static bool changes_metadata(const Review *review) {
     const Metadata *sent = &review->object.metadata, *old = &review->old.metadata;
@@ -40,14 +39,14 @@ static bool is_reinvoked_request(const Review *review) {
            json_same(review_annotation(&review->object, ANNOTATION_RECONCILED_AT), version);
 }
 
-static void keep_stamp(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
+static void keep_stamp(const Review *review, const AdmissionContext *context, Verdict *verdict) {
     verdict->effect = "restore its annotations on this MachineClass";
     bookkeeping_patch(&(Bookkeeping){0}, review, verdict);
     Json entries = bookkeeping_keep_version(review, verdict);
-    disown_bookkeeping(knowledge, entries, verdict);
+    disown_bookkeeping(context, entries, verdict);
 }
 
-static void move_stamp(const Review *review, const Knowledge *knowledge, bool edited, Verdict *verdict) {
+static void move_stamp(const Review *review, const AdmissionContext *context, bool edited, Verdict *verdict) {
     Bookkeeping bookkeeping = {0};
     bool created = review->operation == OPERATION_CREATE;
     g_autofree char *version = json_excerpt(review->old.metadata.resource_version);
@@ -63,28 +62,28 @@ static void move_stamp(const Review *review, const Knowledge *knowledge, bool ed
     bookkeeping_set(&bookkeeping, ANNOTATION_DIGEST, digest.hex);
 
     Streak old = streak_read(review->old.metadata.annotations), sent = streak_read(review->object.metadata.annotations);
-    ShortText streak = streak_spell(streak_extend(old, time_of_write(sent.time, old.time, knowledge->now)));
-    if (!streak_holds(old, knowledge->now))
+    ShortText streak = streak_spell(streak_extend(old, time_of_write(sent.time, old.time, context->now)));
+    if (!streak_holds(old, context->now))
         bookkeeping_set(&bookkeeping, ANNOTATION_STREAK, edited ? NULL : streak.text);
-    g_autofree char *edit = edited ? note_edit(review, knowledge->now) : NULL;
+    g_autofree char *edit = edited ? note_edit(review, context->now) : NULL;
     if (edit)
         bookkeeping_set(&bookkeeping, ANNOTATION_LAST_EDIT, edit);
 
     verdict->effect = created ? "stamp this MachineClass" : "stamp this MachineClass and wake its Machines";
     bookkeeping_patch(&bookkeeping, review, verdict);
-    disown_bookkeeping(knowledge, review->object.metadata.managed_fields, verdict);
+    disown_bookkeeping(context, review->object.metadata.managed_fields, verdict);
 }
 
-void stamp_class(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
+void stamp_class(const Review *review, const AdmissionContext *context, Verdict *verdict) {
     bool edited =
         review->operation == OPERATION_CREATE || !machine_class_same_content(review->object.root, review->old.root);
     bool touched = asks_to_reconcile(review) || is_reinvoked_request(review) || changes_metadata(review);
-    bool held = streak_holds(streak_read(review->old.metadata.annotations), knowledge->now);
+    bool held = streak_holds(streak_read(review->old.metadata.annotations), context->now);
     if (edited || (touched && !held)) {
-        move_stamp(review, knowledge, edited, verdict);
+        move_stamp(review, context, edited, verdict);
         return;
     }
-    keep_stamp(review, knowledge, verdict);
+    keep_stamp(review, context, verdict);
     if (touched)
         verdict_warn(verdict,
                      "this class's metadata keeps changing, so its stamp holds still; its Machines are woken anyway");

@@ -170,7 +170,7 @@ static bool takes_request_to_reconcile(const Review *review) {
            !review_annotation(&review->old, ANNOTATION_MISSING_SECRET).start;
 }
 
-void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *verdict) {
+void stamp_machine(const Review *review, const AdmissionContext *context, Verdict *verdict) {
     Bookkeeping bookkeeping = {0};
     bool created = review->operation == OPERATION_CREATE;
     bool requested = takes_request_to_reconcile(review);
@@ -183,12 +183,12 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
     if (changes_annotation(review, ANNOTATION_PAUSED)) /* the loop cannot: it writes nothing to a paused Machine */
         stop_drain_clock(&bookkeeping);
     char user[MAX_AUTHOR];
-    note_authors(review, knowledge->policy, user, &bookkeeping);
+    note_authors(review, context->policy, user, &bookkeeping);
 
     bool changed = true;
     if (!created) {
         bool woken = patch_wake(review, requested, verdict);
-        bool kept = keep_drain_timeout(review, knowledge->policy, verdict);
+        bool kept = keep_drain_timeout(review, context->policy, verdict);
         changed = woken || !same_spec(review->object.spec, review->old.spec, kept) ||
                   changes_annotation(review, ANNOTATION_PRESERVE);
     }
@@ -202,7 +202,7 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
 
     bool new_class = created || (changed && changes_class(review));
     bool new_vm = changed && gets_its_vm(review);
-    g_autoptr(MachineClass) class = new_class || new_vm ? admission_find_class(review, knowledge) : NULL;
+    g_autoptr(MachineClass) class = new_class || new_vm ? admission_find_class(review, context) : NULL;
     if (new_vm)
         note_creation_of_vm(review, class, &origin, &bookkeeping);
     if (new_class && !(class && class->stand_in)) {
@@ -211,8 +211,8 @@ void stamp_machine(const Review *review, const Knowledge *knowledge, Verdict *ve
         set_class_stamps(&bookkeeping, class, class_stamp.text, class_digest.text);
     }
     if (review_restores_machine(review) && (!class || class->stand_in))
-        accept_restored_stamps(review, knowledge->policy, &bookkeeping, verdict);
+        accept_restored_stamps(review, context->policy, &bookkeeping, verdict);
     bookkeeping_patch(&bookkeeping, review, verdict);
     Json entries = changed ? review->object.metadata.managed_fields : bookkeeping_keep_version(review, verdict);
-    disown_bookkeeping(knowledge, entries, verdict);
+    disown_bookkeeping(context, entries, verdict);
 }

@@ -1,7 +1,5 @@
 #include "handlers/admission/verdict.h"
 
-#include "handlers/objects/text.h"
-
 #include <string.h>
 
 #define MAX_WARNING 120 /* Kubernetes may cut longer ones */
@@ -25,10 +23,7 @@ static void append(cJSON **array, cJSON *item) {
 }
 
 void verdict_warn(Verdict *verdict, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message, format);
     g_autofree char *warning = text_printable(message, MAX_WARNING);
     append(&verdict->warnings, cJSON_CreateString(warning));
 }

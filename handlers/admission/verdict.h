@@ -2,7 +2,7 @@
 #pragma once
 
 #include "handlers/admission/review.h"
-#include "handlers/objects/json_build.h"
+#include "handlers/base/json_build.h"
 
 typedef struct {
     size_t allowance; /* the memory that the patch may still take, in all its forms up to the answer */

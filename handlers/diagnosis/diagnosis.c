@@ -1,8 +1,8 @@
 #include "handlers/diagnosis/diagnosis.h"
 
 #include "handlers/diagnosis/causes.h"
+#include "handlers/machine/node_ownership.h"
 #include "handlers/objects/disruption_budget.h"
-#include "handlers/reconcile/ownership.h"
 
 #define MCM_RESYNC (10 * MINUTE) /* MCM's longest interval between two attempts */
 
@@ -76,8 +76,8 @@ bool diagnosis_needs_mcm(const Machine *machine, gint64 now) {
 }
 
 bool diagnosis_needs_pods(const Symptoms *symptoms) {
-    for (guint i = 0; symptoms->budgets && i < symptoms->budgets->len; i++)
-        if (((const DisruptionBudget *)symptoms->budgets->pdata[i])->allowed <= 0)
+    EACH (const DisruptionBudget, budget, symptoms->budgets)
+        if (budget->allowed <= 0)
             return true;
     return false;
 }
@@ -85,12 +85,10 @@ bool diagnosis_needs_pods(const Symptoms *symptoms) {
 bool diagnosis_of_node(const Node *node, GPtrArray *machines, gint64 now, Finding *finding) {
     if (!node->meta.deleted_at || now < node->meta.deleted_at + MCM_RESYNC)
         return false;
-    for (guint i = 0; i < machines->len; i++) {
-        const Machine *machine = machines->pdata[i];
+    EACH (const Machine, machine, machines)
         if (*machine->node_name ? g_str_equal(machine->node_name, node->meta.name)
                                 : ownership_of(machine, node, false) == NODE_IS_ITS_OWN)
             return false;
-    }
     finding->since = node->meta.deleted_at;
     plan_because(&finding->plan, REASON_NODE_LEFT_BEHIND, "Node %s has no Machine, and its deletion is held by %s",
                  node->meta.name, node->meta.finalizers);

@@ -1,7 +1,5 @@
 #include "handlers/diagnosis/finding.h"
 
-#include "handlers/objects/text.h"
-
 #define MAX_COMMAND 1000
 
 void finding_clear(Finding *finding) {

@@ -1,10 +1,10 @@
 /* What is wrong with one Machine or Node, since when, and what to run. A zeroed Finding is "nothing". */
 #pragma once
 
+#include "handlers/objects/lease.h"
 #include "handlers/objects/machine_class.h"
 #include "handlers/objects/node.h"
-#include "handlers/reconcile/plan.h"
-#include "handlers/reconcile/pulse.h"
+#include "handlers/plan.h"
 
 /* What is known of a Machine. All is borrowed, and NULL is "none, or not known". */
 typedef struct {

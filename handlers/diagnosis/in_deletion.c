@@ -1,7 +1,7 @@
 /* Why MCM's deletion of a Machine does not end. */
+#include "handlers/deletion/drain.h"
 #include "handlers/diagnosis/causes.h"
 #include "handlers/objects/disruption_budget.h"
-#include "handlers/reconcile/drain.h"
 
 #include <string.h>
 

@@ -1,6 +1,5 @@
 #include "handlers/objects/annotations.h"
 
-#include "handlers/objects/names.h"
 #include "handlers/objects/snapshot.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Which annotations are ours, and which of the others count as an edit. */
 #pragma once
 
-#include "handlers/objects/json.h"
+#include "handlers/base/json.h"
 
 /* All of mcm-keeper/ but the annotations that users set. */
 bool annotation_is_bookkeeping(Json key, Json value);

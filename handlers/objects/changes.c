@@ -1,6 +1,6 @@
 #include "handlers/objects/changes.h"
 
-#include "handlers/objects/times.h"
+#include "handlers/base/times.h"
 
 #define MAX_DEPTH 16 /* each level reads its text again; what is deeper differs as a whole */
 

@@ -1,7 +1,7 @@
 /* Which fields differ between two contents of a class. */
 #pragma once
 
-#include "handlers/objects/json.h"
+#include "handlers/base/json.h"
 
 typedef struct {
     char *path;         /* for people: providerSpec.disks[0].size */

@@ -1,6 +1,6 @@
 #include "handlers/objects/class_notes.h"
 
-#include "handlers/objects/json_build.h"
+#include "handlers/base/json_build.h"
 
 #define MAX_NOTE 4096
 

@@ -1,7 +1,7 @@
 /* What the webhook notes on a class beside its stamp. */
 #pragma once
 
-#include "handlers/objects/hash.h"
+#include "handlers/base/hash.h"
 #include "handlers/objects/object.h"
 
 #define MAX_AUTHOR 256

@@ -1,7 +1,7 @@
 /* The Secrets that MCM reads for a class. */
 #pragma once
 
-#include "handlers/objects/json.h"
+#include "handlers/base/json.h"
 
 /* A name is NULL when the class has no such Secret. With one Secret for both, the names are equal. */
 typedef struct {

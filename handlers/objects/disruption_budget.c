@@ -14,8 +14,7 @@ void *disruption_budget_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy
     JSON_EACH (condition, json_get(status, "conditions"))
         if (json_is(json_get(condition.value, "type"), "DisruptionAllowed"))
             budget.spent_at = time_from_json(json_get(condition.value, "lastTransitionTime"));
-    ViewBuilder builder;
-    view_begin(&builder, &budget.meta, sizeof budget, kind, &metadata);
+    ViewBuilder builder = view_begin(&budget.meta, sizeof budget, kind, &metadata);
     view_raw(&builder, &budget.selector, json_get(spec, "selector"));
     return view_finish(&builder);
 }

@@ -32,8 +32,7 @@ void *gardener_cluster_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy 
         cluster.state = SHOOT_LEAVING;
     else if (wants_sleep || sleeps)
         cluster.state = cluster.is_hibernated ? SHOOT_HIBERNATED : SHOOT_DOZING;
-    ViewBuilder builder;
-    view_begin(&builder, &cluster.meta, sizeof cluster, kind, &metadata);
+    ViewBuilder builder = view_begin(&cluster.meta, sizeof cluster, kind, &metadata);
     view_text(&builder, &cluster.mode, json_at(shoot_metadata, "annotations", ANNOTATION_MODE));
     return view_finish(&builder);
 }
@@ -41,8 +40,7 @@ void *gardener_cluster_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy 
 void *namespace_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
     Namespace namespace = {0};
-    ViewBuilder builder;
-    view_begin(&builder, &namespace.meta, sizeof namespace, kind, &metadata);
+    ViewBuilder builder = view_begin(&namespace.meta, sizeof namespace, kind, &metadata);
     view_text(&builder, &namespace.mode, json_get(metadata.labels, LABEL_MODE));
     return view_finish(&builder);
 }
@@ -98,8 +96,7 @@ void *provision_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy
                            .objects = hash_of(objects, strlen(objects)),
                            .is_applied = is_applied(status, metadata.generation),
                            .is_unconfirmed = json_get(metadata.annotations, ANNOTATION_UNCONFIRMED).start != NULL};
-    ViewBuilder builder;
-    view_begin(&builder, &provision.meta, sizeof provision, kind, &metadata);
+    ViewBuilder builder = view_begin(&provision.meta, sizeof provision, kind, &metadata);
     view_raw(&builder, &provision.owners, metadata.owners);
     view_text(&builder, &provision.token, json_get(data, "token"));
     view_text(&builder, &provision.ca, json_get(data, "bundle.crt"));

@@ -1,8 +1,8 @@
 /* Views of what says how a shoot is doing, and of what we keep in the seed for it. */
 #pragma once
 
-#include "handlers/objects/hash.h"
-#include "handlers/objects/json_build.h"
+#include "handlers/base/hash.h"
+#include "handlers/base/json_build.h"
 #include "handlers/objects/object.h"
 
 typedef enum {

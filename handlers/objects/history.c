@@ -3,8 +3,8 @@
 #define FORMAT 1
 #define MAX_TEXT ((size_t)64 * 1024) /* several times what the longest revisions take */
 
-static const char *const WITNESSES[] = {
-    [WITNESS_WEBHOOK] = "webhook", [WITNESS_MANAGED_FIELDS] = "managedFields", [WITNESS_SNAPSHOT] = "snapshot"};
+static const char *const SOURCES[] = {
+    [SOURCE_WEBHOOK] = "webhook", [SOURCE_MANAGED_FIELDS] = "managedFields", [SOURCE_SNAPSHOT] = "snapshot"};
 
 GArray *revisions_new(void) { return g_array_new(FALSE, FALSE, sizeof(Revision)); }
 
@@ -15,7 +15,7 @@ const Revision *revisions_last(const GArray *revisions) {
 Revision revision_of_class(const MachineClass *class, gint64 now) {
     Revision revision = {.time = class->meta.generation <= 1 ? class->meta.created_at : class->edited_at,
                          .fingerprint = class->fingerprint,
-                         .witness = class->was_reviewed ? WITNESS_WEBHOOK : WITNESS_MANAGED_FIELDS};
+                         .source = class->was_reviewed ? SOURCE_WEBHOOK : SOURCE_MANAGED_FIELDS};
     if (!revision.time)
         revision.time = now / SECOND * SECOND;
     g_strlcpy(revision.user, class->user, sizeof revision.user);
@@ -29,8 +29,8 @@ static Revision read_revision(Json entry) {
               {"user", &user}, {"manager", &manager});
     Revision revision = {
         .number = json_integer(number), .time = time_from_json(time), .fingerprint = hash_from_json(fingerprint)};
-    while (revision.witness < WITNESS_SNAPSHOT && !json_is(source, WITNESSES[revision.witness]))
-        revision.witness++;
+    while (revision.source < SOURCE_SNAPSHOT && !json_is(source, SOURCES[revision.source]))
+        revision.source++;
     author_set(revision.user, user);
     author_set(revision.manager, manager);
     return revision;
@@ -62,14 +62,13 @@ static void *parse(Kind kind, Json object, bool fully) {
     Json list = json_unwrap(draft.has_newer_format ? JSON_NONE : wrapped, MAX_TEXT, &text);
     g_autoptr(GArray) revisions = read_revisions(list);
     for (; draft.count < revisions->len; draft.count++)
-        draft.marks[draft.count] = hash_mark(g_array_index(revisions, Revision, draft.count).fingerprint.hex);
+        draft.fingerprints[draft.count] = hash_shorten(g_array_index(revisions, Revision, draft.count).fingerprint.hex);
 
     g_autofree char *namespace = json_excerpt(namespace_json);
     g_autofree char *class_name = json_excerpt(class_json);
     bool is_ours = text_is_object_name(namespace) && text_is_object_name(class_name);
     ShortText key = machine_class_key(namespace, class_name);
-    ViewBuilder builder;
-    view_begin(&builder, &draft.meta, sizeof draft, kind, &metadata);
+    ViewBuilder builder = view_begin(&draft.meta, sizeof draft, kind, &metadata);
     view_copy(&builder, &draft.class_namespace, is_ours ? namespace : "");
     view_copy(&builder, &draft.class_name, class_name);
     view_copy(&builder, &draft.class_key, key.text);
@@ -92,7 +91,7 @@ cJSON *revision_json(const Revision *revision) {
     json_set(entry, json_new_integer(revision->number), "revision");
     json_set_text(entry, time_format(revision->time).text, "time");
     json_set_text(entry, revision->fingerprint.hex, "fingerprint");
-    json_set_text(entry, WITNESSES[revision->witness], "source");
+    json_set_text(entry, SOURCES[revision->source], "source");
     if (*revision->user)
         json_set_text(entry, revision->user, "user");
     if (*revision->manager)

@@ -1,8 +1,7 @@
 /* A class's last revisions, in a ConfigMap. Their content is in the snapshots. */
 #pragma once
 
-#include "handlers/objects/class_notes.h"
-#include "handlers/objects/json_build.h"
+#include "handlers/base/json_build.h"
 #include "handlers/objects/machine_class.h"
 
 #define HISTORY_SELECTOR LABEL_RECORD "=" RECORD_HISTORY
@@ -11,15 +10,15 @@
 
 /* Who has told of a revision. */
 typedef enum {
-    WITNESS_WEBHOOK,
-    WITNESS_MANAGED_FIELDS, /* the write missed the webhook, or came before it */
-    WITNESS_SNAPSHOT,       /* nothing is known but the content, and when that was saved */
-} Witness;
+    SOURCE_WEBHOOK,
+    SOURCE_MANAGED_FIELDS, /* the write missed the webhook, or came before it */
+    SOURCE_SNAPSHOT,       /* nothing is known but the content, and when that was saved */
+} RevisionSource;
 
 typedef struct {
     gint64 number, time;
     Hash fingerprint;
-    Witness witness;
+    RevisionSource source;
     char user[MAX_AUTHOR], manager[MAX_AUTHOR];
 } Revision;
 
@@ -37,8 +36,8 @@ typedef struct {
     const char *class_namespace, *class_name, *class_key;
     gint64 unused_since; /* when the class and its last Machine were found to be gone */
     size_t count;
-    Mark marks[MAX_REVISIONS]; /* of the revisions' fingerprints */
-    const char *revisions;     /* a JSON array; only history_parse_fully keeps it */
+    ShortHash fingerprints[MAX_REVISIONS]; /* of the revisions' fingerprints */
+    const char *revisions;                 /* a JSON array; only history_parse_fully keeps it */
 } History;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, object_unref)

@@ -14,8 +14,7 @@ void *lease_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
         .duration = seconds > 0 && seconds <= G_MAXINT32 ? seconds * SECOND : DEFAULT_LEASE_DURATION,
         .transitions = json_integer(transitions) % G_MAXINT32,
     };
-    ViewBuilder builder;
-    view_begin(&builder, &lease.meta, sizeof lease, kind, &metadata);
+    ViewBuilder builder = view_begin(&lease.meta, sizeof lease, kind, &metadata);
     view_text(&builder, &lease.holder, holder);
     view_text(&builder, &lease.description, json_get(metadata.annotations, ANNOTATION_INSTANCE));
     Lease *view = view_finish(&builder);

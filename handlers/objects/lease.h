@@ -16,3 +16,13 @@ typedef struct {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lease, object_unref)
 
 ObjectParser lease_parse;
+
+/* Whether the holder of MCM's Lease is alive. */
+typedef enum { MCM_UNPROVEN, MCM_ALIVE, MCM_DOWN } McmState;
+
+/* What one orphan is told. */
+typedef struct {
+    McmState state;
+    gint64 silent_at; /* by the wall clock: when we last watched a whole Lease duration pass without a renewal */
+    char *fault;      /* why the Lease cannot be read */
+} McmReport;

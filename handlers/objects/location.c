@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define MAX_DEPTH 16 /* no providerSpec is half as deep, and each level costs a pass over the text */
-#define DIGITS (2 * sizeof(Mark))
+#define DIGITS (2 * sizeof(ShortHash))
 
 /* In lower case and without separators, so that resourceGroup, resource_group and ResourceGroup are one word. */
 static GString *letters_of(Json key) {
@@ -36,12 +36,12 @@ static void add_fields(Hasher *hasher, Json container, int depth) {
     }
 }
 
-static Mark mark_of(Json provider, Json fields) {
+static ShortHash mark_of(Json provider, Json fields) {
     Hasher *hasher = hash_begin();
     if (provider.start)
         hash_add(hasher, provider.start, provider.length);
     add_fields(hasher, fields, 0);
-    return hash_mark(hash_end(hasher).hex);
+    return hash_shorten(hash_end(hasher).hex);
 }
 
 Location location_of(Json class) {
@@ -51,7 +51,7 @@ Location location_of(Json class) {
                       json_type(node_template) == JSON_OBJECT ? mark_of(JSON_NONE, node_template) : 0};
 }
 
-static bool differs(Mark a, Mark b) { return a && b && a != b; }
+static bool differs(ShortHash a, ShortHash b) { return a && b && a != b; }
 
 bool location_differs(Location a, Location b) {
     return differs(a.provider, b.provider) || differs(a.node_template, b.node_template);
@@ -69,7 +69,7 @@ Location location_read(Json annotation) {
         strspn(annotation.start + 1, "0123456789abcdef") != 2 * DIGITS)
         return (Location){0};
     g_autofree char *digits = json_string(annotation);
-    return (Location){hash_mark(digits), hash_mark(digits + DIGITS)};
+    return (Location){hash_shorten(digits), hash_shorten(digits + DIGITS)};
 }
 
 static Json first_text(Json class, const char *const *keys) {

@@ -1,13 +1,13 @@
 /* Where a class looks for VMs. A provider that looks in the wrong place finds no VM, and reports it as deleted. */
 #pragma once
 
-#include "handlers/objects/hash.h"
-#include "handlers/objects/text.h"
+#include "handlers/base/hash.h"
+#include "handlers/base/text.h"
 
 /* Hashes of the fields that name a region, zone, project or the like. Zeroed, the location is not known. */
 typedef struct {
-    Mark provider;      /* of `provider` and those in `providerSpec` */
-    Mark node_template; /* 0 without a nodeTemplate, since adding one moves nothing */
+    ShortHash provider;      /* of `provider` and those in `providerSpec` */
+    ShortHash node_template; /* 0 without a nodeTemplate, since adding one moves nothing */
 } Location;
 
 /* `class` is a whole MachineClass or its content. */

@@ -64,7 +64,7 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
     machine->created_location = location_read(created_location);
     machine->carries_content = snapshot_is_carried_in(content, fingerprint);
     machine->has_preserve = preserve.start != NULL;
-    machine->paused = paused.start && !annotation_spells_false(paused); /* a slip that missed the webhook pauses */
+    machine->paused = paused.start && !annotation_spells_false(paused); /* a typo that missed the webhook pauses */
     machine->release_now = json_is(release, RELEASE_NOW);
     view_text(builder, &machine->class_fingerprint, fingerprint);
     if (json_same(created, fingerprint))
@@ -136,8 +136,7 @@ static void *parse(Kind kind, Json object, bool fully) {
 
     Machine machine = {.force_deletion = spells_true(json_get(metadata.labels, LABEL_FORCE_DELETION)),
                        .our_entry = metadata_our_entry(&metadata)};
-    ViewBuilder builder;
-    view_begin(&builder, &machine.meta, sizeof machine, kind, &metadata);
+    ViewBuilder builder = view_begin(&machine.meta, sizeof machine, kind, &metadata);
     view_text(&builder, &machine.node_name, json_get(metadata.labels, LABEL_NODE));
     read_spec(&builder, &machine, spec);
     read_annotations(&builder, &machine, metadata.annotations);

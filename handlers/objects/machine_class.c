@@ -147,8 +147,7 @@ void *machine_class_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
         .our_entry = metadata_our_entry(&metadata),
     };
     judge_stamp(&class, object, &metadata);
-    ViewBuilder builder;
-    view_begin(&builder, &class.meta, sizeof class, kind, &metadata);
+    ViewBuilder builder = view_begin(&class.meta, sizeof class, kind, &metadata);
     view_copy(&builder, &class.content, content->str);
     Edit edit = read_last_edit(&class, &metadata);
     view_text(&builder, &class.writer, last_writer(metadata.managed_fields, &class.written_at));

@@ -106,8 +106,7 @@ void *node_parse(Kind kind, Json object, const Policy *policy) {
     read_conditions(&node, conditions);
     JsonCursor first_volume = json_cursor(volumes);
     node.volumes_attached = json_next(&first_volume);
-    ViewBuilder builder;
-    view_begin(&builder, &node.meta, sizeof node, kind, &metadata);
+    ViewBuilder builder = view_begin(&node.meta, sizeof node, kind, &metadata);
     view_text(&builder, &node.vm, json_get(spec, "providerID"));
     view_text(&builder, &node.machine_name, json_get(metadata.labels, LABEL_MACHINE_NAME));
     view_text(&builder, &node.preserve, preserve);

@@ -58,20 +58,19 @@ void view_alias(ViewBuilder *builder, const char **field) {
     add_string(builder, (struct ViewString){.field = field, .is_alias = true});
 }
 
-void view_begin(ViewBuilder *builder, Object *draft, size_t size, Kind kind, const Metadata *metadata) {
-    builder->draft = draft;
-    builder->size = size;
-    builder->count = 0;
-    atomic_init(&draft->references, 1);
+ViewBuilder view_begin(Object *draft, size_t size, Kind kind, const Metadata *metadata) {
+    ViewBuilder builder = {.draft = draft, .size = size};
+    g_atomic_ref_count_init(&draft->references);
     draft->kind = kind;
     draft->generation = json_integer(metadata->generation);
     draft->created_at = time_from_json(metadata->created);
     draft->deleted_at = time_from_json(metadata->deleted);
-    view_text(builder, &draft->namespace, metadata->namespace);
-    view_text(builder, &draft->name, metadata->name);
-    view_text(builder, &draft->uid, metadata->uid);
-    view_text(builder, &draft->resource_version, metadata->resource_version);
-    view_raw(builder, &draft->finalizers, metadata->finalizers);
+    view_text(&builder, &draft->namespace, metadata->namespace);
+    view_text(&builder, &draft->name, metadata->name);
+    view_text(&builder, &draft->uid, metadata->uid);
+    view_text(&builder, &draft->resource_version, metadata->resource_version);
+    view_raw(&builder, &draft->finalizers, metadata->finalizers);
+    return builder;
 }
 
 void *view_finish(ViewBuilder *builder) {
@@ -95,21 +94,20 @@ void *view_finish(ViewBuilder *builder) {
 void *object_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
     Object draft = {0};
-    ViewBuilder builder;
-    view_begin(&builder, &draft, sizeof draft, kind, &metadata);
+    ViewBuilder builder = view_begin(&draft, sizeof draft, kind, &metadata);
     return view_finish(&builder);
 }
 
 void *object_ref(const void *view) {
     Object *object = (Object *)view;
     if (object)
-        atomic_fetch_add(&object->references, 1);
+        g_atomic_ref_count_inc(&object->references);
     return object;
 }
 
 void object_unref(void *view) {
     Object *object = view;
-    if (object && atomic_fetch_sub(&object->references, 1) == 1)
+    if (object && g_atomic_ref_count_dec(&object->references))
         g_free(object);
 }
 
@@ -124,8 +122,7 @@ bool object_is_newer(const Object *object, const Object *than) {
 void *whole_object_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
     WholeObject draft = {0};
-    ViewBuilder builder;
-    view_begin(&builder, &draft.meta, sizeof draft, kind, &metadata);
+    ViewBuilder builder = view_begin(&draft.meta, sizeof draft, kind, &metadata);
     view_raw(&builder, &draft.json, object);
     return view_finish(&builder);
 }

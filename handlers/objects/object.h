@@ -4,10 +4,10 @@
  * Object. No string in a view is NULL: what is absent is "". */
 #pragma once
 
-#include "handlers/objects/json.h"
+#include "handlers/base/containers.h"
+#include "handlers/base/times.h"
 #include "handlers/objects/names.h"
 #include "handlers/objects/policy.h"
-#include "handlers/objects/times.h"
 
 #include <stdatomic.h>
 
@@ -36,7 +36,7 @@ typedef enum {
 } Kind;
 
 typedef struct {
-    atomic_int references;
+    gatomicrefcount references; /* not a GLib box, which would add 32 bytes to each view */
     Kind kind;
     const char *namespace, *name, *uid, *resource_version;
     const char *finalizers; /* a JSON array */
@@ -50,6 +50,9 @@ ObjectParser object_parse; /* metadata alone */
 void *object_ref(const void *view);
 void object_unref(void *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_unref)
+
+/* An array that owns a reference to each view in it. */
+static inline GPtrArray *views_new(void) { return g_ptr_array_new_with_free_func(object_unref); }
 
 bool object_has_finalizer(const Object *object, const char *finalizer);
 
@@ -82,7 +85,7 @@ typedef struct {
     } strings[28];
 } ViewBuilder;
 
-void view_begin(ViewBuilder *builder, Object *draft, size_t size, Kind kind, const Metadata *metadata);
+ViewBuilder view_begin(Object *draft, size_t size, Kind kind, const Metadata *metadata);
 void view_text(ViewBuilder *builder, const char **field, Json string);
 void view_raw(ViewBuilder *builder, const char **field, Json value);        /* keeps the JSON text */
 void view_copy(ViewBuilder *builder, const char **field, const char *text); /* which must last until the finish */
@@ -98,3 +101,7 @@ typedef struct {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WholeObject, object_unref)
 
 ObjectParser whole_object_parse;
+
+/* For a function that compares two views, `old` and `now`. */
+#define DIFFERS(field) (old->field != now->field)
+#define TEXT_DIFFERS(field) (!g_str_equal(old->field, now->field))

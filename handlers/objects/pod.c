@@ -16,8 +16,7 @@ void *pod_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     JSON_EACH (condition, conditions)
         pod.is_ready |=
             json_is(json_get(condition.value, "type"), "Ready") && json_is(json_get(condition.value, "status"), "True");
-    ViewBuilder builder;
-    view_begin(&builder, &pod.meta, sizeof pod, kind, &metadata);
+    ViewBuilder builder = view_begin(&pod.meta, sizeof pod, kind, &metadata);
     view_raw(&builder, &pod.labels, metadata.labels);
     return view_finish(&builder);
 }

@@ -1,4 +1,4 @@
-/* The flags that decisions depend on. Fixed once the process has started, but for a shoot's mode in a seed. */
+/* The flags that decisions depend on. They never change after the start. */
 #pragma once
 
 #include <glib.h>
@@ -11,8 +11,8 @@ typedef struct {
     const char *own_namespace;   /* holds our Lease and certificates */
     const char *state_namespace; /* holds snapshots, and records from before there was a record namespace */
     const char *record_namespace;
-    bool seed; /* then each shoot is its own state namespace */
-    _Atomic bool observe;
+    bool seed;    /* then each shoot is its own state namespace */
+    bool observe; /* --mode. In a seed, each shoot has a mode of its own */
     const char *const *preserve_values;
     const char *mcm_user;
     const char *const *trusted_users;

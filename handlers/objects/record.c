@@ -1,7 +1,6 @@
 #include "handlers/objects/record.h"
 
 #include "handlers/objects/snapshot.h"
-#include "handlers/objects/times.h"
 
 #include <string.h>
 
@@ -73,8 +72,7 @@ void *record_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     for (RecordTrigger trigger = 0; trigger < G_N_ELEMENTS(TRIGGERS); trigger++)
         if (json_is(json_get(data, "trigger"), TRIGGERS[trigger]))
             record.trigger = trigger;
-    ViewBuilder builder;
-    view_begin(&builder, &record.meta, sizeof record, kind, &metadata);
+    ViewBuilder builder = view_begin(&record.meta, sizeof record, kind, &metadata);
     if (!record.time)
         record.time = record.meta.created_at;
     view_text(&builder, &record.machine_namespace, json_get(data, "namespace"));

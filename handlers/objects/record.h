@@ -1,7 +1,7 @@
 /* The ConfigMap that remembers a VM. Once its Machine is gone, that VM may still be running. */
 #pragma once
 
-#include "handlers/objects/json_build.h"
+#include "handlers/base/json_build.h"
 #include "handlers/objects/machine.h"
 
 #define RECORD_SELECTOR LABEL_RECORD "=" RECORD_RELEASE

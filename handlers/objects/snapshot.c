@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define FORMAT 1
-#define SHELF_DIGITS 6
+#define PREFIX_DIGITS 6
 #define NAME_PREFIX "mcm-keeper-class-"
 
 char *snapshot_name(const char *class_namespace, const char *fingerprint) {
@@ -55,14 +55,14 @@ Hash snapshot_fingerprint(const Snapshot *snapshot) { return fingerprint_in(snap
 const char *snapshot_class_namespace(const Snapshot *snapshot) { return namespace_in(snapshot->meta.name); }
 
 const char *snapshot_class_key(const Snapshot *snapshot) {
-    return *snapshot->shelf ? snapshot->shelf + SHELF_DIGITS : "";
+    return *snapshot->index_key ? snapshot->index_key + PREFIX_DIGITS : "";
 }
 
-ShortText snapshot_shelf(const char *class_namespace, const char *class_key) {
-    ShortText shelf;
-    g_snprintf(shelf.text, sizeof shelf.text, "%0*x%s", SHELF_DIGITS, g_str_hash(class_namespace) & 0xffffff,
+ShortText snapshot_index_key(const char *class_namespace, const char *class_key) {
+    ShortText index_key;
+    g_snprintf(index_key.text, sizeof index_key.text, "%0*x%s", PREFIX_DIGITS, g_str_hash(class_namespace) & 0xffffff,
                class_key);
-    return shelf;
+    return index_key;
 }
 
 static SnapshotState judge(gint64 format, const char *content, const char *name) {
@@ -79,11 +79,11 @@ static void *parse(Kind kind, Json object, bool fully) {
     g_autofree char *name = json_excerpt(metadata.name);
     g_autofree char *class_name = json_excerpt(class_json);
     g_autofree char *content = json_string(content_json);
-    ShortText shelf = snapshot_shelf(namespace_in(name), machine_class_key(namespace_in(name), class_name).text);
+    ShortText index_key =
+        snapshot_index_key(namespace_in(name), machine_class_key(namespace_in(name), class_name).text);
     Snapshot draft = {.state = judge(stamp_from_json(format), content, name)};
-    ViewBuilder builder;
-    view_begin(&builder, &draft.meta, sizeof draft, kind, &metadata);
-    view_copy(&builder, &draft.shelf, shelf.text);
+    ViewBuilder builder = view_begin(&draft.meta, sizeof draft, kind, &metadata);
+    view_copy(&builder, &draft.index_key, index_key.text);
     view_copy(&builder, &draft.content, fully ? content : "");
     return view_finish(&builder);
 }
@@ -95,9 +95,8 @@ void *snapshot_parse_fully(Kind kind, Json object, G_GNUC_UNUSED const Policy *p
 }
 
 Snapshot *snapshot_of_content(const char *content) {
-    Snapshot draft = {.state = SNAPSHOT_SOUND, .shelf = ""};
-    ViewBuilder builder;
-    view_begin(&builder, &draft.meta, sizeof draft, KIND_SNAPSHOT, &(Metadata){0});
+    Snapshot draft = {.state = SNAPSHOT_SOUND, .index_key = ""};
+    ViewBuilder builder = view_begin(&draft.meta, sizeof draft, KIND_SNAPSHOT, &(Metadata){0});
     view_copy(&builder, &draft.content, content);
     return view_finish(&builder);
 }

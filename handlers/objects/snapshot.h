@@ -1,7 +1,7 @@
 /* A class's content, kept in a ConfigMap so that it outlives the class. */
 #pragma once
 
-#include "handlers/objects/json_build.h"
+#include "handlers/base/json_build.h"
 #include "handlers/objects/machine_class.h"
 
 #define SNAPSHOT_SELECTOR LABEL_RECORD "=" RECORD_SNAPSHOT
@@ -13,9 +13,9 @@ typedef enum { SNAPSHOT_SOUND, SNAPSHOT_CORRUPT, SNAPSHOT_NEWER_FORMAT } Snapsho
 /* A seed has tens of thousands, so the view is kept small. */
 typedef struct {
     Object meta;
-    SnapshotState state; /* sound only if the content hashes to the fingerprint in the ConfigMap's name */
-    const char *shelf;   /* see snapshot_shelf() */
-    const char *content; /* only snapshot_parse_fully keeps it */
+    SnapshotState state;   /* sound only if the content hashes to the fingerprint in the ConfigMap's name */
+    const char *index_key; /* see snapshot_index_key() */
+    const char *content;   /* only snapshot_parse_fully keeps it */
 } Snapshot;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, object_unref)
@@ -33,7 +33,7 @@ Snapshot *snapshot_of_content(const char *content);
 
 /* Sorts snapshots by their class's namespace, and then by its key. With a key of "", what all of a namespace's start
  * with, and seldom another's. */
-ShortText snapshot_shelf(const char *class_namespace, const char *class_key);
+ShortText snapshot_index_key(const char *class_namespace, const char *class_key);
 
 Hash snapshot_fingerprint(const Snapshot *snapshot);
 const char *snapshot_class_namespace(const Snapshot *snapshot); /* "" when its name is not one of ours */

@@ -12,8 +12,7 @@ void *topology_object_parse(Kind kind, Json object, const Policy *policy) {
         .passes_filter =
             !policy->watch_filter || json_is(json_get(metadata.labels, LABEL_WATCH_FILTER), policy->watch_filter),
     };
-    ViewBuilder builder;
-    view_begin(&builder, &draft.meta, sizeof draft, kind, &metadata);
+    ViewBuilder builder = view_begin(&draft.meta, sizeof draft, kind, &metadata);
     view_text(&builder, &draft.cluster_name, json_get(spec, "clusterName"));
     return view_finish(&builder);
 }

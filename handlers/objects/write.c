@@ -1,14 +1,9 @@
 #include "handlers/objects/write.h"
 
 static Write *write_new(WriteVerb verb, const Object *target, cJSON *body) {
-    Write write = {.verb = verb,
-                   .kind = target->kind,
-                   .namespace = g_strdup(target->namespace),
-                   .name = g_strdup(target->name),
-                   .uid = g_strdup(target->uid),
-                   .version = g_strdup(target->resource_version),
-                   .body = body};
-    return g_memdup2(&write, sizeof write);
+    return NEW(Write, .verb = verb, .kind = target->kind, .namespace = g_strdup(target->namespace),
+               .name = g_strdup(target->name), .uid = g_strdup(target->uid),
+               .version = g_strdup(target->resource_version), .body = body);
 }
 
 void write_free(Write *write) {

@@ -1,7 +1,7 @@
 /* One request that changes an object. It holds only if its target is still as the caller saw it. */
 #pragma once
 
-#include "handlers/objects/json_build.h"
+#include "handlers/base/json_build.h"
 #include "handlers/objects/object.h"
 
 typedef enum { WRITE_CREATE, WRITE_PATCH, WRITE_PATCH_STATUS, WRITE_APPLY, WRITE_DELETE, WRITE_EVICT } WriteVerb;

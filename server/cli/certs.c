@@ -1,8 +1,8 @@
 /* `mcm-keeper certs`: issues a CA and a serving pair into a directory. */
 #include "certs/rotation.h"
-#include "handlers/objects/text.h"
-#include "server/commands.h"
-#include "server/files.h"
+#include "handlers/base/text.h"
+#include "server/base/files.h"
+#include "server/cli/commands.h"
 
 #include <errno.h>
 #include <stdio.h>

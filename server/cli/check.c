@@ -1,7 +1,8 @@
 /* `mcm-keeper check`: whether all that mcm-keeper needs in one namespace is working. */
+#include "server/cli/commands.h"
+#include "server/cli/context.h"
 #include "server/cli/output.h"
-#include "server/cli/scene.h"
-#include "server/commands.h"
+#include "server/webhook/probe.h"
 
 #define EXPIRY_MARGIN (7 * DAY) /* as in the alert */
 #define RESTS "the shoot is hibernated or leaving"
@@ -9,7 +10,7 @@
 typedef enum { PASS, FAIL, SKIP } Result;
 
 typedef struct {
-    Scene *scene;
+    CliContext *context;
     const Instance *instance;
     bool is_alive, has_failed;
     Table table;
@@ -18,10 +19,7 @@ typedef struct {
 
 G_GNUC_PRINTF(4, 5) static void tell(Checks *checks, const char *name, Result result, const char *format, ...) {
     static const char *const words[] = {[PASS] = "pass", [FAIL] = "fail", [SKIP] = "skip"};
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *detail = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(detail, format);
     checks->has_failed |= result == FAIL;
     table_add(&checks->table, KEYS(name, words[result], detail));
     cJSON *row = cJSON_CreateObject();
@@ -37,12 +35,12 @@ static void tell_error(Checks *checks, const char *name, const GError *error) {
 }
 
 static void check_crds(Checks *checks) {
-    const Scene *scene = checks->scene;
+    const CliContext *context = checks->context;
     const Kind kinds[] = {KIND_MACHINE, KIND_MACHINE_CLASS};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Object) none = NULL;
-        if (!kube_get(scene->clusters->control, QUERY(kinds[i], scene->namespace, PROBE_NAME), &none, &error)) {
+        if (!kube_get(context->clusters->control, QUERY(kinds[i], context->namespace, PROBE_NAME), &none, &error)) {
             tell_error(checks, "crds", error);
             return;
         }
@@ -53,7 +51,7 @@ static void check_crds(Checks *checks) {
 static void check_instance(Checks *checks) {
     const Instance *instance = checks->instance;
     if (!instance->lease) {
-        bool is_hidden = checks->scene->remarks.has_warning;
+        bool is_hidden = checks->context->warnings.has_warning;
         tell(checks, "instance", is_hidden ? SKIP : FAIL, "no Lease " KEEPER_NAME " that serves this namespace %s",
              is_hidden ? "can be seen" : "exists; is mcm-keeper installed, and does it run with --leader-elect?");
         tell(checks, "leader", SKIP, "no instance is known");
@@ -62,15 +60,13 @@ static void check_instance(Checks *checks) {
     g_autofree char *version = json_excerpt(json_get(instance->description, "version"));
     if (instance->health.is_unserved)
         tell(checks, "instance", FAIL, "the one in %s " LEAVES_IT_ALONE, instance->lease->meta.namespace);
-    else if (instance->description.start)
-        tell(checks, "instance", PASS, "version %s in namespace %s, in %s mode", version,
-             instance->lease->meta.namespace, instance->options.mode);
     else
-        tell(checks, "instance", PASS, "in namespace %s; too old to describe itself", instance->lease->meta.namespace);
-    if (instance->watched->fault)
-        tell_error(checks, "leader", instance->watched->fault);
-    else if (leases_state(instance->watched) == MCM_ALIVE)
-        tell(checks, "leader", PASS, "%s is renewing the Lease", instance->watched->lease->holder);
+        tell(checks, "instance", PASS, "version %s in namespace %s, in %s mode", version,
+             instance->lease->meta.namespace, mode_name(instance->mode));
+    if (instance->liveness->fault)
+        tell_error(checks, "leader", instance->liveness->fault);
+    else if (mcm_liveness_state(instance->liveness) == MCM_ALIVE)
+        tell(checks, "leader", PASS, "%s is renewing the Lease", instance->liveness->lease->holder);
     else
         tell(checks, "leader", FAIL, "no replica is renewing Lease %s/" KEEPER_NAME, instance->lease->meta.namespace);
 }
@@ -109,14 +105,14 @@ static Node *check_target(Checks *checks, KubeClient *target) {
 }
 
 static void check_mcm(Checks *checks) {
-    const WatchedLease *mcm = scene_mcm(checks->scene, checks->instance, checks->scene->namespace);
+    McmLiveness *mcm = cli_context_mcm(checks->context, checks->instance, checks->context->namespace);
     if (!mcm)
         tell(checks, "mcm-lease", SKIP, "--mcm-lease=none assumes that MCM is alive");
     else if (checks->instance->health.is_resting)
         tell(checks, "mcm-lease", SKIP, RESTS);
     else if (mcm->fault)
         tell_error(checks, "mcm-lease", mcm->fault);
-    else if (leases_state(mcm) == MCM_ALIVE)
+    else if (mcm_liveness_state(mcm) == MCM_ALIVE)
         tell(checks, "mcm-lease", PASS, "MCM is renewing Lease %s", mcm->name);
     else
         tell(checks, "mcm-lease", FAIL, "Lease %s %s", mcm->name,
@@ -129,7 +125,7 @@ static void check_certificate(Checks *checks) {
     gint64 left = validity.not_after - g_get_real_time();
     bool is_short = left < MIN(EXPIRY_MARGIN, (validity.not_after - validity.not_before) / 4);
     if (!checks->is_alive)
-        tell(checks, "certificate", SKIP, "only a leader that describes itself could tell");
+        tell(checks, "certificate", SKIP, "only a leader could tell");
     else if (!validity.not_after)
         tell(checks, "certificate", FAIL, "the leader has none; RotationFailed in its log says why");
     else if (x509_is_not_valid_yet(validity, g_get_real_time()))
@@ -159,26 +155,23 @@ static void tell_webhook(Checks *checks, Webhook webhook, Reach reach, const GEr
 }
 
 static void check_webhooks(Checks *checks, KubeClient *target, const Node *node) {
-    const Scene *scene = checks->scene;
+    const CliContext *context = checks->context;
     const Instance *instance = checks->instance;
     Reach reach[WEBHOOK_COUNT] = {0};
     g_autoptr(GError) in_control = NULL, in_target = NULL;
-    bool answers = !instance->lease || instance->description.start;
     output_progress("Sending a dry run through each webhook");
-    if (answers)
-        probe_control(scene->clusters->control, scene->namespace, &instance->policy, reach, &in_control);
-    if (answers && node)
+    probe_control(context->clusters->control, context->namespace, &instance->policy, reach, &in_control);
+    if (node)
         probe_target(target, node, &instance->policy, reach, &in_target);
     output_progress(NULL);
-    const char *untried = !answers ? "the instance is too old to answer"
-                          : target ? "there is no Node to try it on"
-                                   : "no target cluster is known; --target-kubeconfig names one";
+    const char *untried =
+        target ? "there is no Node to try it on" : "no target cluster is known; --target-kubeconfig names one";
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
         tell_webhook(checks, webhook, reach[webhook], webhook < WEBHOOK_CORDONS ? in_control : in_target, untried);
 }
 
 static void check_all(Checks *checks) {
-    KubeClient *target = scene_target(checks->scene, checks->instance).client;
+    KubeClient *target = cli_context_target(checks->context, checks->instance).client;
     table_add(&checks->table, KEYS("CHECK", "RESULT", "DETAIL"));
     check_crds(checks);
     check_instance(checks);
@@ -189,16 +182,17 @@ static void check_all(Checks *checks) {
 }
 
 Outcome check_run(const Options *options, GError **error) {
-    g_auto(Scene) scene = {0};
-    if (!scene_open(&scene, options, error) || !scene_look(&scene, error) || !scene_check_namespace(&scene, error))
+    g_auto(CliContext) context = {0};
+    if (!cli_context_open(&context, options, error) || !cli_context_find_instances(&context, error) ||
+        !cli_context_check_namespace(&context, error))
         return OUTCOME_FAILED;
-    scene_expect(&scene, scene.namespace);
-    scene_wait(&scene);
+    cli_context_expect(&context, context.namespace);
+    cli_context_wait(&context);
     g_autoptr(cJSON) out = cJSON_CreateObject();
-    const Instance *instance = scene_instance(&scene, scene.namespace);
-    Checks checks = {.scene = &scene,
+    const Instance *instance = cli_context_instance(&context, context.namespace);
+    Checks checks = {.context = &context,
                      .instance = instance,
-                     .is_alive = instance->description.start && leases_state(instance->watched) == MCM_ALIVE,
+                     .is_alive = instance->lease && mcm_liveness_state(instance->liveness) == MCM_ALIVE,
                      .results = cJSON_AddArrayToObject(out, "checks")};
     check_all(&checks);
     if (output_is_data(options))
@@ -206,6 +200,6 @@ Outcome check_run(const Options *options, GError **error) {
     else
         table_print(&checks.table);
     table_clear(&checks.table);
-    remarks_print(&scene.remarks, NULL);
+    warnings_print(&context.warnings, NULL);
     return checks.has_failed ? OUTCOME_FAILED : OUTCOME_DONE;
 }

@@ -1,9 +1,7 @@
 /* `mcm-keeper completion SHELL`, and the answers that those scripts and kubectl ask for. */
-#include "handlers/objects/text.h"
-#include "handlers/objects/times.h"
-#include "server/clusters.h"
-#include "server/commands.h"
-#include "server/flags.h"
+#include "server/cli/commands.h"
+#include "server/config/clusters.h"
+#include "server/config/flags.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
 /* `mcm-keeper explain MACHINE`: why it is in its state, what happens next, and what to run. */
-#include "handlers/reconcile/ownership.h"
-#include "handlers/reconcile/records.h"
-#include "server/cli/report.h"
-#include "server/commands.h"
+#include "handlers/machine/node_ownership.h"
+#include "handlers/records/records.h"
+#include "server/cli/commands.h"
+#include "server/cli/machine_output.h"
 
 #define MAX_EVENTS 10
 
-static const char *describe_node(const Case *one) {
+static const char *describe_node(const MachineStatus *one) {
     static const char *const cordons[] = {[CORDON_NONE] = "",
                                           [CORDON_MCM] = " (cordoned by MCM)",
                                           [CORDON_FOREIGN] = " (cordoned, not by MCM)",
@@ -18,7 +18,7 @@ static const char *describe_node(const Case *one) {
     return *one->machine->disowned_node ? " (disowned: it may be another Machine's)" : "";
 }
 
-static void add_facts(Table *table, const Case *one) {
+static void add_facts(Table *table, const MachineStatus *one) {
     const Machine *machine = one->machine;
     table_add_line(table, "Name:", "%s", machine->meta.name);
     table_add_line(table, "Namespace:", "%s", machine->meta.namespace);
@@ -31,11 +31,12 @@ static void add_facts(Table *table, const Case *one) {
         table_add_line(table, "Original class:", "%s", machine->original_class);
     table_add_line(table, "Node:", "%s%s", ownership_node_name(machine, one->node), describe_node(one));
     table_add_line(table, "Provider ID:", "%s", machine->provider_id);
-    if (*report_preserve(one))
-        table_add_line(table, "Preserve:", "%s, held by the %s", report_preserve(one), report_preserve_holder(one));
+    if (*machine_output_preserve(one))
+        table_add_line(table, "Preserve:", "%s, held by the %s", machine_output_preserve(one),
+                       machine_output_preserve_holder(one));
 }
 
-static void add_controllers(Table *table, const Case *one) {
+static void add_controllers(Table *table, const MachineStatus *one) {
     static const char *const keepers[] = {[KEEPER_ENFORCES] = "alive",
                                           [KEEPER_OBSERVES] = "only observes, so no step is taken",
                                           [KEEPER_IS_DOWN] = "down",
@@ -49,16 +50,16 @@ static void add_controllers(Table *table, const Case *one) {
                        output_age(one->machine->task_at).text, description);
     else if (*type || *description)
         table_add_line(table, "Last operation:", "%s %s: %s", type, state, description);
-    table_add(table, KEYS("MCM:", report_mcm(one)));
+    table_add(table, KEYS("MCM:", machine_output_mcm(one)));
     table_add(table, KEYS("mcm-keeper:", keepers[instance_state(one->instance)]));
 }
 
-static void print_case(const Case *one, bool is_certain) {
+static void print_machine(const MachineStatus *one, bool is_certain) {
     const Plan *plan = &one->finding.plan;
     g_auto(Table) table = {0};
     add_facts(&table, one);
     add_controllers(&table, one);
-    table_add_line(&table, "State:", "%s%s%s", report_state(one), one->finding.since ? " for " : "",
+    table_add_line(&table, "State:", "%s%s%s", machine_output_state(one), one->finding.since ? " for " : "",
                    one->finding.since ? output_age(one->finding.since).text : "");
     if (one->record)
         table_add_line(&table, "Release:", "releasing for %s; leave the VM alone until the Machine is gone",
@@ -75,10 +76,10 @@ static void print_case(const Case *one, bool is_certain) {
                    plan->next         ? plan->next
                    : one->step_is_due ? "That step is taken now."
                                       : "Nothing.");
-    report_add_advice(&table, &one->finding);
+    machine_output_add_advice(&table, &one->finding);
     if (one->besides.plan.reason != REASON_SETTLED) {
         table_add_line(&table, "Besides:", "%s: %s.", reason_name(one->besides.plan.reason), one->besides.plan.message);
-        report_add_advice(&table, &one->besides);
+        machine_output_add_advice(&table, &one->besides);
     }
     if (one->stamps.write)
         table_add_line(&table, "Pending:", "%s.", one->stamps.message);
@@ -93,14 +94,14 @@ static int by_creation(const void *a, const void *b) {
 }
 
 /* These show what only the running loop knows, such as a write that the API server refuses it. */
-static void print_events(Scene *scene, const Machine *machine) {
+static void print_events(CliContext *context, const Machine *machine) {
     g_autofree char *selector = g_strconcat("source=" KEEPER_NAME ",involvedObject.uid=", machine->meta.uid, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) events =
-        kube_list(scene->clusters->control,
+        kube_list(context->clusters->control,
                   QUERY(KIND_EVENT, machine->meta.namespace, .fields = selector, .parse = whole_object_parse), &error);
     if (!events)
-        remarks_add_gap(&scene->remarks, "Events", error);
+        warnings_add_unreadable(&context->warnings, "Events", error);
     if (!events || !events->len)
         return;
     g_ptr_array_sort(events, by_creation);
@@ -142,17 +143,16 @@ static void print_record(const Record *record) {
     table_print(&table);
 }
 
-static bool explain_released(const Survey *survey, const Options *options, const char *namespace, GError **error) {
+static bool explain_released(const StatusReport *report, const Options *options, const char *namespace,
+                             GError **error) {
     const Record *latest = NULL;
-    for (guint i = 0; i < survey->released->len; i++) {
-        const Record *record = survey->released->pdata[i];
+    EACH (const Record, record, report->released)
         if (g_str_equal(record->machine, options->machine) && (!latest || record->time > latest->time))
             latest = record;
-    }
     if (!latest)
         return fail(error, "Machine \"%s\" not found in %s%s", options->machine,
                     *namespace ? "namespace " : "any namespace", namespace);
-    g_autoptr(cJSON) json = report_record_json(latest);
+    g_autoptr(cJSON) json = machine_output_record_json(latest);
     json_set_text(json, "released", "state");
     if (output_is_data(options))
         output_print_data(options, json);
@@ -161,32 +161,32 @@ static bool explain_released(const Survey *survey, const Options *options, const
     return true;
 }
 
-static bool explain(Scene *scene, const Survey *survey, GError **error) {
-    const Options *options = scene->options;
-    if (survey->cases->len == 0)
-        return explain_released(survey, options, scene->namespace, error);
-    if (survey->cases->len > 1)
-        return fail(error, "%u namespaces have a Machine \"%s\"; choose one with -n", survey->cases->len,
+static bool explain(CliContext *context, const StatusReport *report, GError **error) {
+    const Options *options = context->options;
+    if (report->machines->len == 0)
+        return explain_released(report, options, context->namespace, error);
+    if (report->machines->len > 1)
+        return fail(error, "%u namespaces have a Machine \"%s\"; choose one with -n", report->machines->len,
                     options->machine);
-    const Case *one = survey->cases->pdata[0];
+    const MachineStatus *one = report->machines->pdata[0];
     if (output_is_data(options)) {
-        g_autoptr(cJSON) json = report_machine_json(one);
-        json_set(json, remarks_json(&scene->remarks), "remarks");
+        g_autoptr(cJSON) json = machine_output_json(one);
+        json_set(json, warnings_json(&context->warnings), "remarks");
         output_print_data(options, json);
     } else {
-        print_case(one, !scene->remarks.has_warning);
-        print_events(scene, one->machine);
+        print_machine(one, !context->warnings.has_warning);
+        print_events(context, one->machine);
     }
     return true;
 }
 
 Outcome explain_run(const Options *options, GError **error) {
-    g_auto(Scene) scene = {0};
-    g_auto(Survey) survey = {0};
-    if (!scene_open(&scene, options, error) || !survey_take(&survey, &scene, error))
+    g_auto(CliContext) context = {0};
+    g_auto(StatusReport) report = {0};
+    if (!cli_context_open(&context, options, error) || !status_report_gather(&report, &context, error))
         return OUTCOME_FAILED;
-    bool explained = explain(&scene, &survey, error);
-    if (explained || scene.remarks.has_warning)
-        remarks_print(&scene.remarks, NULL);
+    bool explained = explain(&context, &report, error);
+    if (explained || context.warnings.has_warning)
+        warnings_print(&context.warnings, NULL);
     return explained ? OUTCOME_DONE : OUTCOME_FAILED;
 }

@@ -1,26 +1,26 @@
 /* `mcm-keeper history CLASS`: who changed which fields, or one revision as a manifest. */
-#include "server/cli/past.h"
-#include "server/commands.h"
+#include "server/cli/class_history.h"
+#include "server/cli/commands.h"
 
 #define MAX_LISTED_FIELDS 4
 
 /* NULL when either content is not to be had. */
-static GArray *changes_of(const Past *past, guint index) {
-    const char *before = index ? past->contents->pdata[index - 1] : NULL, *after = past->contents->pdata[index];
+static GArray *changes_of(const ClassHistory *history, guint index) {
+    const char *before = index ? history->contents->pdata[index - 1] : NULL, *after = history->contents->pdata[index];
     return before && after ? changes_between(json_trusted(before), json_trusted(after)) : NULL;
 }
 
 static char *describe_author(const Revision *revision) {
     const char *manager = *revision->manager ? revision->manager : "<unknown>";
-    if (revision->witness == WITNESS_SNAPSHOT)
+    if (revision->source == SOURCE_SNAPSHOT)
         return g_strdup("<unknown>");
-    if (revision->witness == WITNESS_MANAGED_FIELDS)
+    if (revision->source == SOURCE_MANAGED_FIELDS)
         return g_strconcat(manager, " (missed the webhook)", NULL);
     return *revision->manager ? g_strdup_printf("%s (%s)", revision->user, manager) : g_strdup(revision->user);
 }
 
-static char *list_fields(const Past *past, guint index, const GArray *changes) {
-    if (!past->contents->pdata[index])
+static char *list_fields(const ClassHistory *history, guint index, const GArray *changes) {
+    if (!history->contents->pdata[index])
         return g_strdup("<its snapshot is lost>");
     if (!changes)
         return g_strdup(index ? "<unknown>" : "<oldest>");
@@ -32,29 +32,29 @@ static char *list_fields(const Past *past, guint index, const GArray *changes) {
     return g_string_free(list, FALSE);
 }
 
-static void add_rows(Table *table, const Past *past, guint index, bool wide) {
-    const Revision *revision = past_revision(past, index);
-    g_autoptr(GArray) changes = changes_of(past, index);
-    g_autofree char *number =
-        g_strconcat(integer_format(revision->number).text, past_is_current(past, index) ? " (current)" : "", NULL);
+static void add_rows(Table *table, const ClassHistory *history, guint index, bool wide) {
+    const Revision *revision = class_history_revision(history, index);
+    g_autoptr(GArray) changes = changes_of(history, index);
+    g_autofree char *number = g_strconcat(integer_format(revision->number).text,
+                                          class_history_is_current(history, index) ? " (current)" : "", NULL);
     g_autofree char *author = describe_author(revision);
-    g_autofree char *fields = list_fields(past, index, changes);
+    g_autofree char *fields = list_fields(history, index, changes);
     ShortText time = time_format(revision->time), age = output_age(revision->time);
     if (!wide || !changes)
         table_add(table, KEYS(number, time.text, age.text, author, fields));
     for (guint i = 0; wide && changes && i < changes->len; i++) {
         const Change *change = &g_array_index(changes, Change, i);
-        g_autofree char *before = past_show(change->before);
-        g_autofree char *after = past_show(change->after);
+        g_autofree char *before = class_history_show(change->before);
+        g_autofree char *after = class_history_show(change->after);
         table_add(table, KEYS(number, time.text, age.text, author, change->path, before, after));
     }
 }
 
-static void print_table(const Past *past, bool wide) {
+static void print_table(const ClassHistory *history, bool wide) {
     g_auto(Table) table = {0};
     table_add(&table, KEYS("REVISION", "TIME", "AGE", "AUTHOR", "CHANGED", wide ? "FROM" : NULL, "TO"));
-    for (guint i = 0; i < past->revisions->len; i++)
-        add_rows(&table, past, i, wide);
+    for (guint i = 0; i < history->revisions->len; i++)
+        add_rows(&table, history, i, wide);
     table_print(&table);
 }
 
@@ -73,27 +73,27 @@ static cJSON *changes_json(const GArray *changes) {
     return list;
 }
 
-static void print_data(const Past *past) {
+static void print_data(const ClassHistory *history) {
     g_autoptr(cJSON) json = cJSON_CreateObject();
-    output_set_text(json, "namespace", past->scene.namespace);
-    output_set_text(json, "class", past->name);
-    cJSON_AddBoolToObject(json, "exists", past->class != NULL);
+    output_set_text(json, "namespace", history->context.namespace);
+    output_set_text(json, "class", history->name);
+    cJSON_AddBoolToObject(json, "exists", history->class != NULL);
     cJSON *list = cJSON_AddArrayToObject(json, "revisions");
-    for (guint i = 0; i < past->revisions->len; i++) {
-        cJSON *entry = revision_json(past_revision(past, i));
-        cJSON_AddBoolToObject(entry, "current", past_is_current(past, i));
-        cJSON_AddBoolToObject(entry, "hasContent", past->contents->pdata[i] != NULL);
-        g_autoptr(GArray) changes = changes_of(past, i);
+    for (guint i = 0; i < history->revisions->len; i++) {
+        cJSON *entry = revision_json(class_history_revision(history, i));
+        cJSON_AddBoolToObject(entry, "current", class_history_is_current(history, i));
+        cJSON_AddBoolToObject(entry, "hasContent", history->contents->pdata[i] != NULL);
+        g_autoptr(GArray) changes = changes_of(history, i);
         if (changes)
             json_set(entry, changes_json(changes), "changes");
         cJSON_AddItemToArray(list, entry);
     }
-    json_set(json, remarks_json(&past->scene.remarks), "remarks");
-    output_print_data(past->scene.options, json);
+    json_set(json, warnings_json(&history->context.warnings), "remarks");
+    output_print_data(history->context.options, json);
 }
 
 /* cJSON's strings end at a NUL, so a class that has one is printed as it is stored. JSON is YAML too. */
-static void print_manifest(const Past *past, Json content) {
+static void print_manifest(const ClassHistory *history, Json content) {
     bool has_nul = json_mentions(content, "\\u0000");
     g_autoptr(cJSON) manifest = cJSON_CreateObject();
     JSON_EACH (member, content) {
@@ -101,35 +101,36 @@ static void print_manifest(const Past *past, Json content) {
         cJSON_AddItemToObject(manifest, key, has_nul ? json_new_raw(member.value) : output_copy(member.value));
         if (!g_str_equal(key, "kind"))
             continue;
-        json_set_text(manifest, past->name, "metadata", "name");
-        json_set_text(manifest, past->scene.namespace, "metadata", "namespace");
+        json_set_text(manifest, history->name, "metadata", "name");
+        json_set_text(manifest, history->context.namespace, "metadata", "namespace");
     }
-    Options form = {.output = has_nul || g_str_equal(past->scene.options->output, "json") ? "json" : "yaml"};
+    Options form = {.output = has_nul || g_str_equal(history->context.options->output, "json") ? "json" : "yaml"};
     output_print_data(&form, manifest);
 }
 
-static void remark_on_class(Past *past) {
-    Remarks *remarks = &past->scene.remarks;
-    if (!past->class)
-        remarks_add(remarks, REMARK_NOTE, NULL, "the class is gone; --revision prints one that `kubectl apply` takes");
-    else if (!past_is_current(past, past->revisions->len - 1))
-        remarks_add(remarks, REMARK_WARNING, NULL, "the class has a content that the history does not have yet");
+static void warn_about_class(ClassHistory *history) {
+    Warnings *warnings = &history->context.warnings;
+    if (!history->class)
+        warnings_add(warnings, LEVEL_NOTE, NULL, "the class is gone; --revision prints one that `kubectl apply` takes");
+    else if (!class_history_is_current(history, history->revisions->len - 1))
+        warnings_add(warnings, LEVEL_WARNING, NULL, "the class has a content that the history does not have yet");
 }
 
 Outcome history_run(const Options *options, GError **error) {
-    g_auto(Past) past = {0};
+    g_auto(ClassHistory) history = {0};
     guint index = 0;
-    if (!past_read(&past, options, error) || (options->revision && !past_find(&past, options->revision, &index, error)))
+    if (!class_history_read(&history, options, error) ||
+        (options->revision && !class_history_find(&history, options->revision, &index, error)))
         return OUTCOME_FAILED;
     if (options->revision) {
-        print_manifest(&past, json_trusted(past.contents->pdata[index]));
+        print_manifest(&history, json_trusted(history.contents->pdata[index]));
         return OUTCOME_DONE;
     }
-    remark_on_class(&past);
+    warn_about_class(&history);
     if (output_is_data(options))
-        print_data(&past);
+        print_data(&history);
     else
-        print_table(&past, g_str_equal(options->output, "wide"));
-    remarks_print(&past.scene.remarks, NULL);
+        print_table(&history, g_str_equal(options->output, "wide"));
+    warnings_print(&history.context.warnings, NULL);
     return OUTCOME_DONE;
 }

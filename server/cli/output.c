@@ -21,10 +21,7 @@ void table_add(Table *table, const char *const *cells) {
 }
 
 void table_add_line(Table *table, const char *label, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, format);
     table_add(table, KEYS(label, text));
 }
 

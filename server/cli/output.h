@@ -1,9 +1,9 @@
 /* How the commands print. Whatever comes from a cluster is made harmless to a terminal first. */
 #pragma once
 
-#include "handlers/objects/json_build.h"
-#include "handlers/objects/times.h"
-#include "server/options.h"
+#include "handlers/base/json_build.h"
+#include "handlers/base/times.h"
+#include "server/config/options.h"
 
 #define MAX_COLUMNS 12
 

@@ -1,13 +1,13 @@
 /* `mcm-keeper preserve MACHINE`: edits the preserve value where MCM reads it, and the expiry. */
-#include "handlers/reconcile/preserve_request.h"
+#include "handlers/machine/preserve_request.h"
+#include "server/cli/commands.h"
+#include "server/cli/context.h"
 #include "server/cli/output.h"
-#include "server/cli/scene.h"
-#include "server/commands.h"
 
 #define MAX_ATTEMPTS 20 /* MCM writes to the same objects as soon as it sees the value */
 
 typedef struct {
-    Scene *scene;
+    CliContext *context;
     Target target;
     Machine *machine;
     Node *node;
@@ -23,16 +23,16 @@ static void request_clear(Request *request) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
 static bool read_objects(Request *request, GError **error) {
-    const Scene *scene = request->scene;
-    const char *name = scene->options->machine;
+    const CliContext *context = request->context;
+    const char *name = context->options->machine;
     g_clear_pointer(&request->machine, object_unref);
     g_clear_pointer(&request->node, object_unref);
-    if (!kube_get(scene->clusters->control, QUERY(KIND_MACHINE, scene->namespace, name), &request->machine, error))
+    if (!kube_get(context->clusters->control, QUERY(KIND_MACHINE, context->namespace, name), &request->machine, error))
         return false;
     const Machine *machine = request->machine;
     if (!machine)
-        return scene_check_namespace(scene, error) &&
-               fail(error, "Machine \"%s\" not found in namespace %s", name, scene->namespace);
+        return cli_context_check_namespace(context, error) &&
+               fail(error, "Machine \"%s\" not found in namespace %s", name, context->namespace);
     if (machine->meta.deleted_at)
         return fail(error, "Machine %s is deleting, and MCM preserves no such Machine", name);
     KubeClient *target = request->target.client;
@@ -51,7 +51,7 @@ static bool check_support(const Request *request, GError **error) {
     g_autoptr(Machine) stored = NULL;
     write->dry_run = true;
     cJSON_DeleteItemFromObject(write->body, "metadata"); /* a dry run needs no precondition */
-    if (!kube_write(request->scene->clusters->control, write, &(WriteOptions){.result = &stored}, error))
+    if (!kube_write(request->context->clusters->control, write, &(WriteOptions){.result = &stored}, error))
         return false;
     return (stored && stored->preserve_expiry) || fail(error, "this MCM has no preservation, which came with v0.62");
 }
@@ -66,13 +66,12 @@ static bool carry_out(Request *request, GError **error) {
         if (!plan.write)
             return true;
         g_autoptr(GError) failure = NULL;
-        KubeClient *client = plan.write->kind == KIND_NODE ? request->target.client : request->scene->clusters->control;
+        KubeClient *client =
+            plan.write->kind == KIND_NODE ? request->target.client : request->context->clusters->control;
         if (kube_write(client, plan.write, &(WriteOptions){.field_manager = PLUGIN_MANAGER}, &failure)) {
             table_add(&request->lines, KEYS(plan.message));
-        } else if (!kube_error_is_conflict(failure)) {
-            g_propagate_error(error, g_steal_pointer(&failure));
-            return false;
-        }
+        } else if (!kube_error_is_conflict(failure))
+            return pass_on(&failure, error);
         if (!read_objects(request, error))
             return false;
     }
@@ -80,7 +79,7 @@ static bool carry_out(Request *request, GError **error) {
 }
 
 static bool start(Request *request, GError **error) {
-    gint64 wanted = (g_get_real_time() + request->scene->options->preserve_for + SECOND - 1) / SECOND * SECOND;
+    gint64 wanted = (g_get_real_time() + request->context->options->preserve_for + SECOND - 1) / SECOND * SECOND;
     request->until = MAX(wanted, request->machine->preserve_expiry);
     if (!check_support(request, error) || !carry_out(request, error))
         return false;
@@ -106,20 +105,20 @@ static bool stop(Request *request, GError **error) {
 }
 
 Outcome preserve_run(const Options *options, GError **error) {
-    g_auto(Scene) scene = {0};
-    if (!scene_open(&scene, options, error) || !scene_look(&scene, error))
+    g_auto(CliContext) context = {0};
+    if (!cli_context_open(&context, options, error) || !cli_context_find_instances(&context, error))
         return OUTCOME_FAILED;
-    scene_expect(&scene, scene.namespace);
-    scene_wait(&scene);
-    g_auto(Request) request = {.scene = &scene};
-    request.target = scene_target(&scene, scene_instance(&scene, scene.namespace));
+    cli_context_expect(&context, context.namespace);
+    cli_context_wait(&context);
+    g_auto(Request) request = {.context = &context};
+    request.target = cli_context_target(&context, cli_context_instance(&context, context.namespace));
     bool done = read_objects(&request, error);
     if (done)
         done = options->stop ? stop(&request, error) : start(&request, error);
     table_print(&request.lines);
     if (!done)
         return OUTCOME_FAILED;
-    scene_remark_on(&scene, scene.namespace);
-    remarks_print(&scene.remarks, NULL);
+    cli_context_warn_about(&context, context.namespace);
+    warnings_print(&context.warnings, NULL);
     return OUTCOME_DONE;
 }

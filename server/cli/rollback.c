@@ -1,8 +1,8 @@
 /* `mcm-keeper rollback CLASS`: gives a class the content of an earlier revision. */
-#include "handlers/reconcile/rollback.h"
+#include "handlers/class/rollback.h"
 
-#include "server/cli/past.h"
-#include "server/commands.h"
+#include "server/cli/class_history.h"
+#include "server/cli/commands.h"
 
 #define MAX_ATTEMPTS 5
 
@@ -12,8 +12,8 @@ static void print_changes(const char *before, const char *after) {
     table_add(&table, KEYS("FIELD", "FROM", "TO"));
     for (guint i = 0; i < changes->len; i++) {
         const Change *change = &g_array_index(changes, Change, i);
-        g_autofree char *from = past_show(change->before);
-        g_autofree char *to = past_show(change->after);
+        g_autofree char *from = class_history_show(change->before);
+        g_autofree char *to = class_history_show(change->after);
         table_add(&table, KEYS(change->path, from, to));
     }
     table_print(&table);
@@ -22,68 +22,66 @@ static void print_changes(const char *before, const char *after) {
 }
 
 /* After a conflict it goes on only if the content is still the one that the revision was chosen for. */
-static bool write_content(const Past *past, const char *content, MachineClass **stored, GError **error) {
-    KubeClient *control = past->scene.clusters->control;
-    g_autoptr(MachineClass) class = object_ref(past->class);
+static bool write_content(const ClassHistory *history, const char *content, MachineClass **stored, GError **error) {
+    KubeClient *control = history->context.clusters->control;
+    g_autoptr(MachineClass) class = object_ref(history->class);
     for (int attempt = 1;; attempt++) {
         g_autoptr(Write) write = rollback_write(class, json_trusted(content));
         g_autoptr(GError) failure = NULL;
-        write->dry_run = past->scene.options->dry_run;
+        write->dry_run = history->context.options->dry_run;
         if (kube_write(control, write, &(WriteOptions){.field_manager = PLUGIN_MANAGER, .result = stored}, &failure))
             return true;
-        if (!kube_error_is_conflict(failure) || attempt == MAX_ATTEMPTS) {
-            g_propagate_error(error, g_steal_pointer(&failure));
-            return false;
-        }
+        if (!kube_error_is_conflict(failure) || attempt == MAX_ATTEMPTS)
+            return pass_on(&failure, error);
         g_clear_pointer(&class, object_unref);
-        if (!kube_get(control, QUERY(KIND_MACHINE_CLASS, past->scene.namespace, past->name), &class, error))
+        if (!kube_get(control, QUERY(KIND_MACHINE_CLASS, history->context.namespace, history->name), &class, error))
             return false;
-        if (!class || !g_str_equal(class->fingerprint.hex, past->class->fingerprint.hex))
-            return fail(error, "MachineClass %s has just been %s; nothing was changed", past->name,
+        if (!class || !g_str_equal(class->fingerprint.hex, history->class->fingerprint.hex))
+            return fail(error, "MachineClass %s has just been %s; nothing was changed", history->name,
                         class ? "edited" : "deleted");
     }
 }
 
-static bool choose(const Past *past, guint *index, GError **error) {
-    gint64 number = past->scene.options->revision;
-    if (!past->class)
+static bool choose(const ClassHistory *history, guint *index, GError **error) {
+    gint64 number = history->context.options->revision;
+    if (!history->class)
         return fail(error,
                     "MachineClass %s is gone; to make it again, give `history %s --revision N` to `kubectl apply -f -`",
-                    past->name, past->name);
-    bool asks_machines = !number && !*past->class->earlier_fingerprint;
-    g_autoptr(GPtrArray) machines =
-        asks_machines ? kube_list(past->scene.clusters->control, QUERY(KIND_MACHINE, past->scene.namespace), NULL)
-                      : NULL;
-    if (!number && !rollback_choose(past->class, past->revisions, machines, &number, error))
+                    history->name, history->name);
+    bool asks_machines = !number && !*history->class->earlier_fingerprint;
+    g_autoptr(GPtrArray) machines = asks_machines ? kube_list(history->context.clusters->control,
+                                                              QUERY(KIND_MACHINE, history->context.namespace), NULL)
+                                                  : NULL;
+    if (!number && !rollback_choose(history->class, history->revisions, machines, &number, error))
         return false;
-    return past_find(past, number, index, error);
+    return class_history_find(history, number, index, error);
 }
 
 Outcome rollback_run(const Options *options, GError **error) {
-    g_auto(Past) past = {0};
+    g_auto(ClassHistory) history = {0};
     guint index = 0;
-    if (!past_read(&past, options, error) || !choose(&past, &index, error))
+    if (!class_history_read(&history, options, error) || !choose(&history, &index, error))
         return OUTCOME_FAILED;
-    const Revision *revision = past_revision(&past, index);
+    const Revision *revision = class_history_revision(&history, index);
     ShortText number = integer_format(revision->number);
-    if (g_str_equal(revision->fingerprint.hex, past.class->fingerprint.hex)) {
-        printf("MachineClass %s already has the content of revision %s.\n", past.name, number.text);
+    if (g_str_equal(revision->fingerprint.hex, history.class->fingerprint.hex)) {
+        printf("MachineClass %s already has the content of revision %s.\n", history.name, number.text);
         return OUTCOME_DONE;
     }
     g_autoptr(MachineClass) stored = NULL;
-    if (!write_content(&past, past.contents->pdata[index], &stored, error))
+    if (!write_content(&history, history.contents->pdata[index], &stored, error))
         return OUTCOME_FAILED;
-    print_changes(past.class->content, stored ? stored->content : past.contents->pdata[index]);
-    printf("MachineClass %s %s rolled back to revision %s.\n", past.name, options->dry_run ? "would be" : "is",
+    print_changes(history.class->content, stored ? stored->content : history.contents->pdata[index]);
+    printf("MachineClass %s %s rolled back to revision %s.\n", history.name, options->dry_run ? "would be" : "is",
            number.text);
     fflush(stdout);
-    Remarks *remarks = &past.scene.remarks;
+    Warnings *warnings = &history.context.warnings;
     if (stored && !g_str_equal(stored->fingerprint.hex, revision->fingerprint.hex))
-        remarks_add(remarks, REMARK_WARNING, NULL,
-                    "that is not exactly the revision's content: a webhook or the CRD has changed it");
-    remarks_add(
-        remarks, REMARK_WARNING, NULL,
+        warnings_add(warnings, LEVEL_WARNING, NULL,
+                     "that is not exactly the revision's content: a webhook or the CRD has changed it");
+    warnings_add(
+        warnings, LEVEL_WARNING, NULL,
         "Gardener writes the class again when it next reconciles the shoot, so mend the Shoot or its extension too");
-    remarks_print(remarks, NULL);
+    warnings_print(warnings, NULL);
     return OUTCOME_DONE;
 }

@@ -2,7 +2,7 @@
 
 #include "server/cli/output.h"
 #include "server/kube/watcher.h"
-#include "server/shoots/shoot.h"
+#include "server/shoots/caches.h"
 
 #include <string.h>
 
@@ -41,22 +41,6 @@ void sources_free(Sources *sources) {
     g_free(sources);
 }
 
-static bool is_set(const char *text) { return text && *text; }
-
-bool store_fill(Store *store, KubeClient *client, const Query *query, GError **error) {
-    bool names_one =
-        is_set(query->name) && (is_set(query->namespace) || query->kind == KIND_NODE || query->kind == KIND_NAMESPACE);
-    g_autoptr(GPtrArray) views =
-        names_one ? g_ptr_array_new_with_free_func(object_unref) : kube_list(client, query, error);
-    void *one = NULL;
-    if (!views || (names_one && !kube_get(client, query, &one, error)))
-        return false;
-    if (one)
-        g_ptr_array_add(views, one);
-    store_replace(store, views);
-    return true;
-}
-
 static const char *keep(Sources *sources, const char *text) {
     return text ? g_string_chunk_insert(sources->texts, text) : NULL;
 }
@@ -74,19 +58,18 @@ static void start_watching(Sources *sources, Origin *origin, InformerSpec *spec)
 static Origin *origin_open(Sources *sources, KubeClient *client, const Query *query, GError **error) {
     InformerSpec spec = {.name = resource_of(query->kind)->plural, .client = client, .query = *query};
     if (query->kind == KIND_NODE)
-        memcpy(spec.indexes, (size_t[STORE_MAX_INDEXES])NODE_INDEXES, sizeof spec.indexes);
+        memcpy(spec.indexes, INDEXES(NODE_INDEXES), sizeof spec.indexes);
     else if (query->kind == KIND_MACHINE)
-        memcpy(spec.indexes, (size_t[STORE_MAX_INDEXES]){BY_NODE, BY_VM}, sizeof spec.indexes);
+        memcpy(spec.indexes, INDEXES(BY_NODE, BY_VM), sizeof spec.indexes);
     g_autoptr(Store) listed = store_new(spec.indexes, NULL, NULL);
     g_autofree char *text = g_strdup_printf("Reading %s from %s", spec.name, client->config->server);
     output_progress(client->config->exec.arguments && query->kind == KIND_NODE ? NULL
                                                                                : text); /* its plugin may prompt */
-    bool filled = store_fill(listed, client, query, error);
+    bool filled = kube_fill(client, query, listed, error);
     output_progress(NULL);
     if (!filled)
         return NULL;
-    Origin *origin = g_new(Origin, 1);
-    *origin = (Origin){.listed = g_steal_pointer(&listed)};
+    Origin *origin = NEW(Origin, .listed = g_steal_pointer(&listed));
     if (sources->watcher)
         start_watching(sources, origin, &spec);
     return origin;

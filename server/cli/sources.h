@@ -2,7 +2,6 @@
 #pragma once
 
 #include "server/kube/api.h"
-#include "server/kube/store.h"
 
 typedef struct Sources Sources;
 
@@ -11,6 +10,3 @@ void sources_free(Sources *sources); /* after the clients have been stopped */
 
 /* One store for each kind and namespace, which lives as long as `sources`. NULL when it cannot be listed. */
 Store *sources_get(Sources *sources, KubeClient *client, const Query *query, GError **error);
-
-/* Reads into `store` what the query names. One object is asked for by name, which takes a lesser right. */
-bool store_fill(Store *store, KubeClient *client, const Query *query, GError **error);

@@ -1,155 +1,223 @@
 #include "server/cli/status_report.h"
 
-#include "handlers/reconcile/ownership.h"
+#include "server/cli/machine_status.h"
+#include "server/cli/output.h"
 
-#include <stdio.h>
-#include <string.h>
+typedef struct {
+    CliContext *context;
+    StatusReport *report;
+    GPtrArray *machines; /* by namespace and name */
+    Store *listed;       /* the same */
+    bool sees_all;       /* they are all of their namespaces' Machines */
+    Caches caches;
+    Store *nodes;
+    bool nodes_asked, target_is_certain;
+    ReleaseLimiter limiter;
+    ExtraReads extra_reads;
+} ReportBuilder;
 
-/* A deletion that is stuck goes first, since its VM costs money and holds up a rolling update. */
-static int rank(const Case *one) {
-    Reason reason = one->finding.plan.reason;
-    if (reason_is_stuck(reason))
-        return one->machine->meta.deleted_at ? 0 : 1;
-    if (one->is_orphan)
-        return 2;
-    return reason_is_held(reason) ? 3 : 4;
+static void builder_clear(ReportBuilder *builder) {
+    g_clear_pointer(&builder->machines, g_ptr_array_unref);
+    g_clear_pointer(&builder->caches.records, store_free);
+    release_limiter_clear(&builder->limiter);
+    extra_reads_clear(&builder->extra_reads);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportBuilder, builder_clear)
+
+static void node_status_free(void *data) {
+    NodeStatus *one = data;
+    object_unref(one->node);
+    finding_clear(&one->finding);
+    g_free(one);
 }
 
-static int worst_first(const void *a, const void *b) {
-    const Case *left = *(const Case *const *)a, *right = *(const Case *const *)b;
-    if (rank(left) != rank(right))
-        return rank(left) - rank(right);
-    return (left->finding.since > right->finding.since) - (left->finding.since < right->finding.since);
+void status_report_clear(StatusReport *report) {
+    g_clear_pointer(&report->machines, g_ptr_array_unref);
+    g_clear_pointer(&report->nodes, g_ptr_array_unref);
+    g_clear_pointer(&report->released, g_ptr_array_unref);
+    g_clear_pointer(&report->releasing, g_ptr_array_unref);
 }
 
-bool status_is_notable(const char *state) { return !g_strv_contains(KEYS("ok", "deleting"), state); }
-
-GPtrArray *status_notable(const Survey *survey) {
-    GPtrArray *notable = g_ptr_array_new();
-    for (guint i = 0; i < survey->cases->len; i++)
-        if (status_is_notable(report_state(survey->cases->pdata[i])))
-            g_ptr_array_add(notable, survey->cases->pdata[i]);
-    g_ptr_array_sort(notable, worst_first); /* stable, so equals stay in the order of their names */
-    return notable;
+static Store *read_or_warn(CliContext *context, KubeClient *client, const Query *query, const char *subject) {
+    g_autoptr(GError) error = NULL;
+    Store *store = sources_get(context->sources, client, query, &error);
+    if (!store)
+        warnings_add_unreadable(&context->warnings, subject, error);
+    return store;
 }
 
-void status_add_cells(Table *table, const Scene *scene, const char *const *cells) {
-    table_add(table, cells + (*scene->namespace != '\0'));
+static const Machine *machine_at(const ReportBuilder *builder, guint index) { return builder->machines->pdata[index]; }
+
+static void add_records(ReportBuilder *builder, const char *namespace, GPtrArray *records) {
+    CliContext *context = builder->context;
+    Store *store = read_or_warn(context, context->clusters->control,
+                                QUERY(KIND_RECORD, namespace, .labels = RECORD_SELECTOR), "release records");
+    g_ptr_array_extend_and_steal(records, store_all(store));
 }
 
-static const char *if_wide(const Scene *scene, const char *cell) {
-    return g_str_equal(scene->options->output, "wide") ? cell : NULL;
-}
-
-void status_add_header(Table *table, const Scene *scene) {
-    status_add_cells(table, scene,
-                     KEYS("NAMESPACE", "NAME", "STATE", "REASON", "FOR", "PHASE", "CLASS", "NODE", "AGE",
-                          if_wide(scene, "PROVIDERID"), "MESSAGE"));
-}
-
-void status_add_row(Table *table, const Scene *scene, const Case *one) {
-    const Machine *machine = one->machine;
-    const Plan *plan = &one->finding.plan;
-    ShortText lasted = output_age(one->finding.since), age = output_age(machine->meta.created_at);
-    status_add_cells(table, scene,
-                     KEYS(machine->meta.namespace, machine->meta.name, report_state(one), reason_name(plan->reason),
-                          lasted.text, machine->phase, machine->class_name, ownership_node_name(machine, one->node),
-                          age.text, if_wide(scene, machine->provider_id), plan->message ? plan->message : ""));
-}
-
-static void print_records(const Scene *scene, const char *heading, GPtrArray *records) {
-    if (!records->len)
-        return;
-    g_auto(Table) table = {0};
-    status_add_cells(&table, scene,
-                     KEYS("NAMESPACE", "MACHINE", "PROVIDERID", "NODE", "CLASS", "TRIGGER", "AGE", "RECORD"));
-    for (guint i = 0; i < records->len; i++) {
-        const Record *record = records->pdata[i];
-        ShortText age = output_age(record->time);
-        status_add_cells(&table, scene,
-                         KEYS(record->machine_namespace, record->machine, record->provider_id, record->node,
-                              record->class_name, record_trigger_name(record->trigger), age.text, record->meta.name));
+/* Those of other namespaces count too, for the limit over all of them. */
+static void read_records(ReportBuilder *builder) {
+    CliContext *context = builder->context;
+    g_autoptr(GPtrArray) records = views_new();
+    if (*context->namespace || context->options->state_namespace) {
+        const Policy *policy = &cli_context_instance(context, context->namespace)->policy;
+        add_records(builder, policy->record_namespace, records);
+        add_records(builder, policy->state_namespace, records);
+        if (*context->namespace) /* an earlier instance may have left some */
+            add_records(builder, context->namespace, records);
+    } else {
+        add_records(builder, NULL, records);
     }
-    printf("\n%s\n", heading);
-    table_print(&table);
+    builder->caches.records = builder->caches.old_records = store_new(INDEXES(RECORD_INDEXES), NULL, NULL);
+    store_replace(builder->caches.records, records);
 }
 
-static void print_nodes(GPtrArray *nodes) {
-    if (!nodes->len)
-        return;
-    g_auto(Table) table = {0};
-    table_add(&table, KEYS("NODE", "STATE", "REASON", "FOR", "ONCE ITS VM IS GONE, RUN IN THE TARGET"));
-    for (guint i = 0; i < nodes->len; i++) {
-        const NodeCase *one = nodes->pdata[i];
-        ShortText lasted = output_age(one->finding.since);
-        table_add(&table, KEYS(one->node->meta.name, "stuck", reason_name(one->finding.plan.reason), lasted.text,
-                               one->finding.advice_count ? one->finding.advice[0].command : ""));
+/* A record has none of its Machine's labels, and one whose Machine was not asked for would pass for released. */
+static void sort_records(ReportBuilder *builder) {
+    const Options *options = builder->context->options;
+    const char *scope = builder->context->namespace;
+    EACH_OF (const Record, record, store_all(builder->caches.records)) {
+        g_autoptr(Machine) machine = store_get(builder->listed, record->machine_namespace, record->machine);
+        release_limiter_note_record(&builder->limiter, record, g_get_real_time());
+        if (record_is_releasing(record, machine))
+            g_ptr_array_add(builder->report->releasing, object_ref(record));
+        else if (!options->selector && (!*scope || g_str_equal(record->machine_namespace, scope)))
+            g_ptr_array_add(builder->report->released, object_ref(record));
     }
-    puts("\nNodes that are deleting, and have no Machine:");
-    table_print(&table);
 }
 
-static void print_sentence(const Scene *scene, const Survey *survey) {
-    const char *scope = *scene->namespace ? "namespace " : "any namespace";
-    const char *which = scene->options->selector ? "with these labels " : "";
-    bool is_all = !*which && !survey->released->len && !survey->releasing->len && !survey->nodes->len &&
-                  !scene->remarks.has_warning;
-    if (survey->cases->len == 0)
-        printf("There are no Machines %sin %s%s.\n", which, scope, scene->namespace);
-    else
-        printf("%sNo Machine %sin %s%s is orphaned, stuck, preserved, paused or without a class (%u checked).\n",
-               is_all ? "All is well. " : "", which, scope, scene->namespace, survey->cases->len);
+static const Record *record_of(const StatusReport *report, const Machine *machine) {
+    EACH (const Record, record, report->releasing)
+        if (record_is_releasing(record, machine))
+            return record;
+    return NULL;
 }
 
-static void print_text(const Scene *scene, const Survey *survey, GPtrArray *notable, Table *table) {
-    if (notable->len)
-        status_add_header(table, scene);
-    else
-        print_sentence(scene, survey);
-    for (guint i = 0; i < notable->len; i++)
-        status_add_row(table, scene, notable->pdata[i]);
-    table_print(table);
-    print_nodes(survey->nodes);
-    print_records(scene, "Releasing Machines; leave their VMs alone until they are gone:", survey->releasing);
-    print_records(scene, "Released Machines, whose VMs may still be running:", survey->released);
+/* All instances that we can follow to their Nodes have them in one cluster. */
+static Store *read_nodes(ReportBuilder *builder, KubeClient *target, const Policy *policy) {
+    const Machine *named = builder->context->options->machine && builder->machines->len ? machine_at(builder, 0) : NULL;
+    const char *only =
+        named && !machine_awaits_mcm(named) ? named->node_name : NULL; /* an orphan's fate depends on all */
+    if (target && !builder->nodes_asked)
+        builder->nodes =
+            read_or_warn(builder->context, target, QUERY(KIND_NODE, .name = only, .policy = policy), "Nodes");
+    builder->nodes_asked |= target != NULL;
+    return target ? builder->nodes : NULL;
 }
 
-static void add_records(cJSON *out, const char *key, GPtrArray *records) {
-    cJSON *array = cJSON_AddArrayToObject(out, key);
-    for (guint i = 0; i < records->len; i++)
-        cJSON_AddItemToArray(array, report_record_json(records->pdata[i]));
+/* Without a Lease to tell, a namespace's snapshots show where its instance keeps its state. */
+static Object *find_snapshot(ReportBuilder *builder, const char *namespace) {
+    CliContext *context = builder->context;
+    Store *store = read_or_warn(context, context->clusters->control, QUERY(KIND_SNAPSHOT, .labels = SNAPSHOT_SELECTOR),
+                                "snapshots");
+    EACH_OF (const Snapshot, snapshot, store_all(store))
+        if (g_str_equal(snapshot_class_namespace(snapshot), namespace))
+            return object_ref(snapshot);
+    return NULL;
 }
 
-static void print_data(const Scene *scene, const Survey *survey, GPtrArray *notable) {
-    g_autoptr(cJSON) out = cJSON_CreateObject();
-    cJSON *machines = cJSON_AddArrayToObject(out, "machines");
-    for (guint i = 0; i < notable->len; i++)
-        cJSON_AddItemToArray(machines, report_machine_json(notable->pdata[i]));
-    add_records(out, "records", survey->released);
-    add_records(out, "releasing", survey->releasing);
-    cJSON *nodes = cJSON_AddArrayToObject(out, "nodes");
-    for (guint i = 0; i < survey->nodes->len; i++)
-        cJSON_AddItemToArray(nodes, report_node_json(survey->nodes->pdata[i]));
-    json_set(out, remarks_json(&scene->remarks), "remarks");
-    output_print_data(scene->options, out);
+static Policy policy_for(ReportBuilder *builder, const Instance *instance, const char *namespace) {
+    CliContext *context = builder->context;
+    Policy policy = instance->policy;
+    policy.namespace = namespace;
+    if (instance->lease || *context->namespace || context->options->state_namespace)
+        return policy;
+    g_autoptr(Object) snapshot = find_snapshot(builder, namespace);
+    policy.state_namespace = g_string_chunk_insert(context->texts, snapshot ? snapshot->namespace : namespace);
+    if (!context->options->record_namespace)
+        policy.record_namespace = policy.state_namespace;
+    return policy;
 }
 
-static void print_names(GPtrArray *notable) {
-    g_auto(Table) table = {0};
-    for (guint i = 0; i < notable->len; i++) {
-        g_autofree char *name =
-            g_strconcat("machine." MCM_GROUP "/", ((const Case *)notable->pdata[i])->machine->meta.name, NULL);
-        table_add(&table, KEYS(name));
+/* Returns the index of the first Machine after those of this namespace. */
+static guint examine_namespace(ReportBuilder *builder, const char *namespace, guint index) {
+    CliContext *context = builder->context;
+    const Instance *instance = cli_context_instance(context, namespace);
+    Target target = cli_context_target(context, instance);
+    builder->target_is_certain |= target.client && !target.is_assumed;
+    Store *nodes = read_nodes(builder, target.client, &instance->policy);
+    g_auto(ShootClient) client = {namespace,
+                                  policy_for(builder, instance, namespace),
+                                  &builder->caches,
+                                  context->clusters->control,
+                                  target.is_the_instances ? target.client : NULL,
+                                  .nodes = nodes};
+    NamespaceInputs inputs = {context, &builder->extra_reads, instance, cli_context_mcm(context, instance, namespace),
+                              &client, &builder->limiter,     target};
+    cli_context_warn_about(context, namespace);
+
+    for (; index < builder->machines->len && g_str_equal(machine_at(builder, index)->meta.namespace, namespace);
+         index++) {
+        const Machine *machine = machine_at(builder, index);
+        g_autofree char *text =
+            machine->meta.deleted_at ? g_strconcat("Examining Machine ", machine->meta.name, NULL) : NULL;
+        output_progress(context->options->watch ? NULL : text);
+        g_ptr_array_add(builder->report->machines,
+                        machine_status_new(&inputs, machine, record_of(builder->report, machine)));
     }
-    table_print(&table);
+    output_progress(NULL);
+    return index;
 }
 
-void status_print(const Scene *scene, const Survey *survey, Table *table) {
-    g_autoptr(GPtrArray) notable = status_notable(survey);
-    if (output_is_data(scene->options))
-        print_data(scene, survey, notable);
-    else if (g_str_equal(scene->options->output, "name"))
-        print_names(notable);
-    else
-        print_text(scene, survey, notable, table);
+static void examine_machines(ReportBuilder *builder) {
+    for (guint i = 0; i < builder->machines->len;)
+        i = examine_namespace(builder, machine_at(builder, i)->meta.namespace, i);
+    if (!builder->machines->len && *builder->context->namespace) /* it may still have Nodes and an instance */
+        examine_namespace(builder, builder->context->namespace, 0);
+}
+
+/* A cluster that is only assumed to be the target may be a seed, whose Nodes have no Machines here. */
+static void examine_nodes(ReportBuilder *builder) {
+    bool is_target = builder->target_is_certain;
+    EACH (const MachineStatus, one, builder->report->machines)
+        is_target |= one->node != NULL;
+    EACH_OF (const Node, node, store_all(is_target && builder->sees_all ? builder->nodes : NULL)) {
+        NodeStatus one = {0};
+        if (!diagnosis_of_node(node, builder->machines, g_get_real_time(), &one.finding))
+            continue;
+        one.node = object_ref(node);
+        g_ptr_array_add(builder->report->nodes, g_memdup2(&one, sizeof one));
+    }
+}
+
+static bool read_machines(ReportBuilder *builder, GError **error) {
+    CliContext *context = builder->context;
+    const Options *options = context->options;
+    KubeClient *control = context->clusters->control;
+    builder->listed = sources_get(
+        context->sources, control,
+        QUERY(KIND_MACHINE, context->namespace, options->machine, options->selector, .parse = machine_parse_fully),
+        error);
+    if (!builder->listed)
+        return false;
+    builder->machines = store_all(builder->listed);
+    builder->sees_all = !options->machine && !options->selector;
+    if (builder->sees_all) /* some Machines are no cache of them all */
+        builder->caches.machines = builder->listed;
+    builder->caches.classes =
+        read_or_warn(context, control, QUERY(KIND_MACHINE_CLASS, context->namespace), "MachineClasses");
+    return true;
+}
+
+bool status_report_gather(StatusReport *report, CliContext *context, GError **error) {
+    *report = (StatusReport){g_ptr_array_new_with_free_func(machine_status_free),
+                             g_ptr_array_new_with_free_func(node_status_free), views_new(), views_new()};
+    g_auto(ReportBuilder) builder = {.context = context, .report = report, .extra_reads.context = context};
+    if (!cli_context_find_instances(context, error) || !read_machines(&builder, error))
+        return false;
+    if (*context->namespace)
+        cli_context_expect(context, context->namespace);
+    const char *last = "";
+    EACH (const Object, machine, builder.machines)
+        if (!g_str_equal(machine->namespace, last))
+            cli_context_expect(context, last = machine->namespace);
+    cli_context_wait(context);
+
+    read_records(&builder);
+    sort_records(&builder);
+    if (!builder.machines->len && !report->released->len && !cli_context_check_namespace(context, error))
+        return false;
+    examine_machines(&builder);
+    examine_nodes(&builder);
+    return true;
 }

@@ -1,17 +1,37 @@
-/* The forms in which `status` prints a survey. */
+/* The state of Machines now, from live objects, the loop's own decisions and the diagnosis. */
 #pragma once
 
-#include "server/cli/report.h"
+#include "handlers/objects/record.h"
+#include "server/cli/extra_reads.h"
 
-bool status_is_notable(const char *state);
+typedef struct {
+    Machine *machine;
+    Node *node; /* NULL when there is none to be seen */
+    bool lacks_class, is_orphan;
+    Finding finding; /* its reason, whoever gave it */
+    Finding besides; /* what is wrong on MCM's side too, while the loop's reason stands */
+    bool step_is_due;
+    Record *record; /* while it is releasing; else NULL */
+    Plan stamps;    /* a stamp or a wake that is still to come */
+    const Instance *instance;
+    McmLiveness *mcm; /* NULL when it is assumed to be alive */
+} MachineStatus;
 
-/* The cases that need attention, the worst first. It borrows them. */
-GPtrArray *status_notable(const Survey *survey);
+typedef struct {
+    Node *node;
+    Finding finding;
+} NodeStatus;
 
-/* The first cell is the namespace, which is left out when there is only one. */
-void status_add_cells(Table *table, const Scene *scene, const char *const *cells);
-void status_add_header(Table *table, const Scene *scene);
-void status_add_row(Table *table, const Scene *scene, const Case *one);
+/* It borrows from the context, until the next report is gathered. */
+typedef struct {
+    GPtrArray *machines;  /* of MachineStatus, by namespace and name */
+    GPtrArray *nodes;     /* of NodeStatus */
+    GPtrArray *released;  /* of Record: those whose Machine is gone */
+    GPtrArray *releasing; /* of Record: the others */
+} StatusReport;
 
-/* In the form that -o asks for. `table` is for the Machines, and keeps the widths of their columns. */
-void status_print(const Scene *scene, const Survey *survey, Table *table);
+/* Covers the command's Machine, or else all that its selector takes. Only the Machines are indispensable. */
+bool status_report_gather(StatusReport *report, CliContext *context, GError **error);
+
+void status_report_clear(StatusReport *report);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StatusReport, status_report_clear)

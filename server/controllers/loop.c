@@ -1,73 +1,74 @@
 #include "server/controllers/loop.h"
 
-#include "server/kube/client.h"
-#include "server/kube/queue.h"
-#include "server/log.h"
-#include "server/metrics.h"
+#include "server/base/log.h"
+#include "server/base/metrics.h"
 
 #include <string.h>
 
-/* A key in the queue is the controller's id followed by "namespace/name". */
-struct Loop {
-    GPtrArray *controllers;
-    gint64 resync_period;
-    pthread_t workers[LOOP_WORKERS];
-    _Atomic gint64 leads_until; /* written under the lock */
+/* A key in the queue is a letter for its controller, followed by "namespace/name". */
+#define FIRST_LETTER 'a'
 
-    Lock lock; /* guards the rest */
-    pthread_cond_t changed;
-    Queue *queue;
-    gint64 resync_at;
-    bool stopped;
-};
-
-Loop *loop_new(gint64 resync_period) {
-    Loop *loop = g_new0(Loop, 1);
-    loop->resync_period = resync_period;
-    loop->controllers = g_ptr_array_new();
-    loop->queue = queue_new();
-    loop->resync_at = g_get_monotonic_time() + loop->resync_period;
+Loop *loop_new(Registry *registry, gint64 resync_period) {
+    Loop *loop = g_new(Loop, 1);
+    gint64 now = g_get_monotonic_time();
+    *loop = (Loop){.policy = &registry->clusters->policy,
+                   .control = registry->clusters->control,
+                   .caches = registry->caches,
+                   .registry = registry,
+                   .started_at = now,
+                   .resync_period = resync_period,
+                   .queue = queue_new(),
+                   .resync_at = now + resync_period};
+    reporter_init(&loop->reporter, &loop->leads_until);
     return loop;
 }
 
 void loop_free(Loop *loop) {
+    reporter_clear(&loop->reporter);
     queue_free(loop->queue);
-    g_ptr_array_unref(loop->controllers);
     g_free(loop);
 }
 
-void loop_add(Loop *loop, Controller *controller) {
-    controller->loop = loop;
-    controller->id = (char)('a' + loop->controllers->len);
-    g_ptr_array_add(loop->controllers, controller);
+static int index_of(const Loop *loop, const Controller *controller) {
+    int index = 0;
+    while (loop->controllers[index] && loop->controllers[index] != controller)
+        index++;
+    g_assert(index < MAX_CONTROLLERS);
+    return index;
+}
+
+void loop_add(Loop *loop, const Controller *controller, void *state) {
+    int index = index_of(loop, controller);
+    loop->controllers[index] = controller;
+    loop->states[index] = state;
+    if (!controller->reconcile)
+        return;
     metrics_add(METRIC_RECONCILES, LABELS(controller->name, "done"), 0);
     metrics_add(METRIC_RECONCILES, LABELS(controller->name, "failed"), 0);
     metrics_add(METRIC_RETRIES, LABELS(controller->name), 0);
 }
 
-const _Atomic gint64 *loop_fence(const Loop *loop) { return &loop->leads_until; }
-
+void *loop_state(const Loop *loop, const Controller *controller) { return loop->states[index_of(loop, controller)]; }
 bool loop_leads(const Loop *loop) { return g_get_monotonic_time() < loop->leads_until; }
-
-void work_again_in(Work *work, gint64 delay) {
-    delay = MAX(delay, MILLISECOND);
-    work->again_in = work->again_in ? MIN(work->again_in, delay) : delay;
-}
 
 static bool add_key(Loop *loop, const char *key, const Job *job) {
     HOLD(&loop->lock);
     if (!loop_leads(loop))
         return false; /* a new term enqueues everything */
     if (job->delay)
-        queue_add_at(loop->queue, key, job->place, g_get_monotonic_time() + job->delay);
+        queue_add_at(loop->queue, key, job->bucket, g_get_monotonic_time() + job->delay);
     else
-        queue_add(loop->queue, key, job->place);
+        queue_add(loop->queue, key, job->bucket);
     pthread_cond_signal(&loop->changed);
     return true;
 }
 
-static bool serves(const Controller *controller, const char *namespace) {
-    return !controller->serves || !*namespace || controller->serves(controller->data, namespace);
+static bool serves(Loop *loop, const Controller *controller, const char *namespace) {
+    return !controller->serves_shoots || registry_serves(loop->registry, namespace);
+}
+
+static bool can_run(const Loop *loop, const Controller *controller) {
+    return !controller->serves_shoots || caches_are_ready(loop->caches);
 }
 
 void loop_hasten(Loop *loop, const char *namespace) {
@@ -77,36 +78,39 @@ void loop_hasten(Loop *loop, const char *namespace) {
     pthread_cond_signal(&loop->changed);
 }
 
-void loop_enqueue_job(const Controller *controller, const Job *job, const char *reason) {
-    if (!serves(controller, job->place.shoot))
+void loop_enqueue_job(Loop *loop, const Controller *controller, const Job *job, const char *reason) {
+    if (!serves(loop, controller, job->bucket.shoot))
         return;
-    g_autofree char *key = g_strconcat((const char[]){controller->id, '\0'}, job->place.shoot, "/", job->name, NULL);
-    if (!add_key(controller->loop, key, job))
+    const char letter[] = {(char)(FIRST_LETTER + index_of(loop, controller)), '\0'};
+    g_autofree char *key = g_strconcat(letter, job->bucket.shoot, "/", job->name, NULL);
+    if (!add_key(loop, key, job))
         return;
     metrics_add(METRIC_ENQUEUES, LABELS(controller->name, reason), 1);
     g_autofree char *subject = log_enabled(LOG_DEBUG) ? g_strconcat(controller->name, "/", key + 1, NULL) : NULL;
     log_line(LOG_DEBUG, subject, "Enqueued", "%s", reason);
 }
 
-void loop_enqueue(const Controller *controller, const char *namespace, const char *name, const char *reason) {
-    loop_enqueue_job(controller, &(Job){.name = name, .place = {controller->lane, namespace, controller->name}},
-                     reason);
+void loop_enqueue(Loop *loop, const Controller *controller, const char *namespace, const char *name,
+                  const char *reason) {
+    loop_enqueue_job(loop, controller, &(Job){name, .bucket = {controller->lane, namespace, controller->name}}, reason);
 }
 
-void loop_enqueue_each(const Controller *controller, GPtrArray *views, const char *reason) {
-    for (guint i = 0; i < views->len; i++) {
-        const Object *view = views->pdata[i];
-        loop_enqueue(controller, view->namespace, view->name, reason);
-    }
-    g_ptr_array_unref(views);
+void loop_enqueue_each(Loop *loop, const Controller *controller, GPtrArray *views, const char *reason) {
+    EACH_OF (const Object, view, views)
+        loop_enqueue(loop, controller, view->namespace, view->name, reason);
+}
+
+void loop_enqueue_shoots(Loop *loop, const char *namespace, const char *reason) {
+    for (const Controller **each = loop->controllers; *each; each++)
+        if ((*each)->enqueue_all && (*each)->serves_shoots && can_run(loop, *each))
+            (*each)->enqueue_all(loop, namespace, reason);
 }
 
 static void enqueue_everything(Loop *loop, const char *reason) {
-    for (guint i = 0; i < loop->controllers->len; i++) {
-        const Controller *controller = loop->controllers->pdata[i];
-        if (controller->enqueue_all)
-            controller->enqueue_all(controller->data, reason);
-    }
+    registry_prune(loop->registry);
+    for (const Controller **each = loop->controllers; *each; each++)
+        if ((*each)->enqueue_all && can_run(loop, *each))
+            (*each)->enqueue_all(loop, "", reason);
 }
 
 /* Returns whether a term begins. */
@@ -122,11 +126,11 @@ static bool extend_term(Loop *loop, gint64 until) {
 void loop_lead_until(Loop *loop, gint64 until) {
     if (!extend_term(loop, until))
         return;
-    for (guint i = 0; i < loop->controllers->len; i++) {
-        const Controller *controller = loop->controllers->pdata[i];
-        if (controller->begin_term)
-            controller->begin_term(controller->data);
+    EACH_OF (Shoot, shoot, registry_list(loop->registry, "")) {
+        mcm_liveness_clear(&shoot->mcm);
+        live_read_cache_clear(&shoot->client.live_reads);
     }
+    LOOP_CALL(loop, begin_term);
     enqueue_everything(loop, "start");
 }
 
@@ -139,6 +143,7 @@ static bool await_work(Loop *loop, const char **key, Lane *lane) {
         if (resync)
             loop->resync_at = now + loop->resync_period;
         *key = resync ? NULL : queue_take(loop->queue, now, lane);
+        loop->begun += *key != NULL;
         gint64 timer = queue_next_timer(loop->queue);
         if (*key || resync) {
             if (timer || queue_depth(loop->queue))
@@ -153,6 +158,7 @@ static bool await_work(Loop *loop, const char **key, Lane *lane) {
 static void finish(Loop *loop, const char *key, WorkResult result, gint64 again_in) {
     gint64 now = g_get_monotonic_time();
     HOLD(&loop->lock);
+    loop->finished++;
     queue_finish(loop->queue, key, result, again_in ? now + again_in : 0, now);
 }
 
@@ -166,9 +172,15 @@ void loop_count_reconcile(const char *controller, const GError *error) {
         metrics_add(METRIC_RETRIES, LABELS(controller), 1);
 }
 
-static WorkResult reconcile(const Controller *controller, Work *work) {
+static WorkResult reconcile(Work *work) {
+    const Controller *controller = work->controller;
+    if (!loop_leads(work->loop) || !serves(work->loop, controller, work->namespace) || !can_run(work->loop, controller))
+        return WORK_DONE;
+    g_autoptr(Shoot) shoot = work->shoot =
+        *work->namespace ? registry_get(work->loop->registry, work->namespace) : NULL;
+    work->client = shoot ? &shoot->client : NULL;
     g_autoptr(GError) error = NULL;
-    bool done = controller->reconcile(controller->data, work, &error);
+    bool done = controller->reconcile(work, &error);
     loop_count_reconcile(controller->name, error);
     if (done)
         return WORK_DONE;
@@ -189,11 +201,9 @@ static void *run_worker(void *data) {
         }
         const char *slash = strchr(key, '/');
         g_autofree char *namespace = g_strndup(key + 1, (size_t)(slash - key - 1));
-        Work work = {.namespace = namespace, .name = slash + 1};
+        Work work = {loop, loop->controllers[*key - FIRST_LETTER], namespace, .name = slash + 1};
         kube_client_set_bulk(lane != LANE_URGENT);
-        const Controller *controller = loop->controllers->pdata[*key - 'a'];
-        WorkResult result =
-            loop_leads(loop) && serves(controller, namespace) ? reconcile(controller, &work) : WORK_DONE;
+        WorkResult result = reconcile(&work);
         finish(loop, key, result, work.again_in);
     }
     return NULL;
@@ -217,7 +227,20 @@ void loop_join(Loop *loop) {
 }
 
 void loop_update_metrics(Loop *loop) {
+    LOOP_CALL(loop, update_metrics);
     metrics_set(METRIC_LEADER, NO_LABELS, loop_leads(loop));
     HOLD(&loop->lock);
     metrics_set(METRIC_QUEUE_DEPTH, NO_LABELS, (double)queue_depth(loop->queue));
+}
+
+void loop_report(Loop *loop, cJSON *report) {
+    EACH_OF (Shoot, shoot, registry_list(loop->registry, ""))
+        if (mcm_liveness_is_awaited(&shoot->mcm))
+            json_set(report, cJSON_CreateTrue(), "awaitsRenewal");
+    HOLD(&loop->lock);
+    gint64 timer = queue_next_timer(loop->queue);
+    json_set(report, json_new_integer(loop->finished), "reconciles");
+    json_set(report, json_new_integer((gint64)queue_depth(loop->queue) + loop->begun - loop->finished), "busy");
+    if (timer)
+        json_set(report, json_new_integer((timer - g_get_monotonic_time()) / MILLISECOND), "nextTimerMilliseconds");
 }

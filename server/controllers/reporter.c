@@ -1,8 +1,8 @@
 #include "server/controllers/reporter.h"
 
+#include "server/base/log.h"
+#include "server/base/metrics.h"
 #include "server/kube/events.h"
-#include "server/log.h"
-#include "server/metrics.h"
 
 #include <string.h>
 
@@ -23,7 +23,7 @@ static void note_free(void *note) {
 void reporter_init(Reporter *reporter, const _Atomic gint64 *fence) {
     *reporter = (Reporter){.fence = fence, .notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, note_free)};
     for (Reason reason = 0; reason < REASON_COUNT; reason++)
-        if (reason_tone(reason) == TONE_ACTION)
+        if (reason_severity(reason) == SEVERITY_ACTION)
             metrics_add(METRIC_ACTIONS, LABELS(reason_name(reason)), 0);
 }
 
@@ -48,23 +48,23 @@ static Note *note_on(Reporter *reporter, const char *subject) {
 typedef struct {
     bool is_new, send, may_exist;
     gint64 held_for;
-} Telling;
+} StateNews;
 
 /* Notes the state, and claims its Event if that has been due for `delay`. */
-static Telling note_state(Reporter *reporter, const char *subject, const char *state, gint64 delay) {
+static StateNews note_state(Reporter *reporter, const char *subject, const char *state, gint64 delay) {
     gint64 now = g_get_monotonic_time();
     HOLD(&reporter->lock);
     Note *note = note_on(reporter, subject);
-    Telling telling = {.is_new = g_strcmp0(note->state, state) != 0, .may_exist = !note->stepped};
-    if (telling.is_new) {
+    StateNews news = {.is_new = g_strcmp0(note->state, state) != 0, .may_exist = !note->stepped};
+    if (news.is_new) {
         g_free(note->state);
         *note = (Note){.state = g_strdup(state), .since = now, .event_is_due = true, .stepped = note->stepped};
     }
     if (note->event_is_due)
-        telling.held_for = MAX(note->since + delay - now, 0);
-    telling.send = note->event_is_due && !telling.held_for;
-    note->event_is_due &= !telling.send;
-    return telling;
+        news.held_for = MAX(note->since + delay - now, 0);
+    news.send = note->event_is_due && !news.held_for;
+    note->event_is_due &= !news.send;
+    return news;
 }
 
 static void note_step(Reporter *reporter, const char *subject) {
@@ -107,7 +107,7 @@ void reporter_forget_namespace(Reporter *reporter, const char *namespace) {
 /* An Event that fails holds up no work. False when another attempt may do better. */
 static bool emit(Reporter *reporter, const Shoot *shoot, const char *subject, const Event *event) {
     g_autoptr(GError) error = NULL;
-    if (event_emit(shoot->control, event, reporter->fence, &error))
+    if (event_emit(shoot->client.control, event, reporter->fence, &error))
         return true;
     log_line(kube_error_is(error, KUBE_ERROR_STOPPED) ? LOG_DEBUG : LOG_WARN, subject, "EventFailed", "%s",
              error->message);
@@ -116,27 +116,27 @@ static bool emit(Reporter *reporter, const Shoot *shoot, const char *subject, co
 
 gint64 reporter_tell_state(Reporter *reporter, const Shoot *shoot, const Object *about, Reason reason,
                            const char *message) {
-    Tone tone = reason_tone(reason);
-    if (tone == TONE_QUIET) {
+    Severity severity = reason_severity(reason);
+    if (severity == SEVERITY_QUIET) {
         reporter_forget(reporter, about->kind, about->namespace, about->name);
         return 0;
     }
     g_autofree char *subject = subject_of(about);
     g_autofree char *state = state_of(about, reason, message);
-    Telling telling = note_state(reporter, subject, state, tone == TONE_WAIT ? SHORT_WAIT : 0);
-    bool warns = tone == TONE_HOLD || tone == TONE_CAUTION;
-    if (telling.is_new)
+    StateNews news = note_state(reporter, subject, state, severity == SEVERITY_WAIT ? SHORT_WAIT : 0);
+    bool warns = severity == SEVERITY_HOLD || severity == SEVERITY_CAUTION;
+    if (news.is_new)
         log_line(warns ? LOG_WARN : LOG_INFO, subject, reason_name(reason), "%s", message);
-    if (shoot->policy.observe)
+    if (shoot_observes(shoot))
         return 0;
     Event event = {.about = about,
                    .reason = reason_name(reason),
                    .message = message,
                    .warning = warns,
-                   .may_exist = telling.may_exist};
-    if (telling.send && !emit(reporter, shoot, subject, &event))
+                   .may_exist = news.may_exist};
+    if (news.send && !emit(reporter, shoot, subject, &event))
         note_event_lost(reporter, subject); /* the next reconcile tries again */
-    return telling.held_for;
+    return news.held_for;
 }
 
 void reporter_tell_step(Reporter *reporter, const Shoot *shoot, const Object *about, const Plan *plan) {
@@ -145,7 +145,7 @@ void reporter_tell_step(Reporter *reporter, const Shoot *shoot, const Object *ab
     log_line(plan->reason == REASON_STAMPED && about->kind == KIND_MACHINE ? LOG_DEBUG : LOG_INFO, subject, reason,
              "%s", plan->message);
     metrics_add(METRIC_ACTIONS, LABELS(reason), 1);
-    if (reason_tone(plan->reason) != TONE_ACTION)
+    if (reason_severity(plan->reason) != SEVERITY_ACTION)
         return;
     note_step(reporter, subject);
     emit(reporter, shoot, subject,
@@ -156,7 +156,7 @@ void reporter_tell_step(Reporter *reporter, const Shoot *shoot, const Object *ab
                   .occasion = about->resource_version});
 }
 
-void reporter_tell_pretence(Reporter *reporter, const Object *about, const Plan *plan) {
+void reporter_tell_skipped_step(Reporter *reporter, const Object *about, const Plan *plan) {
     g_autofree char *subject = subject_of(about);
     g_autofree char *state = state_of(about, plan->reason, plan->message);
     if (note_state(reporter, subject, state, 0).is_new)

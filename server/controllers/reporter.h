@@ -1,7 +1,7 @@
 /* Tells the operator, once, what was done and what an object waits for: in the log, in metrics and in Events. */
 #pragma once
 
-#include "handlers/reconcile/plan.h"
+#include "handlers/plan.h"
 #include "server/shoots/shoot.h"
 
 typedef struct {
@@ -15,7 +15,7 @@ void reporter_clear(Reporter *reporter);
 
 /* A step that has been taken, and one that observe mode has left out. */
 void reporter_tell_step(Reporter *reporter, const Shoot *shoot, const Object *about, const Plan *plan);
-void reporter_tell_pretence(Reporter *reporter, const Object *about, const Plan *plan);
+void reporter_tell_skipped_step(Reporter *reporter, const Object *about, const Plan *plan);
 
 /* A state, unless it is the last one told of that object. A wait's Event is held back at first: this then returns
  * how long it will be until a repeat of the call sends it, and otherwise 0. */

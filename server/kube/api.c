@@ -1,8 +1,5 @@
 #include "server/kube/api.h"
 
-#include "handlers/objects/text.h"
-#include "server/kube/store.h"
-
 #include <string.h>
 
 #define PAGE_SIZE 200                 /* about 2 MiB of Nodes */
@@ -70,6 +67,12 @@ static void append_selectors(GString *path, const Query *query) {
     append_escaped(path, "&fieldSelector=metadata.name%3D", query->name);
 }
 
+char *kube_list_path(KubeClient *client, const Query *query) {
+    GString *path = g_string_append_c(collection_path(client, query), '?');
+    append_selectors(path, query);
+    return g_string_free(path, false);
+}
+
 static bool as_metadata(const Query *query) { return query->kind == KIND_SECRET && !query->parse; }
 
 void *kube_parse(const KubeClient *client, const Query *query, Json object) {
@@ -96,10 +99,8 @@ bool kube_get(KubeClient *client, const Query *query, void *view, GError **error
     if (call(client, &request, &answer, &failure) &&
         (is_named(answer.root, query->name) || kube_fail(&failure, KUBE_ERROR_FAILED, "the answer is not that object")))
         *(void **)view = kube_parse(client, query, answer.root);
-    if (!failure || kube_error_is(failure, KUBE_ERROR_NOT_FOUND))
-        return true;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return kube_fail_to("get", query, error);
+    return kube_error_is(failure, KUBE_ERROR_NOT_FOUND) || pass_on(&failure, error) ||
+           kube_fail_to("get", query, error);
 }
 
 typedef struct {
@@ -163,10 +164,7 @@ bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, 
         *version = g_steal_pointer(&listing.version);
     g_free(listing.next_page);
     g_free(listing.version);
-    if (!failure)
-        return true;
-    g_propagate_error(error, failure);
-    return kube_fail_to("list", query, error);
+    return pass_on(&failure, error) || kube_fail_to("list", query, error);
 }
 
 static void discard(G_GNUC_UNUSED void *data, void *view) { object_unref(view); }
@@ -182,7 +180,7 @@ char *kube_current_version(KubeClient *client, const Query *query, GError **erro
 static void collect(void *views, void *view) { g_ptr_array_add(views, view); }
 
 GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error) {
-    g_autoptr(GPtrArray) views = g_ptr_array_new_with_free_func(object_unref);
+    g_autoptr(GPtrArray) views = views_new();
     return kube_list_each(client, query, collect, views, NULL, error) ? g_steal_pointer(&views) : NULL;
 }
 
@@ -270,10 +268,8 @@ bool kube_write(KubeClient *client, const Write *write, const WriteOptions *opti
                     "a webhook undid the write; does an mcm-keeper with another user serve it?");
     if (write->verb == WRITE_CREATE && kube_error_is(failure, KUBE_ERROR_NOT_FOUND))
         failure->code = KUBE_ERROR_REFUSED; /* it is the namespace that is missing */
-    if (failure) {
-        g_propagate_error(error, failure);
+    if (!pass_on(&failure, error))
         return kube_fail_to(verbs[write->verb].name, query, error);
-    }
     if (given.result)
         *(void **)given.result = is_named(answer.root, write->name) ? kube_parse(client, query, answer.root) : NULL;
     return true;
@@ -290,4 +286,18 @@ char *kube_who_am_i(KubeClient *client, GError **error) {
         return json_string(json_at(answer.root, "status", "userInfo", "username"));
     g_prefix_error(error, "cannot learn our own user from a SelfSubjectReview: ");
     return NULL;
+}
+
+bool kube_fill(KubeClient *client, const Query *query, Store *store, GError **error) {
+    bool names_one =
+        query->name && *query->name &&
+        ((query->namespace && *query->namespace) || query->kind == KIND_NODE || query->kind == KIND_NAMESPACE);
+    g_autoptr(GPtrArray) views = names_one ? views_new() : kube_list(client, query, error);
+    void *one = NULL;
+    if (!views || (names_one && !kube_get(client, query, &one, error)))
+        return false;
+    if (one)
+        g_ptr_array_add(views, one);
+    store_replace(store, views);
+    return true;
 }

@@ -4,6 +4,7 @@
 #include "handlers/objects/write.h"
 #include "server/kube/client.h"
 #include "server/kube/resources.h"
+#include "server/kube/store.h"
 
 /* Only the kind is required. Secrets come as metadata alone, unless `parse` is given. */
 typedef struct {
@@ -28,6 +29,11 @@ typedef void ListVisitor(void *data, void *view); /* takes the view */
 bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, void *data, char **version,
                     GError **error);
 GPtrArray *kube_list(KubeClient *client, const Query *query, GError **error);
+
+char *kube_list_path(KubeClient *client, const Query *query); /* the caller frees it */
+
+/* Reads into `store` what the query names. One object is asked for by name, which takes a lesser right. */
+bool kube_fill(KubeClient *client, const Query *query, Store *store, GError **error);
 
 /* The version that the collection has now, or NULL. The caller frees it. */
 char *kube_current_version(KubeClient *client, const Query *query, GError **error);

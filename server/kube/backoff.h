@@ -1,7 +1,7 @@
 /* client-go's pause after a failure: doubling from 0.8 s to 30 s, with jitter. */
 #pragma once
 
-#include "handlers/objects/times.h"
+#include "handlers/base/times.h"
 
 /* `failures` counts from 1. */
 static inline gint64 backoff_delay(int failures) {

@@ -1,23 +1,21 @@
 #include "server/kube/client.h"
 
-#include "handlers/objects/times.h"
-#include "server/metrics.h"
+#include "handlers/base/containers.h"
+#include "handlers/base/times.h"
+#include "server/base/metrics.h"
 
 #include <openssl/ssl.h>
 
 #define MAX_RETRY_AFTER MINUTE /* so that one odd answer cannot halt us for long */
 #define MAX_WRITE_PAUSE (2 * SECOND)
-#define SMALLEST_UPLOAD_BUFFER 16384L /* libcurl sends a request through it, and keeps it for as long as the watch */
+#define SMALLEST_UPLOAD_BUFFER 16384L /* libcurl's minimum. It keeps the buffer for as long as the watch */
 #define SMALL_BUFFER 2048L
 #define MAX_ATTEMPTS 3
 
 KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const Policy *policy, RateLimit limit,
                             GError **error) {
-    g_autoptr(KubeClient) client = g_new0(KubeClient, 1);
-    client->cluster = cluster;
-    client->config = config;
-    client->policy = policy;
-    client->limit = limit;
+    g_autoptr(KubeClient) client =
+        NEW(KubeClient, .cluster = cluster, .config = config, .policy = policy, .limit = limit);
     g_auto(Credentials) first = {0};
     /* A plugin may depend on the network, so its failure is not a reason to refuse to start. */
     if (!config->exec.arguments && !credentials_get(&client->credentials, config, &client->stop, &first, error))
@@ -148,12 +146,8 @@ KubeStream *kube_stream_open(KubeClient *client, const KubeRequest *request, GEr
     Credentials credentials = {0};
     if (!await_turn(client, request, &credentials, error))
         return NULL;
-    KubeStream *stream = g_new(KubeStream, 1);
-    *stream = (KubeStream){.client = client,
-                           .request = *request,
-                           .path = g_strdup(request->path),
-                           .response.body = g_string_new(NULL),
-                           .handle = curl_easy_init()};
+    KubeStream *stream = NEW(KubeStream, .client = client, .request = *request, .path = g_strdup(request->path),
+                             .response.body = g_string_new(NULL), .handle = curl_easy_init());
     stream->request.path = stream->path;
     stream->request.max_response = client->max_bytes;
     stream->transfer = transfer_begin(stream->handle, client->config, &credentials, &client->stop, &stream->request,

@@ -1,7 +1,7 @@
 #include "server/kube/election.h"
 
+#include "server/base/log.h"
 #include "server/kube/backoff.h"
-#include "server/log.h"
 
 #define SUBJECT "Lease/" KEEPER_NAME
 #define RENEW_DEADLINE (10 * SECOND) /* we stop writing 5 s before anyone may take over */
@@ -112,8 +112,7 @@ static void *run(void *data) {
 
 Election *election_start(const ElectionSpec *spec) {
     g_autofree char *unique = g_uuid_string_random();
-    Election *election = g_new0(Election, 1);
-    *election = (Election){.spec = *spec, .identity = g_strconcat(g_get_host_name(), "_", unique, NULL)};
+    Election *election = NEW(Election, .spec = *spec, .identity = g_strconcat(g_get_host_name(), "_", unique, NULL));
     election->thread = thread_start("election", run, election);
     return election;
 }

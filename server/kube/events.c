@@ -1,6 +1,6 @@
 #include "server/kube/events.h"
 
-#include "handlers/objects/hash.h"
+#include "handlers/base/hash.h"
 
 #include <string.h>
 
@@ -42,8 +42,6 @@ bool event_emit(KubeClient *client, const Event *event, const _Atomic gint64 *fe
     g_autoptr(Write) write = write_create(KIND_EVENT, namespace, build(event, name));
     if (kube_write(client, write, &(WriteOptions){.fence = fence}, &failure))
         return true;
-    if (kube_error_is(failure, KUBE_ERROR_EXISTS) || kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING))
-        return true;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return false;
+    return kube_error_is(failure, KUBE_ERROR_EXISTS) || kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING) ||
+           pass_on(&failure, error);
 }

@@ -1,9 +1,9 @@
 #include "server/kube/informer.h"
 
+#include "server/base/log.h"
+#include "server/base/metrics.h"
 #include "server/kube/backoff.h"
 #include "server/kube/watch_stream.h"
-#include "server/log.h"
-#include "server/metrics.h"
 
 #include <malloc.h>
 
@@ -26,6 +26,7 @@ struct Informer {
     gint64 opened_at;
     GPtrArray *listed;
     WatchStream stream;
+    _Atomic gint64 delivered_version, delivered_objects; /* as of the last change that the listeners have had */
 };
 
 /* Keeps the cached view when nothing changed, so that a relist does not hold everything twice. */
@@ -38,9 +39,14 @@ static void on_listed(void *data, void *view) {
     g_ptr_array_add(informer->listed, object_ref(same ? cached : fresh));
 }
 
+static void note_delivery(Informer *informer) {
+    informer->delivered_objects = store_size(informer->store);
+    informer->delivered_version = g_ascii_strtoll(informer->version, NULL, 10);
+}
+
 static bool list(Informer *informer, GError **error) {
     const InformerSpec *spec = &informer->spec;
-    g_autoptr(GPtrArray) listed = g_ptr_array_new_with_free_func(object_unref);
+    g_autoptr(GPtrArray) listed = views_new();
     informer->listed = listed;
     if (!kube_list_each(spec->client, &spec->query, on_listed, informer, &informer->version, error))
         return false;
@@ -50,7 +56,8 @@ static bool list(Informer *informer, GError **error) {
     malloc_trim(0); /* a list leaves freed pages in the middle of the heap */
     log_line(LOG_DEBUG, spec->name, "Listed", "%u objects at version %s", listed->len, informer->version);
     if (first && spec->on_filled)
-        spec->on_filled(spec->data);
+        spec->on_filled(spec->data, spec->query.kind);
+    note_delivery(informer);
     return true;
 }
 
@@ -66,12 +73,13 @@ static void on_event(void *data, WatchEvent event, Json object) {
     if (event != WATCH_PUT && informer->spec.on_deleted)
         informer->spec.on_deleted(informer->spec.data, view);
     (event == WATCH_PUT ? store_put : store_remove)(informer->store, view);
+    note_delivery(informer);
 }
 
 static void set_up(Informer *informer, bool up) {
     const InformerSpec *spec = &informer->spec;
     bool was_up = atomic_exchange(&informer->health->is_up, up);
-    if (!spec->health)
+    if (!spec->store)
         metrics_set(METRIC_WATCH_UP, LABELS(spec->name), up);
     if (up && !was_up && spec->on_up)
         spec->on_up(spec->data);
@@ -185,11 +193,20 @@ bool informer_was_answered(const Informer *informer) { return informer->was_answ
 
 bool informer_is_failing(const Informer *informer) { return informer->fault != NULL; }
 
+void informer_report(Informer *informer, cJSON *report) {
+    const InformerSpec *spec = &informer->spec;
+    if (!informer->health->is_up)
+        return;
+    g_autofree char *path = kube_list_path(spec->client, &spec->query);
+    json_set_text(report, path, "watches", spec->name, "path");
+    json_set(report, json_new_integer(informer->delivered_version), "watches", spec->name, "version");
+    json_set(report, json_new_integer(informer->delivered_objects), "watches", spec->name, "objects");
+}
+
 Store *informer_store(const Informer *informer) { return informer->store; }
 
 Informer *informer_new(const InformerSpec *spec) {
-    Informer *informer = g_new0(Informer, 1);
-    informer->spec = *spec;
+    Informer *informer = NEW(Informer, .spec = *spec);
     informer->store = spec->store ? spec->store : store_new(spec->indexes, spec->on_change, spec->data);
     informer->health = spec->health ? spec->health : &informer->own_health;
     informer->stream = (WatchStream){.on_event = on_event, .data = informer};

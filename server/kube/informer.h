@@ -2,7 +2,6 @@
 #pragma once
 
 #include "server/kube/api.h"
-#include "server/kube/store.h"
 
 typedef enum {
     CONTACT_NOT_IN_DOUBT,
@@ -23,12 +22,13 @@ typedef struct {
     size_t indexes[STORE_MAX_INDEXES];
     StoreListener *on_change;                         /* optional */
     void (*on_deleted)(void *data, const void *last); /* optional; before on_change, if the watch told of the loss */
-    void (*on_filled)(void *data);                    /* optional; after the first list */
+    void (*on_filled)(void *data, Kind kind);         /* optional; after the first list */
     void *data;
 
-    /* For one of many that come and go: its owner keeps the store, and learns of its health in place of the metric. */
+    InformerHealth *health; /* optional; where it is kept */
+
+    /* For one of many that come and go: its owner keeps the store, and it has no metric. */
     Store *store;
-    InformerHealth *health;
     void (*on_up)(void *data);
     void (*on_freed)(void *data);
 } InformerSpec;
@@ -50,3 +50,6 @@ void informer_reset(Informer *informer, KubeStream *stream);
 
 bool informer_was_answered(const Informer *informer); /* the present watch */
 bool informer_is_failing(const Informer *informer);
+
+/* Adds how far its watch has got, if that is up. For any thread. */
+void informer_report(Informer *informer, cJSON *report);

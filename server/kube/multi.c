@@ -1,6 +1,7 @@
 #include "server/kube/multi.h"
 
-#include "handlers/objects/times.h"
+#include "handlers/base/containers.h"
+#include "handlers/base/times.h"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -34,9 +35,8 @@ static int on_timer(G_GNUC_UNUSED CURLM *handle, long milliseconds, void *multi)
 }
 
 Multi *multi_new(void) {
-    Multi *multi = g_new(Multi, 1);
-    *multi =
-        (Multi){curl_multi_init(), epoll_create1(EPOLL_CLOEXEC), eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), G_MAXINT64};
+    Multi *multi =
+        NEW(Multi, curl_multi_init(), epoll_create1(EPOLL_CLOEXEC), eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), G_MAXINT64);
     if (!multi->handle || epoll_ctl(multi->poller, EPOLL_CTL_ADD, multi->waker,
                                     &(struct epoll_event){EPOLLIN, {.fd = multi->waker}}) != 0)
         g_error("cannot set up the watches' event loop");

@@ -1,15 +1,17 @@
 #include "server/kube/queue.h"
 
+#include "handlers/base/containers.h"
+
 #include <string.h>
 
 /* Conflicts without end mean that something fights us, and are then treated as a failure. */
 #define MAX_QUICK_RETRIES 25
 
-/* An item exists while it is wanted, active or has a timer. It waits in its line while wanted and not active. */
+/* An item exists while it is wanted, active or has a timer. It waits in its bucket while wanted and not active. */
 typedef struct {
     GList link;
-    Line *line;
-    Line *active; /* where it was taken from, until it is finished */
+    Bucket *bucket;
+    Bucket *active; /* where it was taken from, until it is finished */
     GSequenceIter *timer;
     gint64 due;
     int failures, conflicts;
@@ -19,23 +21,20 @@ typedef struct {
 
 struct Queue {
     GHashTable *items;
-    Turns *turns;
+    FairQueue *fair;
     size_t depth;
     GSequence *timers;
 };
 
 Queue *queue_new(void) {
-    Queue *queue = g_new0(Queue, 1);
-    queue->items = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    queue->turns = turns_new();
-    queue->timers = g_sequence_new(NULL);
-    return queue;
+    return NEW(Queue, .items = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free), .fair = fair_queue_new(),
+               .timers = g_sequence_new(NULL));
 }
 
 void queue_free(Queue *queue) {
     g_sequence_free(queue->timers);
     g_hash_table_unref(queue->items);
-    turns_free(queue->turns);
+    fair_queue_free(queue->fair);
     g_free(queue);
 }
 
@@ -50,33 +49,33 @@ static Item *find_or_make(Queue *queue, const char *key) {
     return item;
 }
 
-static Item *put_at(Queue *queue, const char *key, Place place) {
+static Item *put_at(Queue *queue, const char *key, BucketKey where) {
     Item *item = find_or_make(queue, key);
-    Line *old = item->line;
-    item->line = turns_hold(queue->turns, place);
-    if (item->wanted && !item->active && item->line != old) {
-        turns_leave(old, &item->link);
-        turns_join(item->line, &item->link);
+    Bucket *old = item->bucket;
+    item->bucket = fair_queue_hold(queue->fair, where);
+    if (item->wanted && !item->active && item->bucket != old) {
+        fair_queue_leave(old, &item->link);
+        fair_queue_join(item->bucket, &item->link);
     }
     if (old)
-        turns_drop(queue->turns, old);
+        fair_queue_drop(queue->fair, old);
     return item;
 }
 
-static void line_up(Queue *queue, Item *item) {
-    turns_join(item->line, &item->link);
+static void put_in_bucket(Queue *queue, Item *item) {
+    fair_queue_join(item->bucket, &item->link);
     queue->depth++;
 }
 
 static void want(Queue *queue, Item *item) {
     if (!item->wanted && !item->active)
-        line_up(queue, item);
+        put_in_bucket(queue, item);
     item->wanted = true;
 }
 
 static void cancel_timer(Item *item) { g_clear_pointer(&item->timer, g_sequence_remove); }
 
-void queue_add(Queue *queue, const char *key, Place place) { want(queue, put_at(queue, key, place)); }
+void queue_add(Queue *queue, const char *key, BucketKey where) { want(queue, put_at(queue, key, where)); }
 
 static int compare_due(const void *a, const void *b, G_GNUC_UNUSED void *data) {
     gint64 left = ((const Item *)a)->due, right = ((const Item *)b)->due;
@@ -91,8 +90,8 @@ static void set_timer(Queue *queue, Item *item, gint64 due) {
     item->timer = g_sequence_insert_sorted(queue->timers, item, compare_due, NULL);
 }
 
-void queue_add_at(Queue *queue, const char *key, Place place, gint64 due) {
-    set_timer(queue, put_at(queue, key, place), due);
+void queue_add_at(Queue *queue, const char *key, BucketKey where, gint64 due) {
+    set_timer(queue, put_at(queue, key, where), due);
 }
 
 void queue_hasten(Queue *queue, const char *prefix) {
@@ -120,16 +119,16 @@ const char *queue_take(Queue *queue, gint64 now, Lane *lane) {
         cancel_timer(item);
         want(queue, item);
     }
-    Line *line;
-    GList *link = turns_take(queue->turns, &line);
+    Bucket *bucket;
+    GList *link = fair_queue_take(queue->fair, &bucket);
     if (!link)
         return NULL;
     Item *item = link->data;
     cancel_timer(item);
     item->wanted = false;
-    item->active = line;
+    item->active = bucket;
     queue->depth--;
-    *lane = turns_lane_of(line);
+    *lane = fair_queue_lane_of(bucket);
     return item->key;
 }
 
@@ -145,7 +144,7 @@ static gint64 retry_delay(Item *item, WorkResult result) {
 
 void queue_finish(Queue *queue, const char *key, WorkResult result, gint64 again_at, gint64 now) {
     Item *item = g_hash_table_lookup(queue->items, key);
-    turns_finish(queue->turns, g_steal_pointer(&item->active));
+    fair_queue_finish(queue->fair, g_steal_pointer(&item->active));
     if (again_at)
         set_timer(queue, item, again_at);
     if (result == WORK_DONE)
@@ -153,9 +152,9 @@ void queue_finish(Queue *queue, const char *key, WorkResult result, gint64 again
     else
         set_timer(queue, item, now + retry_delay(item, result));
     if (item->wanted) {
-        line_up(queue, item);
+        put_in_bucket(queue, item);
     } else if (!item->timer) {
-        turns_drop(queue->turns, item->line);
+        fair_queue_drop(queue->fair, item->bucket);
         g_hash_table_remove(queue->items, key);
     }
 }

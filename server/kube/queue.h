@@ -4,8 +4,8 @@
  * while it is being worked on returns to the queue when that work is finished. */
 #pragma once
 
-#include "handlers/objects/times.h"
-#include "server/kube/turns.h"
+#include "handlers/base/times.h"
+#include "server/kube/fair_queue.h"
 
 #define RETRY_AFTER_CONFLICT (200 * MILLISECOND)
 #define RETRY_FIRST (5 * SECOND)
@@ -19,11 +19,11 @@ Queue *queue_new(void);
 void queue_free(Queue *queue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Queue, queue_free)
 
-/* A key waits at the place that it was last given. */
-void queue_add(Queue *queue, const char *key, Place place);
+/* A key waits in the bucket that it was last given. */
+void queue_add(Queue *queue, const char *key, BucketKey where);
 
 /* Of two timers for a key, the earlier stands. Taking the key ends its timer. */
-void queue_add_at(Queue *queue, const char *key, Place place, gint64 due);
+void queue_add_at(Queue *queue, const char *key, BucketKey where, gint64 due);
 
 /* Lets the timers run out of the keys that have `prefix` after their first character. */
 void queue_hasten(Queue *queue, const char *prefix);

@@ -1,7 +1,7 @@
 /* The API server's failures, classified. */
 #pragma once
 
-#include "handlers/objects/json.h"
+#include "handlers/base/json.h"
 
 #define KUBE_ERROR (g_quark_from_static_string("mcm-keeper-kube"))
 

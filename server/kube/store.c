@@ -1,6 +1,6 @@
 #include "server/kube/store.h"
 
-#include "server/sync.h"
+#include "server/base/sync.h"
 
 #include <malloc.h>
 #include <string.h>
@@ -68,9 +68,7 @@ static bool is_indexed(const Index *index, const Object *view) {
 }
 
 Store *store_new(const size_t indexes[STORE_MAX_INDEXES], StoreListener *listener, void *data) {
-    Store *store = g_new0(Store, 1);
-    store->listener = listener;
-    store->data = data;
+    Store *store = NEW(Store, .listener = listener, .data = data);
     store->indexes[store->index_count++] = (Index){INDEX_BY(Object, name), g_ptr_array_new()};
     for (size_t i = 0; i < STORE_MAX_INDEXES && indexes[i]; i++)
         store->indexes[store->index_count++] = (Index){indexes[i], g_ptr_array_new()};
@@ -135,9 +133,9 @@ void store_remove(Store *store, const void *view) {
 
 static Index build_index(size_t offset, GPtrArray *views) {
     Index index = {offset, g_ptr_array_sized_new(views->len)};
-    for (guint i = 0; i < views->len; i++)
-        if (is_indexed(&index, views->pdata[i]))
-            g_ptr_array_add(index.views, views->pdata[i]);
+    EACH (Object, view, views)
+        if (is_indexed(&index, view))
+            g_ptr_array_add(index.views, view);
     g_ptr_array_sort_with_data(index.views, in_order_of, &index);
     return index;
 }
@@ -181,15 +179,11 @@ void store_replace(Store *store, GPtrArray *views) {
     Index old[1 + STORE_MAX_INDEXES] = {0};
     refill(store, views, true, old);
     const Index *now = store->indexes;
-    for (guint i = 0; i < now->views->len; i++) {
-        const Object *view = now->views->pdata[i];
+    EACH (const Object, view, now->views)
         announce(store, look_up(old, view->namespace, view->name), view);
-    }
-    for (guint i = 0; i < old->views->len; i++) {
-        const Object *view = old->views->pdata[i];
+    EACH (const Object, view, old->views)
         if (!look_up(now, view->namespace, view->name))
             announce(store, view, NULL);
-    }
     release(old, store->index_count);
 }
 
@@ -203,12 +197,16 @@ void store_empty(Store *store) {
 bool store_is_filled(Store *store) { return store && store->filled; }
 
 void *store_get(Store *store, const char *namespace, const char *name) {
+    if (!store)
+        return NULL;
     HOLD(&store->lock);
     return object_ref(look_up(store->indexes, namespace, name));
 }
 
 static size_t scan(Store *store, size_t offset, const char *namespace, const char *value, bool is_prefix, size_t limit,
                    GPtrArray *found) {
+    if (!store)
+        return 0;
     size_t length = strlen(value) + !is_prefix, count = 0;
     HOLD(&store->lock);
     const Index *index = store->indexes;
@@ -225,13 +223,13 @@ static size_t scan(Store *store, size_t offset, const char *namespace, const cha
 }
 
 GPtrArray *store_find(Store *store, size_t index, const char *namespace, const char *value) {
-    GPtrArray *found = g_ptr_array_new_with_free_func(object_unref);
+    GPtrArray *found = views_new();
     scan(store, index, namespace, value, false, G_MAXSIZE, found);
     return found;
 }
 
 GPtrArray *store_find_prefix(Store *store, size_t index, const char *namespace, const char *prefix) {
-    GPtrArray *found = g_ptr_array_new_with_free_func(object_unref);
+    GPtrArray *found = views_new();
     scan(store, index, namespace, prefix, true, G_MAXSIZE, found);
     return found;
 }
@@ -240,15 +238,22 @@ size_t store_count(Store *store, size_t index, const char *namespace, const char
     return scan(store, index, namespace, value, false, limit, NULL);
 }
 
+guint store_size(Store *store) {
+    HOLD(&store->lock);
+    return store->indexes[0].views->len;
+}
+
 GPtrArray *store_all(Store *store) {
+    if (!store)
+        return views_new();
     HOLD(&store->lock);
     const GPtrArray *views = store->indexes[0].views;
     GPtrArray *all = g_ptr_array_new_full(views->len, object_unref);
-    for (guint i = 0; i < views->len; i++)
-        g_ptr_array_add(all, object_ref(views->pdata[i]));
+    EACH (const Object, view, views)
+        g_ptr_array_add(all, object_ref(view));
     return all;
 }
 
 GPtrArray *store_in(Store *store, const char *namespace) {
-    return store_find_prefix(store, INDEX_BY(Object, name), namespace, "");
+    return *namespace ? store_find_prefix(store, INDEX_BY(Object, name), namespace, "") : store_all(store);
 }

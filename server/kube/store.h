@@ -8,7 +8,8 @@ typedef struct Store Store;
 /* An index is named by the offset of its `const char *` field in the view. */
 #define INDEX_BY(type, field) offsetof(type, field)
 #define STORE_MAX_INDEXES 4
-#define NO_INDEXES ((const size_t[STORE_MAX_INDEXES]){0})
+#define INDEXES(...) ((const size_t[STORE_MAX_INDEXES]){__VA_ARGS__})
+#define NO_INDEXES INDEXES(0)
 
 /* Called after a change, without the store's lock. `old` or `now` is NULL for an arrival or a loss. */
 typedef void StoreListener(void *data, const void *old, const void *now);
@@ -30,12 +31,14 @@ bool store_is_filled(Store *store); /* after the first store_replace; never for 
 size_t store_cost_of(const void *view);
 size_t store_cost(Store *store);
 
-/* These return references. */
+/* These return references. A NULL store is empty. */
 void *store_get(Store *store, const char *namespace, const char *name);
 GPtrArray *store_find(Store *store, size_t index, const char *namespace, const char *value);
 GPtrArray *store_find_prefix(Store *store, size_t index, const char *namespace, const char *prefix);
 GPtrArray *store_all(Store *store);
-GPtrArray *store_in(Store *store, const char *namespace);
+GPtrArray *store_in(Store *store, const char *namespace); /* "" is all */
+
+guint store_size(Store *store);
 
 /* Stops counting at `limit`. */
 size_t store_count(Store *store, size_t index, const char *namespace, const char *value, size_t limit);

@@ -1,6 +1,7 @@
 #include "server/kube/transfer.h"
 
-#include "handlers/objects/times.h"
+#include "handlers/base/containers.h"
+#include "handlers/base/times.h"
 
 #include <string.h>
 
@@ -168,10 +169,8 @@ static bool fail_to_transfer(Transfer *transfer, CURLcode result, GError **error
     const char *detail = transfer->detail;
     long system_error = 0;
     curl_easy_getinfo(transfer->handle, CURLINFO_OS_ERRNO, &system_error);
-    if (transfer->error) {
-        g_propagate_error(error, transfer->error);
-        return false;
-    }
+    if (transfer->error)
+        return pass_on(&transfer->error, error);
     if (result == CURLE_COULDNT_CONNECT && system_error)
         detail = g_strerror((int)system_error);
     else if (!*detail || result == CURLE_OPERATION_TIMEDOUT || result == CURLE_COULDNT_CONNECT)
@@ -181,13 +180,8 @@ static bool fail_to_transfer(Transfer *transfer, CURLcode result, GError **error
 
 Transfer *transfer_begin(CURL *handle, const KubeConfig *config, const Credentials *credentials, const Sleeper *stop,
                          const KubeRequest *request, KubeResponse *response) {
-    Transfer *transfer = g_new(Transfer, 1);
-    *transfer = (Transfer){.handle = handle,
-                           .server = config->server,
-                           .request = request,
-                           .response = response,
-                           .stop = stop,
-                           .heard_at = g_get_monotonic_time()};
+    Transfer *transfer = NEW(Transfer, .handle = handle, .server = config->server, .request = request,
+                             .response = response, .stop = stop, .heard_at = g_get_monotonic_time());
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->detail);
     set_connection(transfer, config, credentials);
     set_request(transfer);

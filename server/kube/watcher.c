@@ -29,11 +29,11 @@ struct Watch {
 
 struct Watcher {
     Multi *multi;
-    GPtrArray *watches; /* only the watcher's thread touches these two */
+    GPtrArray *watches; /* only the watcher's thread changes these two */
     gint64 checked_at;  /* the streams, for silence */
     pthread_t thread;
     atomic_bool is_stopped;
-    Lock lock; /* guards arrivals */
+    Lock lock; /* guards arrivals, and watches against other threads' reads */
     GPtrArray *arrivals;
 };
 
@@ -44,9 +44,8 @@ static void watch_free(void *data) {
 }
 
 Watcher *watcher_new(void) {
-    Watcher watcher = {
-        .multi = multi_new(), .watches = g_ptr_array_new_with_free_func(watch_free), .arrivals = g_ptr_array_new()};
-    return g_memdup2(&watcher, sizeof watcher);
+    return NEW(Watcher, .multi = multi_new(), .watches = g_ptr_array_new_with_free_func(watch_free),
+               .arrivals = g_ptr_array_new());
 }
 
 static void take_in_arrivals(Watcher *watcher) {
@@ -64,9 +63,8 @@ void watcher_free(Watcher *watcher) {
 }
 
 static Watch *add(Watcher *watcher, const InformerSpec *spec, bool is_one_of_many) {
-    Watch *watch = g_new(Watch, 1);
-    *watch = (Watch){
-        .watcher = watcher, .informer = informer_new(spec), .is_one_of_many = is_one_of_many, .is_on = !is_one_of_many};
+    Watch *watch = NEW(Watch, .watcher = watcher, .informer = informer_new(spec), .is_one_of_many = is_one_of_many,
+                       .is_on = !is_one_of_many);
     HOLD(&watcher->lock);
     g_ptr_array_add(watcher->arrivals, watch);
     multi_wake(watcher->multi);
@@ -75,6 +73,11 @@ static Watch *add(Watcher *watcher, const InformerSpec *spec, bool is_one_of_man
 
 Store *watcher_add(Watcher *watcher, const InformerSpec *spec) {
     return informer_store(add(watcher, spec, false)->informer);
+}
+
+Store *watcher_follow(Watcher *watcher, const char *name, KubeClient *client, const Query *query,
+                      StoreListener *listener, void *data) {
+    return watcher_add(watcher, &(InformerSpec){name, client, *query, .on_change = listener, .data = data});
 }
 
 Watch *watcher_add_one_of_many(Watcher *watcher, const InformerSpec *spec) { return add(watcher, spec, true); }
@@ -165,8 +168,7 @@ static gint64 open_those_due(Watcher *watcher, gint64 now) {
     g_autoptr(GPtrArray) due = g_ptr_array_new();
     gint64 next = now + SECOND;
     Load load = {0};
-    for (guint i = 0; i < watcher->watches->len; i++) {
-        Watch *watch = watcher->watches->pdata[i];
+    EACH (Watch, watch, watcher->watches) {
         count(&load, watch, now);
         if (watch->stage == WAITING && watch->is_on && watch->due_at <= now)
             g_ptr_array_add(due, watch);
@@ -174,8 +176,7 @@ static gint64 open_those_due(Watcher *watcher, gint64 now) {
             next = MIN(next, watch->due_at);
     }
     g_ptr_array_sort(due, by_due_time);
-    for (guint i = 0; i < due->len; i++) {
-        Watch *watch = due->pdata[i];
+    EACH (Watch, watch, due) {
         if (!has_room(&load, watch)) {
             next = MIN(next, now + (informer_is_failing(watch->informer) ? 250 : 20) * MILLISECOND);
             continue;
@@ -186,6 +187,17 @@ static gint64 open_those_due(Watcher *watcher, gint64 now) {
         watch->opener = thread_start("list", open_stream, watch);
     }
     return next;
+}
+
+static Watch *take_out(Watcher *watcher, guint index) {
+    HOLD(&watcher->lock);
+    return g_ptr_array_steal_index_fast(watcher->watches, index);
+}
+
+void watcher_report(Watcher *watcher, cJSON *report) {
+    HOLD(&watcher->lock);
+    EACH (Watch, watch, watcher->watches)
+        informer_report(watch->informer, report);
 }
 
 static gint64 tend(Watcher *watcher) {
@@ -200,7 +212,7 @@ static gint64 tend(Watcher *watcher) {
         bool is_retired = watch->is_retired;
         move_on(watch, checks_streams);
         if (is_retired && watch->stage == WAITING)
-            g_ptr_array_remove_index_fast(watcher->watches, i);
+            watch_free(take_out(watcher, i));
     }
     if (watcher->watches->len < before)
         malloc_trim(0); /* their caches and connections lay in the middle of the heap */
@@ -217,8 +229,7 @@ static void *run(void *data) {
         if (has_news || g_get_monotonic_time() >= tend_at)
             tend_at = tend(watcher);
     }
-    for (guint i = 0; i < watcher->watches->len; i++) {
-        Watch *watch = watcher->watches->pdata[i];
+    EACH (Watch, watch, watcher->watches) {
         if (watch->stage == OPENING)
             join_opener(watch);
         informer_reset(watch->informer, take_stream(watch));

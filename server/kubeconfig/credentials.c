@@ -1,7 +1,7 @@
 #include "server/kubeconfig/credentials.h"
 
-#include "handlers/objects/times.h"
-#include "server/files.h"
+#include "handlers/base/times.h"
+#include "server/base/files.h"
 #include "server/kubeconfig/exec_plugin.h"
 
 #define FILE_REREAD MINUTE /* client-go's period; projected tokens are replaced well before they end */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "certs/x509.h"
+#include "server/base/sync.h"
 #include "server/kubeconfig/kubeconfig.h"
-#include "server/sync.h"
 
 typedef struct {
     char *token; /* may be NULL, as may the pair */

@@ -1,8 +1,8 @@
 #include "server/kubeconfig/exec_plugin.h"
 
-#include "handlers/objects/json_build.h"
-#include "handlers/objects/times.h"
-#include "server/files.h"
+#include "handlers/base/json_build.h"
+#include "handlers/base/times.h"
+#include "server/base/files.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -2,8 +2,8 @@
 #include "server/kubeconfig/kubeconfig.h"
 
 #include "certs/x509.h"
-#include "handlers/objects/json.h"
-#include "server/files.h"
+#include "handlers/base/json.h"
+#include "server/base/files.h"
 
 #include <string.h>
 

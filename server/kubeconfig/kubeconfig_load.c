@@ -1,5 +1,5 @@
 /* Finds the kubeconfig files, or the pod's service account. */
-#include "server/files.h"
+#include "server/base/files.h"
 #include "server/kubeconfig/kubeconfig.h"
 #include "server/kubeconfig/proxy.h"
 

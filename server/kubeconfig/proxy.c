@@ -1,6 +1,6 @@
 #include "server/kubeconfig/proxy.h"
 
-#include "handlers/objects/json.h"
+#include "handlers/base/json.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -20,6 +20,8 @@ static bool parse_address(const char *text, struct in6_addr *address) {
     return inet_pton(AF_INET6, as_ipv6, address) == 1;
 }
 
+/* libcurl's NO_PROXY has no ports, and takes ".example.com" for example.com too, so it would disagree with kubectl.
+ * GLib matches networks only in GIO, which we do not link. */
 static bool is_in_network(const Destination *to, const char *network) {
     g_auto(GStrv) parts = g_strsplit(network, "/", 2);
     struct in6_addr base;

@@ -1,6 +1,6 @@
 #include "server/kubeconfig/yaml_file.h"
 
-#include "handlers/objects/json_build.h"
+#include "handlers/base/json_build.h"
 
 /* libyaml takes quadratic time in both. A kubeconfig has 7 levels and a handful of anchors. */
 #define MAX_DEPTH 64

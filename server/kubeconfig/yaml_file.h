@@ -1,7 +1,7 @@
 /* Reads one YAML (or JSON) document with libyaml. Accessors take NULL and nodes of any type. */
 #pragma once
 
-#include "handlers/objects/error.h"
+#include "handlers/base/error.h"
 
 #include <yaml.h>
 

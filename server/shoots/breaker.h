@@ -1,8 +1,8 @@
 /* Keeps workers away from a target that does not answer, but for one at a time that tries it. */
 #pragma once
 
+#include "server/base/sync.h"
 #include "server/kube/status.h"
-#include "server/sync.h"
 
 #define TARGET_TIMEOUT (10 * SECOND) /* for a read */
 

@@ -1,7 +1,6 @@
 #include "server/shoots/discovery.h"
 
-#include "handlers/objects/lease.h"
-#include "server/log.h"
+#include "server/base/log.h"
 
 #define CLUSTERS_PER_PAGE 16 /* each has its shoot, seed and cloud profile */
 
@@ -16,8 +15,7 @@ static void *parse_lease(Kind kind, Json object, const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
     gint64 now = g_get_monotonic_time();
     SeenLease seen = {.seen_at = now, .held_until = *lease->holder ? now + 2 * lease->duration : 0};
-    ViewBuilder builder;
-    view_begin(&builder, &seen.meta, sizeof seen, kind, &metadata);
+    ViewBuilder builder = view_begin(&seen.meta, sizeof seen, kind, &metadata);
     return view_finish(&builder);
 }
 
@@ -47,65 +45,63 @@ bool discovery_is_ready(const Discovery *discovery) {
     return true;
 }
 
-Standing discovery_standing(const Discovery *discovery, const char *namespace, const GardenerCluster *const *cluster) {
+ShootStatus discovery_status(const Discovery *discovery, const char *namespace, const GardenerCluster *const *cluster) {
     g_autoptr(GardenerCluster) cached = store_get(discovery->clusters, "", namespace);
     g_autoptr(Namespace) labelled = store_get(discovery->namespaces, "", namespace);
     g_autoptr(Provision) access = store_get(discovery->access, namespace, ACCESS_SECRET);
     g_autoptr(Provision) resource = store_get(discovery->resources, namespace, KEEPER_NAME);
-    StandingFacts facts = {cluster ? *cluster : cached, labelled, has_own_instance(discovery, namespace), access,
-                           resource};
-    return standing_decide(&facts, &discovery->registry->clusters->policy);
+    ShootStatusFacts facts = {cluster ? *cluster : cached, labelled, has_own_instance(discovery, namespace), access,
+                              resource};
+    return shoot_status_decide(&facts, &discovery->registry->clusters->policy);
 }
 
 /* This and the next two are for under the lock. */
-static void drop(Discovery *discovery, Link *link, const char *cause) {
-    g_autoptr(Shoot) shoot = shoot_ref(link_shoot(link));
+static void drop(Discovery *discovery, ShootConnection *connection, const char *cause) {
+    g_autoptr(Shoot) shoot = shoot_ref(shoot_connection_shoot(connection));
     log_line(LOG_INFO, shoot->namespace, "ShootLeft", "No longer serving the namespace, since %s", cause);
     registry_remove(discovery->registry, shoot);
-    g_hash_table_remove(discovery->links, shoot->namespace);
-    link_end(link);
+    g_hash_table_remove(discovery->connections, shoot->namespace);
+    shoot_connection_end(connection);
     discovery->listener.on_loss(discovery->listener.data, shoot->namespace);
 }
 
 /* Returns whether its mode or state has changed. */
 static bool refresh(Discovery *discovery, const char *namespace) {
-    Standing standing = discovery_standing(discovery, namespace, NULL);
-    Link *link = g_hash_table_lookup(discovery->links, namespace);
-    if (standing.mode == MODE_OFF) {
-        if (link && standing.has_gone)
-            discovery->listener.on_gone(discovery->listener.data, link_shoot(link));
-        if (link)
-            drop(discovery, link, standing.why_off);
-        return link != NULL;
+    ShootStatus status = discovery_status(discovery, namespace, NULL);
+    ShootConnection *connection = g_hash_table_lookup(discovery->connections, namespace);
+    if (status.mode == MODE_OFF) {
+        if (connection && status.has_gone)
+            discovery->listener.on_gone(discovery->listener.data, shoot_connection_shoot(connection));
+        if (connection)
+            drop(discovery, connection, status.why_off);
+        return connection != NULL;
     }
-    bool is_new = !link, observes = standing.mode == MODE_OBSERVE;
+    bool is_new = !connection;
     if (is_new)
-        link = link_new(namespace, discovery->registry, discovery->watcher, discovery->options, &discovery->listener);
-    Shoot *shoot = link_shoot(link);
-    if (shoot->policy.observe && !observes) /* its editions were saved only in pretence */
-        ledger_end_term(&shoot->ledger);
-    shoot->is_migrating = standing.is_migrating;
-    shoot->is_lowered = standing.is_lowered;
-    bool has_changed = atomic_exchange(&shoot->policy.observe, observes) != observes;
-    has_changed |= atomic_exchange(&shoot->state, standing.state) != standing.state || is_new;
+        connection = shoot_connection_new(namespace, discovery->registry, discovery->watcher, discovery->options,
+                                          &discovery->listener);
+    Shoot *shoot = shoot_connection_shoot(connection);
+    shoot->is_migrating = status.is_migrating;
+    shoot->is_lowered = status.is_lowered;
+    bool has_changed = atomic_exchange(&shoot->mode, status.mode) != status.mode;
+    has_changed |= atomic_exchange(&shoot->state, status.state) != status.state || is_new;
     g_autoptr(Provision) access = store_get(discovery->access, namespace, ACCESS_SECRET);
-    link_follow(link, standing.connects && discovery->leads ? access : NULL);
+    shoot_connection_follow(connection, status.connects && discovery->leads ? access : NULL);
     if (is_new) {
-        g_hash_table_insert(discovery->links, shoot->namespace, link);
+        g_hash_table_insert(discovery->connections, shoot->namespace, connection);
         registry_add(discovery->registry, shoot);
     }
     if (has_changed) {
         log_line(LOG_INFO, namespace, "ShootServed", "Serving the namespace in %s mode; its shoot is %s",
-                 mode_name(standing.mode), shoot_state_name(standing.state));
-        discovery->listener.on_standing(discovery->listener.data, shoot);
+                 mode_name(status.mode), shoot_state_name(status.state));
+        discovery->listener.on_status(discovery->listener.data, shoot);
     }
     return has_changed;
 }
 
 static void refresh_all(Discovery *discovery) {
-    g_autoptr(GPtrArray) namespaces = store_all(discovery->namespaces);
-    for (guint i = 0; i < namespaces->len; i++) {
-        const char *name = ((const Object *)namespaces->pdata[i])->name;
+    EACH_OF (const Object, namespace, store_all(discovery->namespaces)) {
+        const char *name = namespace->name;
         refresh(discovery, name);
         discovery->listener.on_change(discovery->listener.data, name);
     }
@@ -123,10 +119,10 @@ static void on_object(void *data, const void *old, const void *now) {
     bool has_changed = refresh(discovery, namespace);
     if (has_changed || object->kind != KIND_LEASE)
         discovery->listener.on_change(discovery->listener.data, namespace);
-    Link *link = g_hash_table_lookup(discovery->links, namespace);
-    if (link && now && object->kind == KIND_MANAGED_RESOURCE && ((const Provision *)now)->is_applied &&
+    ShootConnection *connection = g_hash_table_lookup(discovery->connections, namespace);
+    if (connection && now && object->kind == KIND_MANAGED_RESOURCE && ((const Provision *)now)->is_applied &&
         !(old && ((const Provision *)old)->is_applied))
-        link_retry(link); /* we have our rights now */
+        shoot_connection_retry(connection); /* we have our rights now */
 }
 
 static void on_namespace(void *discovery, const void *before, const void *after) {
@@ -138,7 +134,7 @@ static void on_namespace(void *discovery, const void *before, const void *after)
     on_object(discovery, old, now);
 }
 
-static void on_filled(void *data) {
+static void on_filled(void *data, G_GNUC_UNUSED Kind kind) {
     Discovery *discovery = data;
     HOLD(&discovery->lock);
     if (!may_refresh(discovery))
@@ -149,8 +145,6 @@ static void on_filled(void *data) {
 
 bool discovery_has_begun(const Discovery *discovery) { return discovery->begun_at != G_MAXINT64; }
 
-static void tend_link(G_GNUC_UNUSED void *namespace, void *link, G_GNUC_UNUSED void *data) { link_tend(link); }
-
 /* No event tells that a Lease has run out. */
 void discovery_tend(Discovery *discovery, bool leads) {
     HOLD(&discovery->lock);
@@ -160,12 +154,12 @@ void discovery_tend(Discovery *discovery, bool leads) {
         return;
     if (has_changed)
         refresh_all(discovery);
-    g_hash_table_foreach(discovery->links, tend_link, NULL);
-    g_autoptr(GPtrArray) leases = store_all(discovery->leases);
-    for (guint i = 0; i < leases->len; i++) {
-        const SeenLease *lease = leases->pdata[i];
+    EACH_IN_TABLE (ShootConnection, connection, discovery->connections)
+        shoot_connection_tend(connection);
+    EACH_OF (const SeenLease, lease, store_all(discovery->leases)) {
         const char *namespace = lease->meta.namespace;
-        if (lease->held_until && !g_hash_table_contains(discovery->links, namespace) && refresh(discovery, namespace))
+        if (lease->held_until && !g_hash_table_contains(discovery->connections, namespace) &&
+            refresh(discovery, namespace))
             discovery->listener.on_change(discovery->listener.data, namespace);
     }
 }
@@ -182,13 +176,9 @@ static Store *watch(Discovery *discovery, const char *name, const Query *query) 
 
 Discovery *discovery_new(Registry *registry, Watcher *watcher, const Options *options,
                          const DiscoveryListener *listener) {
-    Discovery *discovery = g_new(Discovery, 1);
-    *discovery = (Discovery){.registry = registry,
-                             .watcher = watcher,
-                             .options = options,
-                             .listener = *listener,
-                             .begun_at = G_MAXINT64,
-                             .links = g_hash_table_new(g_str_hash, g_str_equal)};
+    Discovery *discovery =
+        NEW(Discovery, .registry = registry, .watcher = watcher, .options = options, .listener = *listener,
+            .begun_at = G_MAXINT64, .connections = g_hash_table_new(g_str_hash, g_str_equal));
     discovery->clusters =
         watch(discovery, "shoot-clusters", QUERY(KIND_GARDENER_CLUSTER, .page_size = CLUSTERS_PER_PAGE));
     discovery->namespaces = watch(discovery, "namespaces", QUERY(KIND_NAMESPACE));
@@ -202,17 +192,14 @@ Discovery *discovery_new(Registry *registry, Watcher *watcher, const Options *op
     return discovery;
 }
 
-static void stop_link(G_GNUC_UNUSED void *namespace, void *link, G_GNUC_UNUSED void *data) {
-    kube_client_stop(link_shoot(link)->target);
-}
-
 void discovery_stop(Discovery *discovery) {
     HOLD(&discovery->lock);
     discovery->is_stopped = true;
-    g_hash_table_foreach(discovery->links, stop_link, NULL);
+    EACH_IN_TABLE (const ShootConnection, connection, discovery->connections)
+        kube_client_stop(shoot_connection_shoot(connection)->client.target);
 }
 
 void discovery_free(Discovery *discovery) {
-    g_hash_table_unref(discovery->links);
+    g_hash_table_unref(discovery->connections);
     g_free(discovery);
 }

@@ -2,7 +2,7 @@
  * runs it, since each answers reviews. Only the leader watches Nodes. */
 #pragma once
 
-#include "server/shoots/link.h"
+#include "server/shoots/connection.h"
 
 /* The caches of what is named after Gardener's objects or ours. The rest is discovery's own. */
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     DiscoveryListener listener;
     _Atomic gint64 begun_at; /* when the registry first had all shoots; monotonic, and G_MAXINT64 until then */
     Lock lock;               /* guards the rest, and puts the changes of a Shoot in order */
-    GHashTable *links;       /* by namespace */
+    GHashTable *connections; /* by namespace */
     bool leads, is_stopped;
 } Discovery;
 
@@ -31,4 +31,4 @@ bool discovery_is_ready(const Discovery *discovery);
 bool discovery_has_begun(const Discovery *discovery); /* a moment later, when the registry has them all */
 
 /* From the caches, but for a `cluster` that has been read live. That may point to NULL. */
-Standing discovery_standing(const Discovery *discovery, const char *namespace, const GardenerCluster *const *cluster);
+ShootStatus discovery_status(const Discovery *discovery, const char *namespace, const GardenerCluster *const *cluster);

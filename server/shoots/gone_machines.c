@@ -8,10 +8,14 @@ static void gone_machine_clear(void *data) {
 
 void gone_machine_unref(GoneMachine *gone) { g_atomic_rc_box_release_full(gone, gone_machine_clear); }
 
+void gone_machines_init(GoneMachines *table) {
+    table->by_uid = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)gone_machine_unref);
+    for (Recently what = 0; what < RECENTLY_COUNT; what++)
+        table->recently[what] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
 void gone_machines_add(GoneMachines *table, const GoneMachine *draft) {
     HOLD(&table->lock);
-    if (!table->by_uid)
-        table->by_uid = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)gone_machine_unref);
     if (g_hash_table_contains(table->by_uid, draft->machine->meta.uid))
         return;
     object_ref(draft->machine);
@@ -22,41 +26,32 @@ void gone_machines_add(GoneMachines *table, const GoneMachine *draft) {
 
 void gone_machines_remove(GoneMachines *table, const char *uid) {
     HOLD(&table->lock);
-    if (table->by_uid)
-        g_hash_table_remove(table->by_uid, uid);
+    g_hash_table_remove(table->by_uid, uid);
 }
 
 GoneMachine *gone_machines_find(GoneMachines *table, const char *uid) {
     HOLD(&table->lock);
-    GoneMachine *gone = table->by_uid ? g_hash_table_lookup(table->by_uid, uid) : NULL;
+    GoneMachine *gone = g_hash_table_lookup(table->by_uid, uid);
     return gone ? g_atomic_rc_box_acquire(gone) : NULL;
 }
 
 GPtrArray *gone_machines_list(GoneMachines *table, const char *namespace) {
     GPtrArray *list = g_ptr_array_new_with_free_func((GDestroyNotify)gone_machine_unref);
     HOLD(&table->lock);
-    if (!table->by_uid)
-        return list;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, table->by_uid);
-    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
-        GoneMachine *gone = value;
+    EACH_IN_TABLE (GoneMachine, gone, table->by_uid)
         if (!namespace || g_str_equal(gone->machine->meta.namespace, namespace))
             g_ptr_array_add(list, g_atomic_rc_box_acquire(gone));
-    }
     return list;
 }
 
-void gone_machines_note(GoneMachines *table, Lately what, const char *namespace, gint64 until) {
+void gone_machines_note(GoneMachines *table, Recently what, const char *namespace, gint64 until) {
     HOLD(&table->lock);
-    if (!table->lately[what])
-        table->lately[what] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_hash_table_replace(table->lately[what], g_strdup(namespace), g_memdup2(&until, sizeof until));
+    g_hash_table_replace(table->recently[what], g_strdup(namespace), g_memdup2(&until, sizeof until));
 }
 
-bool gone_machines_was(GoneMachines *table, Lately what, const char *namespace, gint64 now) {
+bool gone_machines_was(GoneMachines *table, Recently what, const char *namespace, gint64 now) {
     HOLD(&table->lock);
-    const gint64 *until = table->lately[what] ? g_hash_table_lookup(table->lately[what], namespace) : NULL;
+    const gint64 *until = g_hash_table_lookup(table->recently[what], namespace);
     return until && now < *until;
 }
 
@@ -66,13 +61,12 @@ static gboolean is_over(G_GNUC_UNUSED void *namespace, void *until, void *now) {
 
 void gone_machines_prune_notes(GoneMachines *table, gint64 now) {
     HOLD(&table->lock);
-    for (Lately what = 0; what < LATELY_COUNT; what++)
-        if (table->lately[what])
-            g_hash_table_foreach_remove(table->lately[what], is_over, &now);
+    for (Recently what = 0; what < RECENTLY_COUNT; what++)
+        g_hash_table_foreach_remove(table->recently[what], is_over, &now);
 }
 
 void gone_machines_clear(GoneMachines *table) {
     g_clear_pointer(&table->by_uid, g_hash_table_unref);
-    for (Lately what = 0; what < LATELY_COUNT; what++)
-        g_clear_pointer(&table->lately[what], g_hash_table_unref);
+    for (Recently what = 0; what < RECENTLY_COUNT; what++)
+        g_clear_pointer(&table->recently[what], g_hash_table_unref);
 }

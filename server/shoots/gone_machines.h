@@ -6,7 +6,7 @@
 
 #include "handlers/objects/machine.h"
 #include "handlers/objects/machine_class.h"
-#include "server/sync.h"
+#include "server/base/sync.h"
 
 /* Reference-counted. The first three are as in GoneFacts. */
 typedef struct {
@@ -22,14 +22,16 @@ void gone_machine_unref(GoneMachine *gone);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GoneMachine, gone_machine_unref)
 
 /* What was lately true of a namespace. */
-typedef enum { LATELY_MIGRATING, LATELY_ENFORCED, LATELY_COUNT } Lately;
+typedef enum { RECENTLY_MIGRATING, RECENTLY_ENFORCED, RECENTLY_COUNT } Recently;
 
-/* Zeroed, it is empty. Any thread may use it. Times are monotonic. */
+/* Any thread may use it. Times are monotonic. */
 typedef struct {
-    Lock lock;                        /* guards the rest */
-    GHashTable *by_uid;               /* of GoneMachine */
-    GHashTable *lately[LATELY_COUNT]; /* by namespace: until when */
+    Lock lock;                            /* guards the rest */
+    GHashTable *by_uid;                   /* of GoneMachine */
+    GHashTable *recently[RECENTLY_COUNT]; /* by namespace: until when */
 } GoneMachines;
+
+void gone_machines_init(GoneMachines *table); /* of one that is zeroed */
 
 /* The first note of a Machine stands. It takes references of its own. */
 void gone_machines_add(GoneMachines *table, const GoneMachine *draft);
@@ -39,8 +41,8 @@ void gone_machines_remove(GoneMachines *table, const char *uid);
 GoneMachine *gone_machines_find(GoneMachines *table, const char *uid);
 GPtrArray *gone_machines_list(GoneMachines *table, const char *namespace);
 
-void gone_machines_note(GoneMachines *table, Lately what, const char *namespace, gint64 until);
-bool gone_machines_was(GoneMachines *table, Lately what, const char *namespace, gint64 now);
+void gone_machines_note(GoneMachines *table, Recently what, const char *namespace, gint64 until);
+bool gone_machines_was(GoneMachines *table, Recently what, const char *namespace, gint64 now);
 void gone_machines_prune_notes(GoneMachines *table, gint64 now);
 
 void gone_machines_clear(GoneMachines *table);

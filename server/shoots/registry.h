@@ -1,13 +1,14 @@
-/* The shoots that an instance serves: one; with --all-namespaces each that has had work of late; or with --seed those
+/* The shoots that an instance serves: one; with --all-namespaces each that has Machines or work; or with --seed those
  * that discovery has found. */
 #pragma once
 
+#include "server/shoots/gone_machines.h"
 #include "server/shoots/shoot.h"
 
 typedef struct {
     const Clusters *clusters;
     const Caches *caches;
-    Tickets tickets;
+    Sleeper lease_wanted; /* wakes whoever reads MCM's Leases */
     GoneMachines gone;
     Shoot *only;        /* NULL with --all-namespaces or --seed */
     Lock lock;          /* guards shoots */
@@ -18,11 +19,17 @@ typedef struct {
 Registry *registry_new(const Clusters *clusters, const Caches *caches);
 void registry_free(Registry *registry);
 
-/* These return references. */
-Shoot *registry_get(Registry *registry, const char *namespace);  /* makes it if need be */
-Shoot *registry_find(Registry *registry, const char *namespace); /* or NULL */
-GPtrArray *registry_list(Registry *registry);
+/* A state namespace may hold what belongs to another instance, and a seed has namespaces that are not ours. */
+bool registry_serves(Registry *registry, const char *namespace);
 
+/* These return references. */
+Shoot *registry_get(Registry *registry, const char *namespace);  /* makes it; in a seed, one that is off */
+Shoot *registry_find(Registry *registry, const char *namespace); /* or NULL */
+
+GPtrArray *registry_list(Registry *registry,
+                         const char *namespace); /* that one as registry_get has it, or with "" all */
+
+void registry_for_each(Registry *registry, void (*visit)(Shoot *shoot));
 guint registry_count(Registry *registry);
 
 /* For discovery. The registry takes a reference of its own. */

@@ -1,60 +1,63 @@
 #include "server/shoots/shoot.h"
 
-Shoot *shoot_new(const char *namespace, const Clusters *clusters, const Caches *caches, Tickets *tickets) {
+Shoot *shoot_new(const char *namespace, const Clusters *clusters, const Caches *caches, Sleeper *poller) {
     Shoot *shoot = g_new(Shoot, 1);
-    *shoot = (Shoot){.references = 1,
-                     .namespace = g_strdup(namespace),
-                     .policy = clusters->policy,
-                     .control = clusters->control,
-                     .caches = caches,
-                     .tickets = tickets,
-                     .target = clusters->target};
-    shoot->policy.namespace = shoot->namespace;
-    if (shoot->policy.seed)
-        shoot->policy.state_namespace = shoot->namespace;
+    char *name = g_strdup(namespace);
+    Policy policy = clusters->policy;
+    policy.namespace = name;
+    if (policy.seed)
+        policy.state_namespace = name;
+    *shoot = (Shoot){.namespace = name,
+                     .client = {name, policy, caches, clusters->control, .target = clusters->target},
+                     .mcm = {name, policy.mcm_lease, .poller = poller},
+                     .mode = policy.seed ? MODE_OFF : mode_by_label("", &policy),
+                     .data = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    g_atomic_ref_count_init(&shoot->references);
     return shoot;
 }
 
 Shoot *shoot_ref(Shoot *shoot) {
-    shoot->references++;
+    g_atomic_ref_count_inc(&shoot->references);
     return shoot;
 }
 
+static void clear_data(void *type, void *data, G_GNUC_UNUSED void *unused) { ((ShootDataType *)type)->clear(data); }
+
 void shoot_unref(Shoot *shoot) {
-    if (--shoot->references > 0)
+    if (!g_atomic_ref_count_dec(&shoot->references))
         return;
-    shoot_forget(shoot);
-    ledger_clear(&shoot->ledger);
-    given_up_nodes_clear(&shoot->given_up_nodes);
-    breaker_clear(&shoot->breaker);
+    g_hash_table_foreach(shoot->data, clear_data, NULL);
+    g_hash_table_unref(shoot->data);
+    mcm_liveness_clear(&shoot->mcm);
+    shoot_client_clear(&shoot->client);
     if (shoot->own_config) {
-        store_free(shoot->nodes);
-        kube_client_free(shoot->target);
+        store_free(shoot->client.nodes);
+        kube_client_free(shoot->client.target);
         kubeconfig_free(shoot->own_config);
     }
-    g_free(shoot->probe_fault);
     g_free(shoot->namespace);
     g_free(shoot);
 }
 
-void shoot_forget(Shoot *shoot) {
-    deletions_clear(&shoot->deletions);
-    interlock_clear(&shoot->interlock);
-    readings_clear(&shoot->readings);
-    ledger_end_term(&shoot->ledger);
-    shoot_forget_probes(shoot);
+void *shoot_data(Shoot *shoot, const ShootDataType *type) {
+    HOLD(&shoot->lock);
+    void *data = g_hash_table_lookup(shoot->data, type);
+    if (data)
+        return data;
+    g_hash_table_insert(shoot->data, (void *)type, data = g_malloc0(type->size));
+    if (type->init)
+        type->init(data);
+    return data;
 }
 
-void shoot_forget_probes(Shoot *shoot) {
-    for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
-        shoot->reach[webhook] = REACH_UNTRIED;
-    shoot->is_refused = false;
+static gboolean is_needed(void *type, void *data, G_GNUC_UNUSED void *unused) {
+    return !((ShootDataType *)type)->is_empty(data);
 }
 
-Node *shoot_find_node(Store *nodes, const char *provider_id, const char *machine) {
-    g_autofree char *vm = node_vm_of(provider_id);
-    g_autoptr(GPtrArray) by_vm = store_find(nodes, INDEX_BY(Node, vm), "", vm);
-    g_autoptr(GPtrArray) by_label = store_find(nodes, INDEX_BY(Node, machine_name), "", machine);
-    GPtrArray *found = by_vm->len ? by_vm : by_label;
-    return found->len ? object_ref(found->pdata[0]) : NULL;
+bool shoot_is_unused(Shoot *shoot) {
+    if (!g_atomic_ref_count_compare(&shoot->references, 1))
+        return false;
+    g_autoptr(GPtrArray) machines = store_in(shoot->client.caches->machines, shoot->namespace);
+    HOLD(&shoot->lock);
+    return !machines->len && !g_hash_table_find(shoot->data, is_needed, NULL);
 }

@@ -1,7 +1,7 @@
 #include "server/webhook/cert_dir.h"
 
-#include "server/files.h"
-#include "server/log.h"
+#include "server/base/files.h"
+#include "server/base/log.h"
 #include "server/webhook/keypair.h"
 
 static bool read_file(const CertDir *dir, const char *name, char **text, GError **error) {

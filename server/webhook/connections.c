@@ -1,5 +1,7 @@
 #include "server/webhook/connections.h"
 
+#include "handlers/base/containers.h"
+
 #include <sys/socket.h>
 
 #define QUIET_TIME (500 * MILLISECOND)
@@ -29,11 +31,8 @@ static void end_stalest(Connections *connections) {
 
 Connection *connections_add(Connections *connections, int socket) {
     gint64 now = g_get_monotonic_time();
-    Connection *connection = g_new0(Connection, 1);
+    Connection *connection = NEW(Connection, .socket = socket, .claim.budget = &connections->budget, .since = now);
     connection->link.data = connection;
-    connection->socket = socket;
-    connection->since = now;
-    connection->claim.budget = &connections->budget;
     claim_resize(&connection->claim, CONNECTION_COST);
     connections->active_at = now;
     HOLD(&connections->lock);

@@ -3,8 +3,8 @@
  * libmicrohttpd's own timeout counts only silence, so a client that drips bytes would stay for ever. */
 #pragma once
 
-#include "handlers/objects/times.h"
-#include "server/sync.h"
+#include "handlers/base/times.h"
+#include "server/base/sync.h"
 #include "server/webhook/budget.h"
 
 #define REQUEST_DEADLINE (35 * SECOND) /* also for a handshake; an API server waits 30 s at most */

@@ -1,15 +1,16 @@
 #include "server/webhook/keypair.h"
 
-#include "server/log.h"
-#include "server/metrics.h"
-#include "server/sync.h"
+#include "handlers/base/containers.h"
+#include "server/base/log.h"
+#include "server/base/metrics.h"
+#include "server/base/sync.h"
 
 #include <string.h>
 
 #define MAX_CHAIN 8
 
 typedef struct {
-    atomic_int references;
+    gatomicrefcount references;
     char *pem;
     Validity validity;
     gnutls_pcert_st chain[MAX_CHAIN];
@@ -19,7 +20,7 @@ typedef struct {
 
 static void keypair_unref(void *data) {
     Keypair *keypair = data;
-    if (!keypair || atomic_fetch_sub(&keypair->references, 1) > 1)
+    if (!keypair || !g_atomic_ref_count_dec(&keypair->references))
         return;
     for (unsigned i = 0; i < keypair->length; i++)
         gnutls_pcert_deinit(&keypair->chain[i]);
@@ -38,7 +39,7 @@ static GPrivate in_use = G_PRIVATE_INIT(keypair_unref);
 static Keypair *acquire(void) {
     HOLD(&lock);
     if (current)
-        atomic_fetch_add(&current->references, 1);
+        g_atomic_ref_count_inc(&current->references);
     return current;
 }
 
@@ -74,10 +75,8 @@ bool keypair_serve(const PemPair *pair, const char *source, GError **error) {
         !x509_is_not_valid_yet(old->validity, g_get_real_time()))
         return fail(error, "the certificate is not valid before %s", time_format(validity.not_before).text);
 
-    g_autoptr(Keypair) fresh = g_new0(Keypair, 1);
-    fresh->references = 1;
-    fresh->validity = validity;
-    fresh->pem = g_strdup(pair->certificate);
+    g_autoptr(Keypair) fresh = NEW(Keypair, .pem = g_strdup(pair->certificate), .validity = validity);
+    g_atomic_ref_count_init(&fresh->references);
     if (!import(fresh, pair, error))
         return false;
     replace(g_steal_pointer(&fresh));
@@ -85,11 +84,6 @@ bool keypair_serve(const PemPair *pair, const char *source, GError **error) {
     log_line(expired ? LOG_ERROR : LOG_INFO, source, "CertificateLoaded", "Serving a certificate that %s at %s",
              expired ? "expired" : "expires", time_format(validity.not_after).text);
     return true;
-}
-
-bool keypair_is_loaded(void) {
-    HOLD(&lock);
-    return current != NULL;
 }
 
 Validity keypair_validity(void) {

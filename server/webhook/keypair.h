@@ -8,7 +8,6 @@
 /* Checks the pair whole, then serves it to new connections. On failure the last good pair stays. */
 bool keypair_serve(const PemPair *pair, const char *source, GError **error);
 
-bool keypair_is_loaded(void);
 Validity keypair_validity(void); /* zeroed when none is loaded */
 void keypair_unload(void);       /* after the listener has stopped */
 

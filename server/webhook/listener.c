@@ -1,7 +1,6 @@
 #include "server/webhook/listener.h"
 
-#include "handlers/objects/text.h"
-#include "server/log.h"
+#include "server/base/log.h"
 #include "server/webhook/connections.h"
 #include "server/webhook/keypair.h"
 
@@ -179,8 +178,8 @@ Listener *listener_start(const ListenerSpec *spec, GError **error) {
     int socket = open_socket(spec->address, spec->port, error);
     if (socket < 0)
         return NULL;
-    g_autoptr(Listener) listener = g_new0(Listener, 1);
-    *listener = (Listener){.spec = *spec, .socket = -1, .connections.limit = spec->max_connections};
+    g_autoptr(Listener) listener =
+        NEW(Listener, .spec = *spec, .socket = -1, .connections.limit = spec->max_connections);
     listener->daemon = start_daemon(listener, socket);
     if (listener->daemon)
         return g_steal_pointer(&listener);

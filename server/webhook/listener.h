@@ -1,7 +1,7 @@
 /* An HTTP or HTTPS port on libmicrohttpd, with a thread for each connection. It knows no routes. */
 #pragma once
 
-#include "handlers/objects/error.h"
+#include "handlers/base/error.h"
 #include "server/webhook/body.h"
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     /* `admit` may set these. */
     size_t max_body;
     bool ends_connection;
-    void *ticket;
+    void *slot;
 } HttpRequest;
 
 typedef struct {

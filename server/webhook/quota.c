@@ -1,5 +1,7 @@
 #include "server/webhook/quota.h"
 
+#include "handlers/base/containers.h"
+
 typedef struct {
     char *namespace;
     int count;
@@ -11,7 +13,7 @@ void *quota_take(Quota *quota, const char *namespace) {
         quota->counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Count *count = g_hash_table_lookup(quota->counts, namespace);
     if (!count) {
-        count = g_memdup2(&(Count){g_strdup(namespace), 0}, sizeof(Count));
+        count = NEW(Count, g_strdup(namespace), 0);
         g_hash_table_insert(quota->counts, count->namespace, count);
     }
     if (count->count == MAX_SHOOT_REVIEWS)
@@ -20,8 +22,8 @@ void *quota_take(Quota *quota, const char *namespace) {
     return count;
 }
 
-void quota_return(Quota *quota, void *ticket) {
-    Count *count = ticket;
+void quota_return(Quota *quota, void *slot) {
+    Count *count = slot;
     HOLD(&quota->lock);
     if (--count->count == 0)
         g_hash_table_remove(quota->counts, count->namespace);

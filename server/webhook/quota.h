@@ -1,7 +1,7 @@
 /* How many reviews each shoot has in flight. */
 #pragma once
 
-#include "server/sync.h"
+#include "server/base/sync.h"
 
 #define MAX_SHOOT_REVIEWS 16
 #define MAX_SHOOT_BODY ((size_t)1024 * 1024) /* two Nodes of fifty times the usual size */
@@ -12,7 +12,7 @@ typedef struct {
     GHashTable *counts;
 } Quota;
 
-/* A ticket, or NULL at the limit. */
+/* A slot, or NULL at the limit. */
 void *quota_take(Quota *quota, const char *namespace);
-void quota_return(Quota *quota, void *ticket);
+void quota_return(Quota *quota, void *slot);
 void quota_clear(Quota *quota);

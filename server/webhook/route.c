@@ -1,6 +1,6 @@
 #include "server/webhook/route.h"
 
-#include "handlers/objects/text.h"
+#include "handlers/base/text.h"
 
 #include <string.h>
 

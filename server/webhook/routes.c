@@ -1,12 +1,12 @@
 #include "server/webhook/routes.h"
 
-#include "server/log.h"
-#include "server/metrics.h"
+#include "server/base/log.h"
+#include "server/base/metrics.h"
 #include "server/webhook/keypair.h"
 #include "server/webhook/route.h"
 
-#define COMPLAINT_INTERVAL SECOND          /* whoever can reach the port must not be able to fill the log */
-#define REMARK_INTERVAL (20 * MILLISECOND) /* nor must a shoot's administrators, by reviews that are denied */
+#define COMPLAINT_INTERVAL SECOND              /* whoever can reach the port must not be able to fill the log */
+#define DENIAL_LOG_INTERVAL (20 * MILLISECOND) /* nor must a shoot's administrators, by reviews that are denied */
 
 /* The memory for a patch. The last is enough for the 256 KiB of annotations that an API server stores. */
 static const size_t ALLOWANCES[] = {32 * KIB, 512 * KIB, 20 * MIB};
@@ -46,11 +46,12 @@ static void record(Routes *routes, const HttpRequest *request, const Route *rout
                 1);
     if (verdict->kept_cordon && !review->dry_run)
         metrics_add(METRIC_KEPT_CORDONS, NO_LABELS, 1);
-    const char *remark = verdict->denial     ? verdict->denial
-                         : verdict->warnings ? verdict->warnings->child->valuestring
-                                             : NULL;
-    LogLevel level = remark && !json_is(review->field_manager, PROBE_NAME) ? LOG_INFO : LOG_DEBUG;
-    if (level == LOG_INFO && *route->shoot && !is_due(&routes->remarked_at, request->started_at, REMARK_INTERVAL))
+    const char *warning = verdict->denial     ? verdict->denial
+                          : verdict->warnings ? verdict->warnings->child->valuestring
+                                              : NULL;
+    LogLevel level = warning && !json_is(review->field_manager, PROBE_NAME) ? LOG_INFO : LOG_DEBUG;
+    if (level == LOG_INFO && *route->shoot &&
+        !is_due(&routes->logged_denial_at, request->started_at, DENIAL_LOG_INTERVAL))
         level = LOG_DEBUG;
     if (!log_enabled(level))
         return;
@@ -59,39 +60,37 @@ static void record(Routes *routes, const HttpRequest *request, const Route *rout
     log_line(level, subject,
              verdict->denial        ? "Denied"
              : verdict->kept_cordon ? "CordonKept"
-             : remark               ? "Warned"
+             : warning              ? "Warned"
                                     : "Reviewed",
-             "%s (%s for %.200s)", remark ? remark : verdict_name(verdict), route->shown, user);
+             "%s (%s for %.200s)", warning ? warning : verdict_name(verdict), route->shown, user);
 }
 
 /* False for a review that is none of our business. A Node is one only on its shoot's path, which says whose it is. */
-static bool find_mode(const Routes *routes, const Route *route, const Review *review, Policy *policy) {
-    if (!policy->seed)
+static bool find_mode(const Routes *routes, const Route *route, const Review *review, AdmissionContext *context) {
+    if (!routes->policy->seed)
         return true;
     g_autofree char *namespace = *route->shoot ? g_strdup(route->shoot) : json_excerpt(review->namespace);
-    bool observes = false;
-    bool is_served = (review->kind == REVIEW_NODE) == (*route->shoot != '\0') &&
-                     routes->find_shoot(routes->data, namespace, &observes);
-    policy->observe = observes;
-    return is_served;
+    g_autoptr(Shoot) shoot = registry_find(routes->registry, namespace);
+    context->observes = shoot && shoot_observes(shoot);
+    return shoot && (review->kind == REVIEW_NODE) == (*route->shoot != '\0');
 }
 
 /* Judges again with more memory for as long as the patch needs it. False when the budget has none to give. */
 static bool reach_verdict(Routes *routes, HttpRequest *request, const Route *route, const Review *review,
                           Verdict *verdict) {
-    Policy policy = *routes->policy;
-    Knowledge knowledge;
-    if (!find_mode(routes, route, review, &policy) || !caches_share_knowledge(routes->caches, &policy, &knowledge))
+    AdmissionContext context;
+    if (!caches_fill_admission_context(routes->caches, routes->policy, &context) ||
+        !find_mode(routes, route, review, &context))
         return true;
     if (*route->shoot) /* a user there may have the name that we have in the seed */
-        knowledge.own_user = NULL;
+        context.own_user = NULL;
     bool mutate = g_str_equal(route->name, "mutate");
     for (size_t i = 0; i < G_N_ELEMENTS(ALLOWANCES); i++) {
         verdict_clear(verdict);
         if (!claim_resize(&request->claim, request->body.capacity + ALLOWANCES[i]))
             return false;
         verdict->allowance = ALLOWANCES[i];
-        (mutate ? admission_mutate : admission_validate)(review, &knowledge, verdict);
+        (mutate ? admission_mutate : admission_validate)(review, &context, verdict);
         if (!verdict->overdrawn)
             break;
     }
@@ -129,14 +128,14 @@ void routes_admit(void *data, HttpRequest *request) {
         return;
     request->ends_connection = true;
     if (*route.shoot)
-        request->ticket =
+        request->slot =
             quota_take(&routes->quota, routes->is_key(routes->data, route.shoot, route.key) ? route.shoot : "");
-    request->max_body = request->ticket ? MAX_SHOOT_BODY : 0;
+    request->max_body = request->slot ? MAX_SHOOT_BODY : 0;
 }
 
 void routes_dismiss(void *routes, HttpRequest *request) {
-    if (request->ticket)
-        quota_return(&((Routes *)routes)->quota, request->ticket);
+    if (request->slot)
+        quota_return(&((Routes *)routes)->quota, request->slot);
 }
 
 HttpReply routes_admission(void *data, HttpRequest *request) {
@@ -148,7 +147,7 @@ HttpReply routes_admission(void *data, HttpRequest *request) {
         return text(405, "only POST is allowed");
     if (!*route.shoot && request->ends_connection)
         return refuse(data, request, 403, "in a seed, this route needs the key in the seed's webhook configurations");
-    if (*route.shoot && !request->ticket)
+    if (*route.shoot && !request->slot)
         return refuse(data, request, 429,
                       "the shoot has the limit of " G_STRINGIFY(MAX_SHOOT_REVIEWS) " reviews in flight");
     if (request->body.state == BODY_TOO_LARGE)
@@ -163,11 +162,11 @@ HttpReply routes_admission(void *data, HttpRequest *request) {
 static HttpReply readiness(const Routes *routes) {
     if (routes->stopping)
         return text(503, "shutting down");
-    if (!keypair_is_loaded())
+    if (!keypair_validity().not_after)
         return text(503, "no certificate yet");
     if (x509_is_not_valid_yet(keypair_validity(), g_get_real_time()))
         return text(503, "the certificate is not valid yet");
-    if (routes->policy->seed && !routes->knows_shoots(routes->data))
+    if (routes->discovery && !discovery_has_begun(routes->discovery))
         return text(503, "the shoots have not been listed yet");
     if (!routes->caches->machines) /* it then allows every review unchanged */
         return text(200, "ok");
@@ -186,6 +185,10 @@ HttpReply routes_probes(void *data, HttpRequest *request) {
         return text(200, "ok");
     if (g_str_equal(request->path, "/readyz"))
         return readiness(routes);
+    if (g_str_equal(request->path, "/debug/activity")) {
+        g_autoptr(cJSON) activity = routes->report_activity(routes->data);
+        return (HttpReply){200, "application/json", cJSON_PrintUnformatted(activity)};
+    }
     if (!g_str_equal(request->path, "/metrics"))
         return text(404, "no such route; there are /metrics, /healthz and /readyz");
     HOLD(&routes->scraping);

@@ -1,5 +1,5 @@
 /* Whatever a Lease says of its holder is followed or refused. */
-#include "server/description.h"
+#include "server/config/description.h"
 
 #include "tests/fuzz/fuzz.h"
 

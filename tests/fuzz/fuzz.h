@@ -1,6 +1,6 @@
 #pragma once
 
-#include "handlers/reconcile/plan.h"
+#include "handlers/plan.h"
 
 #include <stdint.h>
 #include <string.h>

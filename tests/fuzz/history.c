@@ -1,7 +1,7 @@
 /* The input as a history, and as a class. What is written back must read the same, and any difference must be found. */
+#include "handlers/class/revisions.h"
+#include "handlers/class/rollback.h"
 #include "handlers/objects/changes.h"
-#include "handlers/reconcile/revisions.h"
-#include "handlers/reconcile/rollback.h"
 #include "tests/fuzz/fuzz.h"
 
 static void add_class_to_history(Json root, const MachineClass *class) {
@@ -18,7 +18,7 @@ static void add_class_to_history(Json root, const MachineClass *class) {
         return;
     g_autofree char *text = cJSON_PrintUnformatted(plan.write->body);
     g_autoptr(History) written = history_parse(KIND_HISTORY, json_trusted(text), &fuzz_policy);
-    g_assert(written->count && written->marks[written->count - 1] == hash_mark(class->fingerprint.hex));
+    g_assert(written->count && written->fingerprints[written->count - 1] == hash_shorten(class->fingerprint.hex));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

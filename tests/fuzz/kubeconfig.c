@@ -1,11 +1,11 @@
 /* Any text gives a KubeConfig or an error. No plugin is run and no connection is made. */
 #include "server/kubeconfig/kubeconfig.h"
 
-#include "server/files.h"
+#include "server/base/files.h"
 #include "server/kubeconfig/proxy.h"
 #include "tests/fuzz/fuzz.h"
 
-/* Takes the place of server/files.c, so that a mutated path reads nothing from this machine. */
+/* Takes the place of server/base/files.c, so that a mutated path reads nothing from this machine. */
 char *file_read(const char *path, G_GNUC_UNUSED size_t *length, GError **error) {
     g_set_error(error, INPUT_ERROR, 0, "cannot read %s", path);
     return NULL;

@@ -15,10 +15,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Review review;
     if (!review_parse(&review, (const char *)data, size, NULL))
         return 0;
-    Knowledge knowledge = {&fuzz_policy, "keeper", true, 20000 * DAY, NULL, find_class, count_machines};
+    AdmissionContext context = {&fuzz_policy, false, "keeper", true, 20000 * DAY, NULL, find_class, count_machines};
     for (int mutate = 0; mutate <= 1; mutate++) {
         g_auto(Verdict) verdict = {.allowance = size % 2 ? G_MAXSIZE : size};
-        (mutate ? admission_mutate : admission_validate)(&review, &knowledge, &verdict);
+        (mutate ? admission_mutate : admission_validate)(&review, &context, &verdict);
         g_assert(mutate ? !verdict.denial : !verdict.patch);
         g_assert(review.operation != OPERATION_DELETE || (!verdict.denial && !verdict.patch));
         g_autofree char *answer = verdict_encode(&verdict, &review);

@@ -1,14 +1,15 @@
 /* The input as a ConfigMap, and also as a class: its snapshot must be sound, and give a stand-in. */
-#include "handlers/reconcile/stand_in.h"
+#include "handlers/deletion/stand_in.h"
 #include "tests/fuzz/fuzz.h"
 
 static void make_stand_in(Json root, Snapshot *snapshot) {
-    g_auto(OrphanFacts) facts = {.known = ~0U,
-                                 .machine = machine_parse(KIND_MACHINE, root, &fuzz_policy),
+    g_auto(OrphanFacts) facts = {.machine = machine_parse(KIND_MACHINE, root, &fuzz_policy),
                                  .snapshot = snapshot,
                                  .user_data_gone = true,
                                  .placeholder_exists = true,
                                  .mcm.state = MCM_ALIVE};
+    for (Fact fact = 0; fact < FACT_COUNT; fact++)
+        facts.known[fact] = READ_LIVE;
     const char *content = orphan_facts_content(&facts);
     g_assert((content != NULL) == (snapshot->state == SNAPSHOT_SOUND));
     if (!content)

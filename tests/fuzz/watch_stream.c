@@ -1,10 +1,10 @@
 /* A watch's bytes, through every view and on into the decisions. */
 #include "server/kube/watch_stream.h"
 
+#include "handlers/class/class.h"
 #include "handlers/diagnosis/diagnosis.h"
-#include "handlers/reconcile/class.h"
-#include "handlers/reconcile/machine.h"
-#include "handlers/reconcile/wake.h"
+#include "handlers/machine/machine.h"
+#include "handlers/machine/wake.h"
 #include "server/kube/resources.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -14,7 +14,7 @@ static void on_event(G_GNUC_UNUSED void *data, G_GNUC_UNUSED WatchEvent event, J
         views[kind] = resource_of(kind)->parse(kind, object, &fuzz_policy);
     g_auto(Plan) plan = {0};
     class_decide_stamp(views[KIND_MACHINE_CLASS], 0, 20000 * DAY, &plan);
-    wake_decide(views[KIND_MACHINE], true, &(Edition){views[KIND_MACHINE_CLASS], true, NULL}, &plan);
+    wake_decide(views[KIND_MACHINE], true, &(PublishedRevision){views[KIND_MACHINE_CLASS], true, NULL}, &plan);
     machine_decide(views[KIND_MACHINE], false, views[KIND_NODE], &fuzz_policy, 20000 * DAY, &plan);
     assert_step_is_json(&plan);
     g_autoptr(GPtrArray) pods = g_ptr_array_new();

@@ -16,11 +16,11 @@ from gardener.landscape import (
     start_resource_manager,
 )
 from harness import objects as o
+from harness.api import refusal
 from harness.control_plane import ControlPlane, load_crds, load_yaml
 from harness.orphans import NOW, guarded_pod, repointed
 from harness.process import ROOT, stays, wait_for
 from harness.seed import Seed, shoot_plane
-from harness.site import refusal
 from interop.build import directory_of
 from interop.shoot import NODE_TEMPLATE, phase
 

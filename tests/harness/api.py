@@ -152,3 +152,12 @@ class Api:
         except ApiError as error:
             if error.code != 404:
                 raise
+
+
+def refusal(action):
+    """The message with which the API server refuses `action`."""
+    try:
+        action()
+    except ApiError as error:
+        return str(error)
+    raise AssertionError("it was allowed")

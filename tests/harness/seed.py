@@ -65,6 +65,9 @@ class ShootSite(Site):
 
     keeper = property(lambda self: self.seed.keeper, lambda self, _: None)
 
+    def plane_of(self, watch):
+        return self.seed.plane_of(watch)
+
     def sync(self, **shoot):
         """Plays gardenlet writing the Cluster, as it does before each flow."""
         self.cluster = cluster(self.ns, **shoot)
@@ -190,6 +193,10 @@ class Seed(Site):
         self.shoots.append(ShootSite(self, namespace, plane))
         self.shoots[-1].sync(**shoot)
         return self.shoots[-1]
+
+    def plane_of(self, watch):
+        targets = {f"nodes/{shoot.ns}": shoot.target for shoot in self.shoots}
+        return targets.get(watch) if watch.startswith("nodes/") else self.control
 
     def records(self):
         return self.api.list("configmaps", "garden", labelSelector="mcm-keeper/record=released-machine")

@@ -1,8 +1,8 @@
 """Each case runs without mcm-keeper, to show the fault where there is one, and with it, to show the cure."""
 
 from harness import objects as o
+from harness.api import refusal
 from harness.process import stays, wait_for
-from harness.site import refusal
 from interop.build import VERSIONS
 from interop.shoot import NODE_TEMPLATE, on, phase
 

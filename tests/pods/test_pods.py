@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import last_release
 from harness import objects as o
+from harness.api import refusal
 from harness.orphans import DB, strict_budget
-from harness.site import refusal
 from pods import images
 from pods.installation import IMAGE, MISTYPED
 

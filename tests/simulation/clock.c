@@ -188,7 +188,7 @@ pthread_t start(const char *name, void *(*run)(void *), void *data) {
 }
 
 int join(pthread_t handle, G_GNUC_UNUSED void **result) {
-    const Thread *thread = (const Thread *)handle; /* NOLINT(performance-no-int-to-ptr): see start() */
+    g_autofree Thread *thread = (Thread *)handle; /* NOLINT(performance-no-int-to-ptr): see start() */
     while (!thread->has_ended)
         clock_wait(thread, NEVER);
     return 0;

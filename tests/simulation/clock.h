@@ -3,7 +3,7 @@
  * The linker sends the product's calls of GLib's clocks, and of POSIX's threads and conditions, here. */
 #pragma once
 
-#include "handlers/objects/times.h"
+#include "handlers/base/times.h"
 
 #include <stdbool.h>
 

@@ -15,6 +15,14 @@ GArray *changes[COLLECTION_COUNT];
 static GTree *stored[COLLECTION_COUNT];
 static gint64 versions[2], uids; /* the second version is the target's */
 
+/* The model hands out pointers to any state of an object, so it frees none but a Lease's. The leak check must not count
+ * them. */
+static void *keep(void *memory) {
+    static GSList *kept;
+    kept = g_slist_prepend(kept, memory);
+    return kept->data;
+}
+
 static bool is_in_target(Collection collection) { return collection == NODES || collection == PODS; }
 
 void cluster_init(void) {
@@ -53,6 +61,7 @@ static void commit(Change change, cJSON *now) {
         cJSON_Delete((cJSON *)change.old);
         return;
     }
+    keep(now);
     invariants_check_change(&change);
     mcm_notice(&change);
     g_array_append_val(changes[collection], change);
@@ -115,10 +124,10 @@ const cJSON *cluster_write(Collection collection, cJSON *object, bool is_status,
             raise_generation(object);
     }
     if (writer->is_dry_run || cJSON_Compare(object, old, true))
-        return object;
+        return keep(object);
     bool is_gone = is_deleting(object) && !cJSON_GetArraySize(at(object, "metadata", "finalizers"));
     commit(change, is_gone ? NULL : object);
-    return object;
+    return is_gone ? keep(object) : object;
 }
 
 void cluster_patch(Collection collection, const char *name, cJSON *patch, const Writer *writer) {
@@ -163,11 +172,12 @@ Backup *cluster_back_up(void) {
         backup->objects[collection] = cluster_list(collection);
     for (guint i = 0; i < backup->objects[LEASES]->len; i++)
         backup->objects[LEASES]->pdata[i] = cJSON_Duplicate(backup->objects[LEASES]->pdata[i], true);
-    return backup;
+    return keep(backup);
 }
 
 void cluster_roll_back(const Backup *backup) {
     versions[0] = backup->version;
+    keep(cluster_list(LEASES));
     for (Collection collection = 0; collection < COLLECTION_COUNT; collection++) {
         if (is_in_target(collection))
             continue;

@@ -1,7 +1,7 @@
 /* The model's objects, as cJSON trees. It does not read them with the product's code, which is under test. */
 #pragma once
 
-#include "handlers/objects/json_build.h"
+#include "handlers/base/json_build.h"
 
 /* In `format`, ' stands for ". */
 cJSON *document_new(const char *format, ...) G_GNUC_PRINTF(1, 2);

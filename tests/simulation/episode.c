@@ -30,7 +30,8 @@ static void set_up(int release_limit, gint64 largest_pool) {
     cloud_init();
     mcm_start();
     accounts_start(release_limit);
-    replicas_start((int)dice_between(1, 2), release_limit);
+    g_autofree char *flags = g_strdup_printf("--orphan-release-limit=%d", release_limit);
+    replicas_start((int)dice_between(1, 2), flags);
     clock_sleep(dice_chance(0.8) ? 2 * MINUTE : 0); /* or some Machines are there before the keeper */
     add_pool(largest_pool);
     for (gint64 count = dice_between(0, 2); count > 0; count--)

@@ -35,7 +35,7 @@ void invariants_note_eviction_request(const char *pod) {
 static bool is_stand_in(const cJSON *object) { return *label_of(object, LABEL_STAND_IN); }
 static bool is_asked_for(const cJSON *machine) { return *annotation_of(machine, ANNOTATION_RELEASE); }
 
-static void check_interlock(const Vm *vm, const cJSON *machine, const Writer *writer) {
+static void check_mcm_was_alive(const Vm *vm, const cJSON *machine, const Writer *writer) {
     if (!vm->is_doomed)
         invariants_fail(vm, "the deletion of %s is helped on, though its VM is to survive", vm->machine);
     if (!is_asked_for(machine) && writer->sent_at > mcm_renewed_at() + LEASE_DURATION + RACE)
@@ -91,7 +91,7 @@ static void check_machine(const Change *change) {
         invariants_fail(vm, "%s is written to while it is paused", vm->machine);
     bool is_repoint = now && differs(change, KEYS("spec", "class"));
     if (!now || is_repoint)
-        check_interlock(vm, old, writer);
+        check_mcm_was_alive(vm, old, writer);
     if (!now && !is_asked_for(old) && could_have_vm_deleted(vm, old))
         invariants_fail(vm, "%s is released, though MCM could have deleted its VM", vm->machine);
     bool wakes = is_deleting(old) && differs(change, KEYS("metadata", "generation"));
@@ -111,7 +111,7 @@ static void check_node_deletion(const Vm *vm, const Writer *writer) {
     const cJSON *machine = cluster_get(MACHINES, vm->machine);
     if (!machine) /* it has gone while the request was under way */
         return;
-    check_interlock(vm, machine, writer);
+    check_mcm_was_alive(vm, machine, writer);
     if (cloud_is_drained(vm) || invariants_waive_drain(machine, vm))
         return;
     for (int i = 1; i < PODS_PER_NODE; i++)

@@ -1,6 +1,8 @@
 /* `make simulate`: runs episodes, each in a process of its own, until they have had enough faults. */
 #include "tests/simulation/episode.h"
+#include "tests/simulation/invariants.h"
 #include "tests/simulation/journal.h"
+#include "tests/simulation/scenarios.h"
 
 #include <cJSON.h>
 #include <curl/curl.h>
@@ -10,6 +12,12 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#else
+#define __lsan_do_recoverable_leak_check() 0 /* NOLINT(bugprone-reserved-identifier) */
+#endif
 
 #define MAX_CPU_SECONDS 600 /* a thread that spins never lets virtual time pass */
 #define TALLY_NAME(id, name) name,
@@ -29,6 +37,8 @@ static bool passes(guint32 seed, gint64 *totals) {
     if (child == 0) {
         confine();
         episode_run(seed);
+        if (__lsan_do_recoverable_leak_check())
+            invariants_fail(NULL, "memory has leaked");
         for (Tallied tally = 0; tally < TALLY_COUNT; tally++)
             totals[tally] += tallies[tally];
         fflush(stdout);
@@ -48,20 +58,24 @@ static gint64 count_faults(const gint64 *totals) {
 int main(int count, char **arguments) {
     int first = 1, wanted = 1;
     gboolean is_verbose = FALSE;
+    g_autofree char *scenario = NULL;
     const GOptionEntry entries[] = {
         {"seed", 0, 0, G_OPTION_ARG_INT, &first, "Of the first episode; the next ones count on (1)", "N"},
         {"faults", 0, 0, G_OPTION_ARG_INT, &wanted, "Start episodes until there have been so many (1)", "N"},
         {"verbose", 0, 0, G_OPTION_ARG_NONE, &is_verbose, "Print all steps", NULL},
+        {"scenario", 0, 0, G_OPTION_ARG_STRING, &scenario, "Run this one of scenarios.c instead", "NAME"},
         {0}};
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_add_main_entries(context, entries, NULL);
     if (!g_option_context_parse(context, &count, &arguments, NULL) || count > 1) {
-        fputs("usage: simulate [--seed=N] [--faults=N] [--verbose]\n", stderr);
+        fputs("usage: simulate [--seed=N] [--faults=N] [--verbose] [--scenario=NAME]\n", stderr);
         return 2;
     }
     journal_is_verbose = is_verbose;
     cJSON_InitHooks(&(cJSON_Hooks){g_malloc, g_free});
     curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (scenario)
+        return scenario_run(scenario) && puts("The scenario holds.") ? 0 : 2;
     gint64 *totals = mmap(NULL, sizeof tallies, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     int seed = first;
     for (; count_faults(totals) < wanted; seed++)

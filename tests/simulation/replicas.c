@@ -1,23 +1,27 @@
 #include "tests/simulation/replicas.h"
 
 #include "handlers/admission/admission.h"
-#include "server/controllers/manager.h"
-#include "server/log.h"
+#include "server/base/log.h"
+#include "server/base/metrics.h"
+#include "server/manager.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/invariants.h"
 #include "tests/simulation/journal.h"
 #include "tests/simulation/network.h"
 
-/* One that crashes is left as it is. */
+/* One that crashes is left as it is, and kept, so that its memory does not count as leaked. */
 typedef struct {
     Process process;
     Clusters clusters;
     Caches caches;
+    Manager *manager;
 } Replica;
 
 static Options options;
-static GPtrArray *running;
+static GPtrArray *running, *crashed;
+
+Reviews reviews;
 
 static void run_manager(void *data) {
     static KubeConfig control_config = {.server = CONTROL_SERVER}, target_config = {.server = TARGET_SERVER};
@@ -29,7 +33,8 @@ static void run_manager(void *data) {
         (Clusters){options.policy, kube_client_new("control", &control_config, policy, limit, NULL),
                    kube_client_new("target", &target_config, policy, limit, NULL), &control_config, &target_config};
     policy->namespace = policy->own_namespace = policy->state_namespace = policy->record_namespace = NAMESPACE;
-    manager_start(manager_new(clusters, &replica->caches, &options, NULL));
+    replica->manager = manager_new(clusters, &replica->caches, &options, NULL);
+    manager_start(replica->manager);
 }
 
 static void start_one(G_GNUC_UNUSED void *data) {
@@ -39,21 +44,31 @@ static void start_one(G_GNUC_UNUSED void *data) {
     clock_run_as(&replica->process, run_manager, replica);
 }
 
-void replicas_start(int count, int release_limit) {
-    g_autofree char *line = g_strdup_printf("serve --cert-dir=none --orphan-release-limit=%d", release_limit);
-    g_assert_true(options_parse(&options, g_strsplit(line, " ", -1), NULL));
+void replicas_start(int count, const char *flags) {
+    g_autofree char *line = g_strconcat("serve --cert-dir=none ", flags, NULL);
+    char **arguments = g_strsplit(line, " ", -1);
+    g_assert_true(options_parse(&options, arguments, NULL));
+    g_ptr_array_add(options.storage, arguments);
     log_configure((LogLevel)(LOG_ERROR + 1), false);
     running = g_ptr_array_new();
+    crashed = g_ptr_array_new();
     for (int i = 0; i < count; i++)
         clock_after(dice_between(0, MINUTE), start_one, NULL);
 }
 
 Process *replicas_pick(void) { return dice_pick(running); }
 
+char *replicas_scrape(void) {
+    Routes routes = manager_routes(((Replica *)replicas_pick())->manager);
+    routes.before_scrape(routes.data);
+    return metrics_render();
+}
+
 void replicas_crash(Process *process) {
     if (!g_ptr_array_remove(running, process))
         return;
     process->is_dead = true;
+    g_ptr_array_add(crashed, process);
     journal_event("A replica crashes");
     clock_after(dice_between(SECOND, dice_chance(0.1) ? 10 * MINUTE : 20 * SECOND), start_one, NULL);
 }
@@ -73,12 +88,17 @@ static char *build_review(Collection collection, const cJSON *object, const cJSO
 
 static void judge(Replica *replica, const char *body, cJSON *object, const Writer *writer) {
     Review review;
-    Knowledge knowledge;
+    AdmissionContext context;
     g_auto(Verdict) verdict = {.allowance = G_MAXINT32};
     g_assert_true(review_parse(&review, body, strlen(body), NULL));
-    caches_share_knowledge(&replica->caches, &replica->clusters.policy, &knowledge);
-    admission_mutate(&review, &knowledge, &verdict);
-    admission_validate(&review, &knowledge, &verdict);
+    caches_fill_admission_context(&replica->caches, &replica->clusters.policy, &context);
+    admission_mutate(&review, &context, &verdict);
+    if (!reviews.skips_validation)
+        admission_validate(&review, &context, &verdict);
+    if (g_strcmp0(writer->manager, PROBE_NAME) == 0) {
+        reviews.probes++;
+        reviews.probed_at = clock_now();
+    }
     tallies[TALLY_KEPT_CORDON] += verdict.kept_cordon;
     if (verdict.warnings && writer->warnings)
         rest_append(writer->warnings, verdict.warnings);

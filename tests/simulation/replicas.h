@@ -1,4 +1,4 @@
-/* The product itself: all that `serve` runs but its listeners, with the default flags. */
+/* The product itself: all that `serve` runs but its listeners, with the default flags unless others are given. */
 #pragma once
 
 #include "tests/simulation/clock.h"
@@ -6,7 +6,16 @@
 
 #define KEEPER_USER "system:serviceaccount:shoot:mcm-keeper"
 
-void replicas_start(int count, int release_limit);
+typedef struct {
+    bool skips_validation; /* as if that webhook's configuration were gone */
+    int probes;
+    gint64 probed_at;
+} Reviews;
+
+extern Reviews reviews;
+
+void replicas_start(int count, const char *flags);
+char *replicas_scrape(void);           /* the caller frees it */
 Process *replicas_pick(void);          /* NULL when all are down */
 void replicas_crash(Process *process); /* another takes its place, some time later */
 

@@ -18,7 +18,6 @@ class Soak:
         self.site, self.proxies, self.flags = site, proxies, [*FLAGS, *flags]
         self.rng, self.fault_rng = random.Random(seed), random.Random(seed)
         self.shoots, self.faults = [], collections.Counter()
-        self.launched_at = 0  # the number of requests before the running process's first
         for proxy in proxies:
             proxy.after = self.check_write
 
@@ -37,8 +36,8 @@ class Soak:
         for shoot in self.shoots if request.is_write and request.code < 300 else ():
             shoot.check_write(request)
 
-    def has_listed_classes(self):
-        return any("/machineclasses?watch" in request.path for request in self.proxies[0].requests[self.launched_at :])
+    def class_lists(self):
+        return sum(request.is_list_of("machineclasses") for request in self.proxies[0].requests)
 
     def break_a_watch(self):
         proxy = self.rng.choice(self.proxies)
@@ -50,7 +49,6 @@ class Soak:
         self.site.keeper.kill()
         for shoot in self.shoots:
             shoot.while_keeper_is_down()
-        self.launched_at = len(self.proxies[0].requests)
         keeper = self.site.launch(*self.flags)
         keeper.ca = ca
         wait_for(lambda: keeper.check_running() or keeper.probe("/readyz")[0] == 200, 180)
@@ -80,7 +78,7 @@ class Soak:
         while unmet := [f"{shoot.site.ns}: {line}" for shoot in self.shoots for line in shoot.unmet()]:
             assert time.monotonic() < deadline, "\n".join(["no convergence:", *unmet])
             time.sleep(0.5)
-        self.site.settle()
+        self.site.settle(timeout=120)  # a watch that has fallen silent is noticed after 75 s
         keeper = self.site.keeper
         threads = run("cat", *Path(f"/proc/{keeper.popen.pid}/task").glob("*/comm"), check=False).stdout.split()
         connections = threads.count("MHD-connection")

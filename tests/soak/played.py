@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 
 from harness import objects as o
 from harness.api import ApiError
@@ -12,7 +13,8 @@ class PlayedShoot:
         self.soak, self.site, self.rng, self.pool_size = soak, site, soak.rng, pool_size
         self.violations, self.serial = [], itertools.count()
         self.classes, self.live, self.deletions = {}, {}, 0
-        self.foreign, self.owed, self.lost = set(), {}, set()
+        self.foreign, self.owed = set(), {}
+        self.stored, self.lost, self.unstamped = set(), {}, {}
         site.start_mcm(lease_duration=15)
 
     def records(self):
@@ -24,6 +26,8 @@ class PlayedShoot:
         if f"/{self.site.ns}/machines/" in request.path and b'"finalizers"' in request.body:
             if [record["data"]["machine"] for record in self.records()].count(name) != 1:
                 self.violations.append(f"{name} lost its finalizer without one record")
+        if request.method == "POST" and f"/{self.site.ns}/configmaps" in request.path:
+            self.stored |= set(re.findall(r'"mcm-keeper-class-([0-9a-f]{64})', request.body.decode()))
         machine, _, namespace = name.partition(".")
         if (
             request.method == "DELETE"
@@ -38,7 +42,7 @@ class PlayedShoot:
         nodes = {o.name_of(node): node for node in self.site.nodes.list("nodes")}
         for name, (_, node) in self.live.items():
             assert o.name_of(node) in nodes
-            assert name not in self.foreign or o.is_cordoned(nodes[o.name_of(node)])
+            assert name not in self.foreign or o.is_cordoned(nodes[o.name_of(node)]), "a foreign cordon was lifted"
 
     def pick(self):
         name = self.rng.choice(sorted(self.live))
@@ -64,8 +68,7 @@ class PlayedShoot:
         for machine in self.site.api.list("machines", self.site.ns):
             if machine["spec"]["class"]["name"] == name and o.stamp(machine, "class-generation"):
                 self.owed[o.name_of(machine)] = o.wake(machine)
-        with self.replacing_a_content():
-            self.site.api.patch(self.classes[name], {"providerSpec": {"edit": next(self.serial)}})
+        self.site.api.patch(self.classes[name], {"providerSpec": {"edit": next(self.serial)}})
 
     def cordon(self):
         name, _, node = self.pick()
@@ -101,9 +104,13 @@ class PlayedShoot:
         self.deletions += 1
         self.site.api.delete(machine)
 
-    def delete_class(self):
-        with self.replacing_a_content():
-            self.site.api.delete(self.classes.pop(self.rng.choice(sorted(self.classes))))
+    def delete_class(self, name=None):
+        name = name or self.rng.choice(sorted(self.classes))
+        lists = self.soak.class_lists()
+        self.site.api.delete(self.classes.pop(name))
+        for machine in self.site.api.list("machines", self.site.ns):
+            if machine["spec"]["class"]["name"] == name and not o.stamp(machine, "class-fingerprint"):
+                self.unstamped[o.name_of(machine)] = lists
 
     def lose_pool(self):
         """No more than three are on their way out at a time."""
@@ -112,8 +119,7 @@ class PlayedShoot:
         name, others = self.add_class(), set(self.live)
         for _ in range(self.pool_size):
             self.add_machine(name)
-        with self.replacing_a_content():
-            self.site.api.delete(self.classes.pop(name))
+        self.delete_class(name)
         for machine in sorted(set(self.live) - others):
             self.delete_machine(machine)
 
@@ -127,24 +133,22 @@ class PlayedShoot:
     def kept(self):
         return {o.name_of(snapshot).split(".")[0].rpartition("-")[2] for snapshot in self.site.snapshots()}
 
-    def note_what_died_with_it(self):
-        """Content that is in no class, snapshot or Machine: the process had yet to save it."""
-        site = self.site
-        bare = [machine for machine in site.api.list("machines", site.ns) if not o.stamp(machine, "class-content")]
-        present = {o.fingerprint(cls) for cls in site.api.list("machineclasses", site.ns)}
-        self.lost |= {o.stamp(machine, "class-fingerprint") for machine in bare} - present - self.kept() - {None}
-
-    @contextlib.contextmanager
-    def replacing_a_content(self):
-        """A process is ready before it has listed the classes, and never sees a content that goes in between."""
-        has_listed = self.soak.has_listed_classes()
-        yield
-        if not has_listed:
-            self.note_what_died_with_it()
-
     def while_keeper_is_down(self):
+        """Notes the Machines whose content was only in the process: no class or Machine has it, nor had a snapshot."""
         self.edit_class()
-        self.note_what_died_with_it()
+        site = self.site
+        machines = site.api.list("machines", site.ns)
+        safe = {o.fingerprint(cls) for cls in site.api.list("machineclasses", site.ns)} | self.stored | self.kept()
+        safe |= {o.stamp(machine, "class-fingerprint") for machine in machines if o.stamp(machine, "class-content")}
+        for machine in machines:
+            if (fingerprint := o.stamp(machine, "class-fingerprint")) and fingerprint not in safe:
+                self.lost[o.name_of(machine)] = fingerprint
+
+    def is_excused(self, name, fingerprint):
+        """A Machine has no fingerprint only if its class went first, and a new list may have left that class out."""
+        if fingerprint:
+            return self.lost.get(name) == fingerprint
+        return name in self.unstamped and self.soak.class_lists() > self.unstamped[name]
 
     def step(self):
         while len(self.classes) < 3:
@@ -160,7 +164,7 @@ class PlayedShoot:
         """What is still to be done."""
         self.mcm_deletes()
         self.check()
-        site, kept = self.site, self.kept() | self.lost | {None}
+        site, kept = self.site, self.kept()
         classes = {o.name_of(found): found for found in site.api.list("machineclasses", site.ns)}
         for machine in site.api.list("machines", site.ns):
             name, cls = o.name_of(machine), classes.get(machine["spec"]["class"]["name"])
@@ -173,7 +177,7 @@ class PlayedShoot:
                 yield f"{name} has {stamps}, and {o.name_of(cls)} has {o.stamp(cls), o.fingerprint(cls)}"
             else:
                 assert not cls or o.wake(machine) != self.owed.get(name, "never owed"), f"{name} missed a class edit"
-            if stamps[1] not in kept:
+            if stamps[1] not in kept and not self.is_excused(name, stamps[1]):
                 yield f"{name} of {machine['spec']['class']['name']} has no snapshot {stamps[1]}"
         for name, cls in classes.items():
             if o.fingerprint(cls) not in kept:

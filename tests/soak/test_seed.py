@@ -55,7 +55,7 @@ def test_seed_converges_under_faults(seed, number):
     deletions, lost = [shoot.deletions for shoot in soak.shoots], sum(len(shoot.lost) for shoot in soak.shoots[1:])
     print(f"\nseed {number}: {soak.faults.total()} faults {dict(soak.faults)}")
     print(f"deletions in each shoot {deletions}, {len(seed.records())} releases, {len(seed.keepers) - 1} restarts")
-    print(f"{lost} contents were lost in a kill before their snapshot could be written")
+    print(f"{lost} Machines lost their content in a kill, before its snapshot could be written")
     print(f"after each round (KiB, threads, descriptors): {usage}")
     (memory, threads, descriptors), last = usage[1:]
     assert last[0] < memory * 1.1 and last[1] <= threads + 2 and last[2] <= descriptors + 8

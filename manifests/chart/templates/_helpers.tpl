@@ -19,22 +19,6 @@
 {{- if or (eq .Values.part "target") (eq (include "keeper.target" .) "same") }}true{{ end }}
 {{- end }}
 
-{{- define "keeper.selector" -}}
-app.kubernetes.io/name: mcm-keeper
-{{- end }}
-
-{{- define "keeper.labels" -}}
-{{ include "keeper.selector" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-{{- end }}
-
-{{- define "keeper.metadata" -}}
-name: mcm-keeper
-namespace: {{ .Release.Namespace | quote }}
-labels:
-  {{- include "keeper.labels" . | nindent 2 }}
-{{- end }}
-
 {{/* Takes the root and a prefix. The binary finds its webhook configurations by these names. */}}
 {{- define "keeper.clusterMetadata" -}}
 {{- $ := index . 0 -}}

@@ -6,13 +6,7 @@ kind: Deployment
 metadata:
   {{- include "keeper.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
-  strategy:
-    rollingUpdate:
-      maxUnavailable: 0
-  selector:
-    matchLabels:
-      {{- include "keeper.selector" . | nindent 6 }}
+  {{- include "keeper.rollout" . | nindent 2 }}
   template:
     metadata:
       labels:
@@ -30,27 +24,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: mcm-keeper
-      automountServiceAccountToken: true
-      terminationGracePeriodSeconds: 45
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile:
-          type: RuntimeDefault
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- include "keeper.selector" . | nindent 14 }}
-      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
-      {{- with index $.Values $key }}
-      {{ $key }}: {{ toJson . }}
-      {{- end }}
-      {{- end }}
+      {{- include "keeper.podSpec" . | nindent 6 }}
       containers:
         - name: mcm-keeper
           image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
@@ -76,35 +50,8 @@ spec:
             - --record-namespace={{ . }}
             {{- end }}
             - --mcm-lease={{ .Values.mcmLease }}
-            - --webhook-port={{ .Values.webhook.port }}
-            - --metrics-port={{ .Values.metrics.port }}
-            - --shutdown-delay={{ .Values.shutdownDelay }}
-            - --log-format={{ .Values.logFormat }}
-            - --log-level={{ .Values.logLevel }}
-            {{- range .Values.extraArgs }}
-            - {{ quote . }}
-            {{- end }}
-          ports:
-            - name: webhook
-              containerPort: {{ .Values.webhook.port }}
-            - name: metrics
-              containerPort: {{ .Values.metrics.port }}
-          livenessProbe:
-            httpGet:
-              path: /healthz
-              port: metrics
-          readinessProbe:
-            httpGet:
-              path: /readyz
-              port: metrics
-            periodSeconds: 5
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+            {{- include "keeper.commonArgs" . | nindent 12 }}
+          {{- include "keeper.containerSettings" . | nindent 10 }}
       {{- if or .Values.certManager.enabled (eq $target "separate") }}
           volumeMounts:
             {{- if .Values.certManager.enabled }}
@@ -140,14 +87,5 @@ spec:
         {{- end }}
       {{- end }}
 ---
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  {{- include "keeper.metadata" . | nindent 2 }}
-spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      {{- include "keeper.selector" . | nindent 6 }}
+{{ include "keeper.disruptionBudget" . }}
 {{- end }}

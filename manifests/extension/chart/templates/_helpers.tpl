@@ -1,19 +1,3 @@
-{{- define "keeper.selector" -}}
-app.kubernetes.io/name: mcm-keeper
-{{- end }}
-
-{{- define "keeper.labels" -}}
-{{ include "keeper.selector" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-{{- end }}
-
-{{- define "keeper.metadata" -}}
-name: mcm-keeper
-namespace: {{ .Release.Namespace | quote }}
-labels:
-  {{- include "keeper.labels" . | nindent 2 }}
-{{- end }}
-
 {{/* A seed has one of each. The binary's webhook configurations have this name too. */}}
 {{- define "keeper.clusterMetadata" -}}
 name: mcm-keeper-seed
@@ -26,11 +10,6 @@ subjects:
   - kind: ServiceAccount
     name: mcm-keeper
     namespace: {{ .Release.Namespace | quote }}
-{{- end }}
-
-{{/* Takes a port. */}}
-{{- define "keeper.ports" -}}
-{{ list (dict "protocol" "TCP" "port" .) | toJson | quote }}
 {{- end }}
 
 {{/* Gardener also gives this chart to each self-hosted shoot, whatever the seedSelector. Not empty on a seed, and

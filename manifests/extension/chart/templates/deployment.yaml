@@ -7,13 +7,7 @@ metadata:
     # Without this, no shoot of the seed is reconciled while our pods are unhealthy or rolling.
     resources.gardener.cloud/skip-health-check: "true"
 spec:
-  replicas: {{ .Values.replicas }}
-  strategy:
-    rollingUpdate:
-      maxUnavailable: 0
-  selector:
-    matchLabels:
-      {{- include "keeper.selector" . | nindent 6 }}
+  {{- include "keeper.rollout" . | nindent 2 }}
   template:
     metadata:
       labels:
@@ -29,27 +23,7 @@ spec:
         {{- $_ := set $scrape "prometheus.io/port" (toString .Values.metrics.port) }}
         {{- merge dict (.Values.podAnnotations | default dict) $scrape | toYaml | nindent 8 }}
     spec:
-      serviceAccountName: mcm-keeper
-      automountServiceAccountToken: true
-      terminationGracePeriodSeconds: 45
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile:
-          type: RuntimeDefault
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- include "keeper.selector" . | nindent 14 }}
-      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
-      {{- with index $.Values $key }}
-      {{ $key }}: {{ toJson . }}
-      {{- end }}
-      {{- end }}
+      {{- include "keeper.podSpec" . | nindent 6 }}
       containers:
         - name: mcm-keeper
           image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
@@ -64,44 +38,8 @@ spec:
             - --webhook-url={{ .Values.webhookURL | default (printf "https://mcm-keeper.%s:443" .Release.Namespace) }}
             - --owner-role=mcm-keeper-seed
             - --cert-secret=mcm-keeper-certs
-            - --webhook-port={{ .Values.webhook.port }}
-            - --metrics-port={{ .Values.metrics.port }}
-            - --shutdown-delay={{ .Values.shutdownDelay }}
-            - --log-format={{ .Values.logFormat }}
-            - --log-level={{ .Values.logLevel }}
-            {{- range .Values.extraArgs }}
-            - {{ quote . }}
-            {{- end }}
-          ports:
-            - name: webhook
-              containerPort: {{ .Values.webhook.port }}
-            - name: metrics
-              containerPort: {{ .Values.metrics.port }}
-          livenessProbe:
-            httpGet:
-              path: /healthz
-              port: metrics
-          readinessProbe:
-            httpGet:
-              path: /readyz
-              port: metrics
-            periodSeconds: 5
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+            {{- include "keeper.commonArgs" . | nindent 12 }}
+          {{- include "keeper.containerSettings" . | nindent 10 }}
 ---
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  {{- include "keeper.metadata" . | nindent 2 }}
-spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      {{- include "keeper.selector" . | nindent 6 }}
+{{ include "keeper.disruptionBudget" . }}
 {{- end }}

@@ -10,14 +10,5 @@ metadata:
     networking.resources.gardener.cloud/namespace-selectors: >-
       [{"matchLabels":{"kubernetes.io/metadata.name":"garden"}},{"matchLabels":{"gardener.cloud/role":"shoot"}}]
     networking.resources.gardener.cloud/pod-label-selector-namespace-alias: extensions
-spec:
-  selector:
-    {{- include "keeper.selector" . | nindent 4 }}
-  ports:
-    - name: webhook
-      port: 443
-      targetPort: {{ .Values.webhook.port }}
-    - name: metrics
-      port: {{ .Values.metrics.port }}
-      targetPort: {{ .Values.metrics.port }}
+{{ include "keeper.serviceSpec" (list . 443) }}
 {{- end }}

@@ -1,0 +1,94 @@
+#include "server/cli/extra_reads.h"
+
+#include "handlers/objects/class_secrets.h"
+
+void extra_reads_clear(ExtraReads *extra_reads) {
+    g_clear_pointer(&extra_reads->secrets, g_hash_table_unref);
+    g_clear_pointer(&extra_reads->budgets, g_ptr_array_unref);
+    g_clear_pointer(&extra_reads->losses, g_hash_table_unref);
+}
+
+/* The Secrets of one name: first in one namespace, then in all. */
+typedef struct {
+    Store *found;
+    char *namespace; /* "" for all */
+} Namesakes;
+
+static void namesakes_free(void *data) {
+    Namesakes *namesakes = data;
+    store_free(namesakes->found);
+    g_free(namesakes->namespace);
+    g_free(namesakes);
+}
+
+/* Gardener gives the credentials the same name in every shoot, so a whole seed takes two requests. */
+static bool is_missing(ExtraReads *extra_reads, const char *namespace, const char *name) {
+    if (extra_reads->secrets_refused)
+        return false;
+    if (!extra_reads->secrets)
+        extra_reads->secrets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, namesakes_free);
+    Namesakes *namesakes = g_hash_table_lookup(extra_reads->secrets, name);
+    if (!namesakes || (*namesakes->namespace && !g_str_equal(namesakes->namespace, namespace))) {
+        const char *scope = namesakes && text_is_object_name(name) ? "" : namespace;
+        namesakes = NEW(Namesakes, store_new(NO_INDEXES, NULL, NULL), g_strdup(scope));
+        g_hash_table_replace(extra_reads->secrets, g_strdup(name), namesakes);
+        g_autoptr(GError) error = NULL;
+        if (!kube_fill(extra_reads->context->clusters->control, QUERY(KIND_SECRET, scope, name), namesakes->found,
+                       &error)) {
+            warnings_add_unreadable(&extra_reads->context->warnings, "Secrets", error);
+            extra_reads->secrets_refused = true;
+            return false;
+        }
+    }
+    g_autoptr(Object) secret = store_get(namesakes->found, namespace, name);
+    return !secret;
+}
+
+/* Once there is a VM, its userData is missed only in the deletion, which then gets a stand-in. */
+char *extra_reads_missing_secret(ExtraReads *extra_reads, const Machine *machine, const MachineClass *class) {
+    const char *namespace = class->meta.namespace;
+    g_auto(ClassSecrets) secrets = class_secrets_of(class->content, namespace);
+    if (secrets.credentials && is_missing(extra_reads, namespace, secrets.credentials))
+        return g_strdup(secrets.credentials);
+    if (secrets.user_data && !*machine->provider_id && is_missing(extra_reads, namespace, secrets.user_data))
+        return g_strdup(secrets.user_data);
+    return NULL;
+}
+
+void extra_reads_add_drain(ExtraReads *extra_reads, KubeClient *target, Symptoms *symptoms) {
+    g_autoptr(GError) no_budgets = NULL, no_pods = NULL;
+    if (!extra_reads->budgets_asked)
+        extra_reads->budgets = kube_list(target, QUERY(KIND_BUDGET), &no_budgets);
+    extra_reads->budgets_asked = true;
+    symptoms->budgets = extra_reads->budgets;
+    g_autofree char *on_node = g_strconcat("spec.nodeName=", symptoms->node->meta.name, NULL);
+    if (!extra_reads->pods_refused && diagnosis_needs_pods(symptoms))
+        symptoms->pods = kube_list(target, QUERY(KIND_POD, .fields = on_node), &no_pods);
+    extra_reads->pods_refused |= no_pods != NULL;
+    if (no_budgets)
+        warnings_add_unreadable(&extra_reads->context->warnings, "disruption budgets", no_budgets);
+    if (no_pods)
+        warnings_add_unreadable(&extra_reads->context->warnings, "pods", no_pods);
+}
+
+static void note_loss(void *losses, void *view) {
+    g_autoptr(WholeObject) event = view;
+    g_hash_table_replace(losses, json_string(json_at(json_trusted(event->json), "involvedObject", "uid")),
+                         g_memdup2(&event->meta.created_at, sizeof event->meta.created_at));
+}
+
+gint64 extra_reads_class_lost_at(ExtraReads *extra_reads, const Machine *machine) {
+    if (!extra_reads->losses) {
+        g_autofree char *selector =
+            g_strconcat("source=" KEEPER_NAME ",reason=", reason_name(REASON_CLASS_MISSING), NULL);
+        g_autoptr(GError) error = NULL;
+        extra_reads->losses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+        if (!kube_list_each(
+                extra_reads->context->clusters->control,
+                QUERY(KIND_EVENT, extra_reads->context->namespace, .fields = selector, .parse = whole_object_parse),
+                note_loss, extra_reads->losses, NULL, &error))
+            warnings_add_unreadable(&extra_reads->context->warnings, "Events", error);
+    }
+    const gint64 *time = g_hash_table_lookup(extra_reads->losses, machine->meta.uid);
+    return time ? *time : 0;
+}

@@ -1,0 +1,153 @@
+#include "server/cli/status_output.h"
+
+#include "handlers/machine/node_ownership.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A deletion that is stuck goes first, since its VM costs money and holds up a rolling update. */
+static int rank(const MachineStatus *one) {
+    Reason reason = one->finding.plan.reason;
+    if (reason_is_stuck(reason))
+        return one->machine->meta.deleted_at ? 0 : 1;
+    if (one->is_orphan)
+        return 2;
+    return reason_is_held(reason) ? 3 : 4;
+}
+
+static int worst_first(const void *a, const void *b) {
+    const MachineStatus *left = *(const MachineStatus *const *)a, *right = *(const MachineStatus *const *)b;
+    if (rank(left) != rank(right))
+        return rank(left) - rank(right);
+    return (left->finding.since > right->finding.since) - (left->finding.since < right->finding.since);
+}
+
+bool status_is_notable(const char *state) { return !g_strv_contains(KEYS("ok", "deleting"), state); }
+
+static GPtrArray *status_notable(const StatusReport *report) {
+    GPtrArray *notable = g_ptr_array_new();
+    EACH (MachineStatus, one, report->machines)
+        if (status_is_notable(machine_output_state(one)))
+            g_ptr_array_add(notable, one);
+    g_ptr_array_sort(notable, worst_first); /* stable, so equals stay in the order of their names */
+    return notable;
+}
+
+void status_add_cells(Table *table, const CliContext *context, const char *const *cells) {
+    table_add(table, cells + (*context->namespace != '\0'));
+}
+
+static const char *if_wide(const CliContext *context, const char *cell) {
+    return g_str_equal(context->options->output, "wide") ? cell : NULL;
+}
+
+void status_add_header(Table *table, const CliContext *context) {
+    status_add_cells(table, context,
+                     KEYS("NAMESPACE", "NAME", "STATE", "REASON", "FOR", "PHASE", "CLASS", "NODE", "AGE",
+                          if_wide(context, "PROVIDERID"), "MESSAGE"));
+}
+
+void status_add_row(Table *table, const CliContext *context, const MachineStatus *one) {
+    const Machine *machine = one->machine;
+    const Plan *plan = &one->finding.plan;
+    ShortText lasted = output_age(one->finding.since), age = output_age(machine->meta.created_at);
+    status_add_cells(table, context,
+                     KEYS(machine->meta.namespace, machine->meta.name, machine_output_state(one),
+                          reason_name(plan->reason), lasted.text, machine->phase, machine->class_name,
+                          ownership_node_name(machine, one->node), age.text, if_wide(context, machine->provider_id),
+                          plan->message ? plan->message : ""));
+}
+
+static void print_records(const CliContext *context, const char *heading, GPtrArray *records) {
+    if (!records->len)
+        return;
+    g_auto(Table) table = {0};
+    status_add_cells(&table, context,
+                     KEYS("NAMESPACE", "MACHINE", "PROVIDERID", "NODE", "CLASS", "TRIGGER", "AGE", "RECORD"));
+    EACH (const Record, record, records) {
+        ShortText age = output_age(record->time);
+        status_add_cells(&table, context,
+                         KEYS(record->machine_namespace, record->machine, record->provider_id, record->node,
+                              record->class_name, record_trigger_name(record->trigger), age.text, record->meta.name));
+    }
+    printf("\n%s\n", heading);
+    table_print(&table);
+}
+
+static void print_nodes(GPtrArray *nodes) {
+    if (!nodes->len)
+        return;
+    g_auto(Table) table = {0};
+    table_add(&table, KEYS("NODE", "STATE", "REASON", "FOR", "ONCE ITS VM IS GONE, RUN IN THE TARGET"));
+    EACH (const NodeStatus, one, nodes) {
+        ShortText lasted = output_age(one->finding.since);
+        table_add(&table, KEYS(one->node->meta.name, "stuck", reason_name(one->finding.plan.reason), lasted.text,
+                               one->finding.advice_count ? one->finding.advice[0].command : ""));
+    }
+    puts("\nNodes that are deleting, and have no Machine:");
+    table_print(&table);
+}
+
+static void print_sentence(const CliContext *context, const StatusReport *report) {
+    const char *scope = *context->namespace ? "namespace " : "any namespace";
+    const char *which = context->options->selector ? "with these labels " : "";
+    bool is_all = !*which && !report->released->len && !report->releasing->len && !report->nodes->len &&
+                  !context->warnings.has_warning;
+    if (report->machines->len == 0)
+        printf("There are no Machines %sin %s%s.\n", which, scope, context->namespace);
+    else
+        printf("%sNo Machine %sin %s%s is orphaned, stuck, preserved, paused or without a class (%u checked).\n",
+               is_all ? "All is well. " : "", which, scope, context->namespace, report->machines->len);
+}
+
+static void print_text(const CliContext *context, const StatusReport *report, GPtrArray *notable, Table *table) {
+    if (notable->len)
+        status_add_header(table, context);
+    else
+        print_sentence(context, report);
+    EACH (const MachineStatus, one, notable)
+        status_add_row(table, context, one);
+    table_print(table);
+    print_nodes(report->nodes);
+    print_records(context, "Releasing Machines; leave their VMs alone until they are gone:", report->releasing);
+    print_records(context, "Released Machines, whose VMs may still be running:", report->released);
+}
+
+static void add_records(cJSON *out, const char *key, GPtrArray *records) {
+    cJSON *array = cJSON_AddArrayToObject(out, key);
+    EACH (const Record, record, records)
+        cJSON_AddItemToArray(array, machine_output_record_json(record));
+}
+
+static void print_data(const CliContext *context, const StatusReport *report, GPtrArray *notable) {
+    g_autoptr(cJSON) out = cJSON_CreateObject();
+    cJSON *machines = cJSON_AddArrayToObject(out, "machines");
+    EACH (const MachineStatus, one, notable)
+        cJSON_AddItemToArray(machines, machine_output_json(one));
+    add_records(out, "records", report->released);
+    add_records(out, "releasing", report->releasing);
+    cJSON *nodes = cJSON_AddArrayToObject(out, "nodes");
+    EACH (const NodeStatus, node, report->nodes)
+        cJSON_AddItemToArray(nodes, machine_output_node_json(node));
+    json_set(out, warnings_json(&context->warnings), "remarks");
+    output_print_data(context->options, out);
+}
+
+static void print_names(GPtrArray *notable) {
+    g_auto(Table) table = {0};
+    EACH (const MachineStatus, one, notable) {
+        g_autofree char *name = g_strconcat("machine." MCM_GROUP "/", one->machine->meta.name, NULL);
+        table_add(&table, KEYS(name));
+    }
+    table_print(&table);
+}
+
+void status_print(const CliContext *context, const StatusReport *report, Table *table) {
+    g_autoptr(GPtrArray) notable = status_notable(report);
+    if (output_is_data(context->options))
+        print_data(context, report, notable);
+    else if (g_str_equal(context->options->output, "name"))
+        print_names(notable);
+    else
+        print_text(context, report, notable, table);
+}

@@ -1,0 +1,29 @@
+/* The commands. */
+#pragma once
+
+#include "server/config/options.h"
+
+#include <stdio.h>
+
+/* The process's exit code. main prints the error, if one is set. */
+typedef enum { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_USAGE, OUTCOME_NEEDS_ATTENTION } Outcome;
+
+typedef Outcome CommandFunction(const Options *options, GError **error);
+
+#define MACHINE_COMMANDS (COMMAND_EXPLAIN | COMMAND_PRESERVE) /* their argument is a Machine */
+#define CLASS_COMMANDS (COMMAND_HISTORY | COMMAND_ROLLBACK)
+#define SHELLS KEYS("bash", "zsh", "fish")
+
+typedef struct {
+    const char *name, *argument;
+    Command command;
+
+    const char *help, *examples;
+} CommandInfo;
+
+extern const CommandInfo commands[]; /* ends with a NULL name */
+
+const CommandInfo *command_info(Command command);
+
+/* For 0, the list of commands. */
+void command_print_help(Command command, FILE *out);

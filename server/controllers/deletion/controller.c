@@ -1,0 +1,98 @@
+#include "server/controllers/deletion/controller.h"
+
+#include "handlers/class/triggers.h"
+#include "handlers/machine/triggers.h"
+#include "server/base/metrics.h"
+#include "server/controllers/deletion/release_limiter.h"
+#include "server/controllers/deletion/state.h"
+#include "server/controllers/enqueue.h"
+
+/* A Machine that goes, or begins to, may have been using an orphan's VM. */
+static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
+    if (!old || old->meta.deleted_at || (now && !now->meta.deleted_at))
+        return;
+    EACH_OF (const Machine, machine, store_find(loop->caches->machines, BY_VM, old->meta.namespace, old->provider_id))
+        if (!g_str_equal(machine->meta.uid, old->meta.uid))
+            enqueue_machine(loop, machine, trigger_of_machine(old, now));
+}
+
+/* MCM's cache gets a stand-in about when ours does. */
+static void on_class(Loop *loop, const MachineClass *old, const MachineClass *now) {
+    if (!now || !now->stand_in || !class_content_differs(old, now))
+        return;
+    g_autoptr(Shoot) shoot = registry_get(loop->registry, now->meta.namespace);
+    deletions_of(shoot)->stand_in_changed_at = g_get_real_time();
+}
+
+/* The VM of a Node that goes may have been what kept a stand-in from being made. */
+static void on_node(Loop *loop, Shoot *shoot, const Node *old, const Node *now) {
+    if (now)
+        return;
+    deletions_set_given_up(shoot, &old->meta, false);
+    EACH_OF (const Deletion, deletion, deletions_list(shoot))
+        if (old->is_made_by_mcm && deletion->has_vms_at_risk)
+            enqueue_machine_for_node(loop, shoot, deletion->machine, SECOND, "node-lost");
+}
+
+/* Whoever deletes the record of a VM without a Machine says that the VM may go, so it holds up no stand-in. */
+static void give_up_vm(Loop *loop, const Record *record) {
+    const char *namespace = record->machine_namespace;
+    if (!text_is_object_name(namespace) || !registry_serves(loop->registry, namespace) ||
+        store_count(loop->caches->machines, BY_VM, namespace, record->provider_id, 1))
+        return;
+    g_autoptr(Shoot) shoot = registry_get(loop->registry, namespace);
+    g_autoptr(Node) node = caches_find_node(shoot->client.nodes, record->provider_id, record->machine);
+    if (node)
+        deletions_set_given_up(shoot, &node->meta, true);
+    enqueue_deleting_machines(loop, namespace, "record");
+}
+
+static void on_record(Loop *loop, const Record *old, const Record *now) {
+    ReleaseLimiter *limiter = loop_state(loop, &deletion_controller);
+    if (now) {
+        release_limiter_note_record(limiter, now, g_get_real_time());
+        return;
+    }
+    give_up_vm(loop, old);
+    if (release_limiter_give_back(limiter, old->machine_uid))
+        enqueue_deleting_machines(loop, "", "record");
+}
+
+static void on_listed(Loop *loop, Kind kind) {
+    ReleaseLimiter *limiter = loop_state(loop, &deletion_controller);
+    if (kind == KIND_RECORD && --limiter->lists_awaited == 0)
+        enqueue_deleting_machines(loop, "", "record");
+}
+
+static void begin_term(Loop *loop) { registry_for_each(loop->registry, deletions_forget); }
+
+static void count_orphans(Shoot *shoot, gint64 counts[REASON_COUNT], gint64 ages[REASON_COUNT]) {
+    EACH_OF (const Deletion, deletion, deletions_list(shoot)) {
+        Reason reason = deletion->reason;
+        if (!deletion->is_orphan)
+            continue;
+        counts[reason]++;
+        ages[reason] = MAX(ages[reason], g_get_real_time() - deletion->machine->meta.deleted_at);
+    }
+}
+
+static void update_metrics(Loop *loop) {
+    gint64 counts[REASON_COUNT] = {0}, ages[REASON_COUNT] = {0};
+    EACH_OF (Shoot, shoot, registry_list(loop->registry, ""))
+        if (loop_leads(loop) && shoot->state != SHOOT_HIBERNATED)
+            count_orphans(shoot, counts, ages);
+    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+        if (reason_applies_to_orphans(reason)) {
+            metrics_set(METRIC_ORPHANS, LABELS(reason_name(reason)), (double)counts[reason]);
+            metrics_set(METRIC_ORPHAN_AGE, LABELS(reason_name(reason)), (double)ages[reason] / SECOND);
+        }
+}
+
+const Controller deletion_controller = {"deletion",
+                                        .begin_term = begin_term,
+                                        .update_metrics = update_metrics,
+                                        .on_machine = on_machine,
+                                        .on_class = on_class,
+                                        .on_record = on_record,
+                                        .on_node = on_node,
+                                        .on_listed = on_listed};

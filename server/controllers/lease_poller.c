@@ -1,0 +1,59 @@
+#include "server/controllers/lease_poller.h"
+
+#include "server/base/log.h"
+#include "server/controllers/enqueue.h"
+
+#define NAME "mcm-lease"
+#define LEASE_TIMEOUT (5 * SECOND)
+
+static void on_news(void *data, const char *namespace, const char *name) {
+    Loop *loop = data;
+    g_autoptr(Machine) machine = store_get(loop->caches->machines, namespace, name);
+    if (machine)
+        enqueue_machine(loop, machine, NAME);
+}
+
+static void read_leases(LeasePoller *poller, GPtrArray *wanted) {
+    g_autoptr(GError) error = NULL;
+    if (mcm_liveness_read(poller->client, wanted, LEASE_TIMEOUT, on_news, poller->loop, &error))
+        log_recovery(&poller->fault, NAME);
+    else
+        log_fault(&poller->fault, NAME, "ReconcileFailed", error);
+    loop_count_reconcile(NAME, error);
+    poller->read_at = g_get_monotonic_time();
+}
+
+/* Reads the Leases if that is due, and returns how long to sleep. */
+static gint64 tick(LeasePoller *poller) {
+    g_autoptr(GPtrArray) shoots = registry_list(poller->loop->registry, ""), wanted = g_ptr_array_new();
+    gint64 shortest = HOUR;
+    EACH (Shoot, shoot, shoots) {
+        McmLiveness *mcm = &shoot->mcm;
+        gint64 interval = mcm_liveness_interval(mcm);
+        if (interval) {
+            shortest = MIN(shortest, interval);
+            g_ptr_array_add(wanted, mcm);
+        }
+    }
+    if (!wanted->len || !loop_leads(poller->loop))
+        return HOUR;
+    gint64 left = poller->read_at + shortest - g_get_monotonic_time();
+    if (left <= 0)
+        read_leases(poller, wanted);
+    return MAX(left, 0);
+}
+
+static void *run(void *data) {
+    LeasePoller *poller = data;
+    for (gint64 pause = 0; sleeper_sleep(&poller->loop->registry->lease_wanted, pause);)
+        pause = tick(poller);
+    return NULL;
+}
+
+void lease_poller_start(LeasePoller *poller) { poller->thread = thread_start(NAME, run, poller); }
+
+void lease_poller_stop(LeasePoller *poller) {
+    sleeper_stop(&poller->loop->registry->lease_wanted);
+    pthread_join(poller->thread, NULL);
+    g_free(poller->fault);
+}

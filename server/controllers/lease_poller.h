@@ -1,0 +1,19 @@
+/* Reads MCM's Lease at intervals, for the shoots in which a Machine cares, and enqueues those that have news.
+ *
+ * It has a thread and a client of its own, so it waits for neither the queue nor the rate limit. It needs no limit,
+ * since one request serves all shoots. */
+#pragma once
+
+#include "server/controllers/loop.h"
+
+/* The caller sets the first two. */
+typedef struct {
+    Loop *loop;
+    KubeClient *client;
+    pthread_t thread;
+    gint64 read_at;
+    char *fault;
+} LeasePoller;
+
+void lease_poller_start(LeasePoller *poller);
+void lease_poller_stop(LeasePoller *poller); /* returns when the thread has ended */

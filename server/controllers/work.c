@@ -1,0 +1,36 @@
+#include "server/controllers/work.h"
+
+void work_again_in(Work *work, gint64 delay) {
+    delay = MAX(delay, MILLISECOND);
+    work->again_in = work->again_in ? MIN(work->again_in, delay) : delay;
+}
+
+bool work_advances(const Work *work, const Plan *plan) { return plan->write && !shoot_observes(work->shoot); }
+
+bool work_apply(Work *work, const Object *about, const Plan *plan, GError **error) {
+    Loop *loop = work->loop;
+    if (work_advances(work, plan)) {
+        if (!shoot_write(work->client, plan->write, &loop->leads_until, error))
+            return false;
+        reporter_tell_step(&loop->reporter, work->shoot, about, plan);
+        return true;
+    }
+    if (plan->recheck_at)
+        work_again_in(work, plan->recheck_at - g_get_real_time());
+    if (plan->write) {
+        reporter_tell_skipped_step(&loop->reporter, about, plan);
+        return true;
+    }
+    gint64 event_held_for = work_report(work, about, plan->reason, plan->message);
+    if (event_held_for)
+        work_again_in(work, event_held_for);
+    return true;
+}
+
+gint64 work_report(Work *work, const Object *about, Reason reason, const char *message) {
+    return reporter_tell_state(&work->loop->reporter, work->shoot, about, reason, message);
+}
+
+bool work_fail_to_settle(GError **error) {
+    return kube_fail(error, KUBE_ERROR_FAILED, "not settled after %d steps; something undoes our writes", MAX_STEPS);
+}

@@ -1,0 +1,63 @@
+"""The command `preserve`."""
+
+import time
+
+import pytest
+
+from harness import objects as o
+from harness.control_plane import load_crds
+from harness.orphans import explain
+
+
+@pytest.mark.parametrize("holder", ["Machine", "Node"])
+def test_preserve_starts_extends_and_stops_where_the_value_is(alive, holder):
+    policy = {"metadata": {"annotations": {o.PRESERVE: "when-failed"}}}
+    machine, node = alive.machine_with_node(node=policy if holder == "Node" else None)
+    holding, other = (node, machine) if holder == "Node" else (machine, node)
+
+    def preserve(*flags):
+        out = alive.cli("preserve", "worker-1", *flags).stdout
+        assert o.PRESERVE not in o.annotations(alive.api.get(other))
+        expiry = o.expiry(alive.api.get(machine))
+        return (
+            out,
+            o.annotations(alive.api.get(holding)).get(o.PRESERVE),
+            expiry and round((o.seconds_of(expiry) - time.time()) / 3600),
+        )
+
+    assert preserve("--stop")[0] == "The Machine is not preserved.\n"
+    assert preserve("--for=2h")[1:] == ("now", 2)
+    assert explain(alive, machine)["preserveHolder"] == holder
+    assert preserve("--for", "48h")[1:] == ("now", 48)
+    out, *state = preserve("--for=1h")
+    assert state == ["now", 48] and "later than asked" in out
+    assert preserve("--stop")[1] is None
+    alive.wait_until(machine, lambda found: not o.expiry(found))
+
+    alive.api.annotate(holding, {o.PRESERVE: "auto-preserved"})
+    alive.preserve(machine, node)
+    assert preserve("--for=3h")[1:] == ("auto-preserved", 3)
+    out, value, _ = preserve("--stop")
+    assert value == "false" and "will delete it and its VM" in out
+
+
+def test_preserve_refuses_what_would_not_work(new_plane, new_site):
+    crds = load_crds("sapcloud")
+    (version,) = next(crd for crd in crds if crd["spec"]["names"]["kind"] == "Machine")["spec"]["versions"]
+    anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    version["schema"]["openAPIV3Schema"] = {
+        "type": "object",
+        "properties": {"spec": anything, "status": {"type": "object"}},
+    }
+    site = new_site(new_plane(crds))
+    site.machine("old"), site.api.delete(site.machine("leaving"))
+    site.machine("by-node", metadata={"annotations": {o.LAST_APPLIED: "now"}, "labels": {"node": "n"}})
+    for name, cause in (
+        ("old", "has no preservation"),
+        ("leaving", "is deleting"),
+        ("by-node", "Node n holds"),
+        ("x", "not found"),
+    ):
+        result = site.cli("preserve", name, "--for=1h", "--target-kubeconfig=none", check=False)
+        assert result.returncode == 1 and cause in result.stderr
+    assert not o.annotations(site.api.get(o.machine(site.ns, "old")))

@@ -1,0 +1,413 @@
+"""`--seed`, with gardener-resource-manager played. tests/gardener has the real one."""
+
+import json
+
+import pytest
+
+from harness import objects as o
+from harness.api import refusal
+from harness.chart import render as render_for_one
+from harness.control_plane import succeeds
+from harness.keeper import cli
+from harness.orphans import EAGER, NOW, explain, guarded_pod, orphan, repointed, status
+from harness.process import free_port, stays, wait_for
+from harness.seed import RESOURCES_API, cluster, render, served, twin_machines
+
+pytestmark = [pytest.mark.slow, pytest.mark.seed, pytest.mark.xdist_group("seed")]
+HIBERNATED = {"spec": {"hibernation": {"enabled": True}}, "status": {"hibernated": True}}
+LEAVING = {
+    "deleting": {"metadata": {"deletionTimestamp": o.timestamp()}},
+    "migrating": {"status": {"lastOperation": {"type": "Migrate"}}},
+    "live": {"status": {"lastOperation": {"type": "LiveMigrate"}}},
+    "moving": {"spec": {"seedName": "there"}},
+}
+
+
+def test_each_shoot_has_its_own_mode_nodes_and_snapshots(seed, planes):
+    seed.start("--mode=observe", *EAGER)
+    a, b = served(seed, "shoot-a", planes[0]), served(seed, "shoot-b", planes[1])
+    assert "patch" not in str(a.wanted_objects()[2])
+    wait_for(lambda: status(a)["remarks"])
+    a.set_mode("enforce"), b.set_mode("enforce")
+    for shoot in (a, b):
+        wait_for(lambda shoot=shoot: "patch" in str(shoot.wanted_objects()[2]))
+        shoot.play_resource_manager()
+    (machine, node), (other, other_node) = twin_machines([a, b])
+    assert len(a.snapshots()) == len(b.snapshots()) == 1 and not seed.snapshots()
+    wait_for(a.revisions), a.wait_checked("--mcm-lease=none")
+    assert json.loads(a.cli("history", "small", "-ojson").stdout)["revisions"]
+
+    b.set_mode("Enforce")
+    b.wait_mode("observe")
+    seed.keeper.wait_log("InvalidMode")
+    assert "not a valid value" in refusal(lambda: a.nodes.annotate(node, {o.PRESERVE: "typo"}))
+    other_node = b.nodes.annotate(other_node, {o.PRESERVE: "typo"})
+    for shoot, doomed in ((a, machine), (b, other)):
+        for obj in (o.machine_class(shoot.ns), o.make("v1", "Secret", shoot.ns, "small-credentials"), doomed):
+            shoot.api.delete(obj)
+    a.wait_gone(machine)
+    seed.settle()
+    assert not a.nodes.get(node) and b.nodes.get(other_node) == other_node
+    assert [record["data"]["namespace"] for record in seed.records()] == ["shoot-a"] and not a.records()
+    assert len(status(a)["records"]) == 1
+    wait_for(lambda: explain(b, other)["reason"] == "Observing")
+
+    b.set_mode("off")
+    for obj in (b.resource, b.objects, b.access):
+        b.wait_gone(obj)
+    wait_for(lambda: not seed.router.connections(b.ns))
+    assert b.ns not in seed.keeper.probe("/metrics")[1] and not o.stamp(b.api.create(o.machine_class(b.ns, "new")))
+
+
+def test_hold_that_began_while_observing_gets_its_event_and_the_seeds_secrets_are_not_listed(seed, planes):
+    seed.start("--mode=observe"), seed.settle()
+    wait_for(lambda: seed.keeper.metric("reconciles_total", controller="stand-in-sweep"))
+    before = len(seed.requests())
+    shoot = served(seed, "shoot-a", planes[0])
+    machine = shoot.machine("classless", "lost")
+    seed.keeper.wait_log("ClassMissing")
+    shoot.set_mode("enforce")
+    shoot.wait_event(machine, "ClassMissing")
+    stays(lambda: not any("/v1/secrets?label" in entry["requestURI"] for entry in seed.requests()[before:]), 2)
+
+
+def test_webhooks_and_rights_are_those_of_the_chart_for_one_namespace(seed, planes):
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    ours = shoot.wanted_objects() + [
+        seed.api.get(o.make(o.REGISTRATION_API, f"{kind}WebhookConfiguration", None, "mcm-keeper-seed"))
+        for kind in ("Mutating", "Validating")
+    ]
+    theirs = render_for_one("shoot-a")
+
+    def webhooks(documents):
+        found = {hook["name"]: hook for document in documents for hook in document.get("webhooks", [])}
+        keys = ("failurePolicy", "sideEffects", "timeoutSeconds", "matchConditions", "reinvocationPolicy")
+        return {
+            name: ([hook.get(key) for key in keys], [o.merged(rule, {"scope": None}) for rule in hook["rules"]])
+            for name, hook in found.items()
+        }
+
+    def node_rights(documents):
+        (role,) = [found for found in documents if found["kind"] == "ClusterRole" and "-nodes" in o.name_of(found)]
+        return [rule for rule in role["rules"] if rule["apiGroups"] == [""]]
+
+    expected = webhooks(theirs)
+    del expected["preserve.nodes.mcm-keeper"]  # Gardener allows a shoot no Node webhook that fails closed
+    assert webhooks(ours) == expected and len(expected) == 5
+    assert node_rights(ours) == node_rights(theirs)
+    seed.settle()
+    seed.keeper.stop()
+    before = seed.writes()
+    seed.start()
+    shoot.wait_served(), seed.settle()
+    assert seed.writes() == before
+
+
+def test_shoot_hibernates_wakes_and_rotates_its_ca_and_token_without_a_restart(seed, planes):
+    seed.start(*EAGER)
+    shoot = served(seed, "shoot-b", planes[1])
+    shoot.api.delete(
+        shoot.machine("left", "lost", metadata={"labels": {"node": "n"}, "annotations": {"mcm-keeper/paused": "true"}})
+    )
+    shoot.machine("classless", "lost")
+    wait_for(lambda: shoot.metric("stuck_machines"))
+    shoot.sync(**HIBERNATED)
+    shoot.wait_mode("enforce", "hibernated")
+    wait_for(lambda: not seed.router.connections(shoot.ns))
+    assert [
+        line for line in seed.keeper.probe("/metrics")[1].splitlines() if shoot.ns in line and "shoot_info" not in line
+    ] == []
+    assert not seed.keeper.metric("orphans")
+    shoot.wait_checked()
+
+    shoot.nodes.delete(o.make("v1", "ServiceAccount", "kube-system", "mcm-keeper"))  # its token lapses
+    shoot.target.rotate_ca()
+    shoot.sync(status={"hibernated": True})
+    seed.keeper.wait_log("WatchFailed")
+    assert not seed.keeper.samples("shoot_watch_up")
+    shoot.sync()
+    wait_for(lambda: seed.keeper.samples("shoot_watch_up") == [0])
+    wait_for(lambda: "cannot watch the Nodes" in shoot.cli("status").stderr)
+    shoot.play_resource_manager()
+    shoot.wait_served()
+    machine, node = orphan(shoot)
+    shoot.wait_gone(machine)
+    assert not shoot.nodes.get(node) and len(seed.keepers) == 1
+    assert shoot.api.get(shoot.access)["data"]["token"][:40] not in seed.keeper.log
+
+
+def test_no_managed_resource_is_made_for_a_shoot_that_leaves_sleeps_or_has_no_workers(seed, planes):
+    seed.start()
+    cases = LEAVING | {"asleep": HIBERNATED, "workerless": {"spec": {"provider": {"workers": []}}}}
+    for name, shoot in cases.items():
+        seed.api.create(o.make("v1", "Namespace", None, f"shoot-{name}"))
+        seed.api.create(cluster(f"shoot-{name}", **shoot))
+    new = seed.add_shoot("shoot-a", planes[0], status={"seedName": None})
+    new.play_resource_manager()
+    seed.settle()
+    assert [found["metadata"]["namespace"] for found in seed.api.list("managedresources")] == ["shoot-a"]
+    assert seed.keeper.metric("shoot_info", state="leaving") == 4 and seed.keeper.metric("shoot_info") == 6
+
+    new.sync(**LEAVING["deleting"])
+    new.wait_mode("enforce", "leaving")
+    seed.settle()
+    seed.api.delete(new.api.get(new.resource))
+    wait_for(lambda: not seed.router.connections(new.ns))
+    stays(lambda: not seed.api.list("managedresources"), 2)
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_managed_resource_that_lost_the_race_is_undone(seed, planes, crash):
+    """The Cluster changes between our reading it and our write, and our cache of it hears nothing."""
+    proxy = seed.proxy()
+    seed.start()
+    shoot = seed.add_shoot("shoot-a", planes[0], spec={"provider": {"workers": []}})
+
+    def overtake(request):
+        if request.method == "POST" and "/managedresources" in request.path:
+            for watch in proxy.watches("clusters"):
+                watch.silent = True
+            shoot.sync(**LEAVING["deleting"])
+            if crash:
+                seed.keeper.kill()
+
+    proxy.rule = overtake
+    shoot.sync()
+    wait_for(lambda: ("create", "managedresources", "mcm-keeper") in seed.writes())
+    if crash:
+        seed.start("--leader-elect=false")
+    shoot.wait_gone(shoot.resource)
+    stays(lambda: not shoot.api.get(shoot.resource), 2)
+
+
+def test_instance_for_one_namespace_is_left_alone_and_then_taken_over_without_a_wake(seed, planes, new_site):
+    own = new_site(seed.control, planes[0], "shoot-a").install()
+    own.lead(*EAGER)
+    cls, user_data, _ = own.class_with_secrets()
+    own.wait_revisions(own.api.patch(cls, {"providerSpec": {"size": "large"}}), 2)
+    healthy = own.machine_with_node()[0]
+    own.wait_gone(orphan(own, "released")[0])
+    seed.start(*EAGER)
+    shoot = seed.add_shoot("shoot-a", planes[0])
+    own.keeper.stop()  # it is down, and still installed
+    seed.settle()
+    assert not shoot.api.get(shoot.resource) and not seed.keeper.metric("shoot_info")
+    assert "no replica of mcm-keeper is alive" in shoot.cli("status").stderr
+    before = [own.api.get(obj) for obj in (cls, healthy)], own.histories(), own.snapshots()
+
+    own.api.delete(o.make("apps/v1", "Deployment", own.ns, "mcm-keeper"))
+    for api, obj in own.litter:
+        if obj["kind"] != "Node":
+            api.purge(obj)
+    shoot.play_resource_manager()
+    shoot.wait_served(), seed.settle()
+    assert ([own.api.get(obj) for obj in (cls, healthy)], own.histories(), own.snapshots()) == before
+    assert seed.keeper.metric("release_records") == len(status(shoot)["records"]) == 1
+    for obj in (cls, user_data, healthy):
+        shoot.api.delete(obj)
+    repointed(shoot, healthy)
+
+
+def test_instance_without_the_chart_is_known_by_its_lease(seed, planes):
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    spec = {"holderIdentity": "killed", "leaseDurationSeconds": 2}
+    seed.api.create(o.make("coordination.k8s.io/v1", "Lease", shoot.ns, "mcm-keeper", spec=spec))
+    wait_for(lambda: "ShootServed" in seed.keeper.log.partition("it has an mcm-keeper of its own")[2])
+    shoot.wait_mode("enforce"), seed.settle()
+
+    shoot.play_resource_manager(), seed.settle()
+    seed.keeper.stop()
+    before = seed.writes()
+    seed.start()  # the Lease is still there, and still held
+    shoot.wait_mode("enforce"), seed.settle()
+    assert seed.writes() == before
+
+
+def test_commands_tell_what_the_leader_knows_of_each_namespace(seed, planes):
+    def check(namespace):
+        flags = f"--kubeconfig={seed.control.kubeconfig}", "-n", namespace, "--mcm-lease=none", "-ojson"
+        return {row["name"]: row["result"] for row in json.loads(cli("check", *flags, check=False).stdout)["checks"]}
+
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    shoot.wait_checked("--mcm-lease=none")
+    assert check(shoot.ns)["cordons.nodes.mcm-keeper"] == "skip"  # it has no Node yet
+    assert (check("garden")["instance"], check("garden")["target"]) == ("fail", "skip")
+    shoot.add(shoot.nodes, o.make("v1", "Node", None, "n"))
+    shoot.sync(status={"hibernated": True}), shoot.wait_mode("enforce", "dozing"), shoot.sync()  # brings a probe
+    wait_for(lambda: check(shoot.ns)["cordons.nodes.mcm-keeper"] == "pass", 60)
+
+    assert check(shoot.ns)["target"] == "pass"
+    (role,) = (obj for obj in shoot.wanted_objects() if obj["kind"] == "ClusterRole")
+    shoot.nodes.patch(role, {"rules": [rule | {"verbs": ["get", "list", "watch"]} for rule in role["rules"]]})
+    shoot.sync(status={"hibernated": True}), shoot.wait_mode("enforce", "dozing"), shoot.sync()
+    wait_for(lambda: "may not patch a Node" in shoot.cli("check", "--mcm-lease=none", check=False).stdout, 60, 0.5)
+
+
+def test_replica_is_not_ready_until_it_knows_the_shoots(seed):
+    proxy = seed.proxy()
+    proxy.rule = lambda request: "cut" if "/clusters" in request.path else None
+    keeper = seed.launch()
+    wait_for(lambda: keeper.probe("/readyz") == (503, "the shoots have not been listed yet\n"))
+    proxy.rule = lambda request: None
+    keeper.wait_ready()
+
+
+def test_only_the_leader_watches_nodes_and_any_replica_reviews(seed, planes):
+    leader = seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    follower = seed.launch(port=free_port()).wait_ready().wait_watching()
+    follower.ca = leader.ca
+    typo = o.review(o.make("v1", "Node", None, "n", metadata={"annotations": {o.PRESERVE: "typo"}}))
+    wait_for(lambda: "not a valid value" in follower.post("/shoots/shoot-a/validate", typo)[1])
+    wait_for(lambda: len(seed.router.connections(shoot.ns)) == 1)
+    assert not follower.samples("shoot_info")
+    leader.stop()
+    wait_for(lambda: shoot.metric("shoot_watch_up"))
+    wait_for(lambda: len(seed.router.connections(shoot.ns)) == 1)
+
+
+def test_policy_confines_our_writes_to_our_own_names(seed):
+    seed.api.create(o.make("v1", "Namespace", None, "shoot-a"))
+    seed.wait_for_policy("shoot-a")
+    theirs = [seed.api.create(o.make("v1", kind, "shoot-a", "cloudprovider")) for kind in ("Secret", "ConfigMap")]
+    request = {
+        "labels": {"resources.gardener.cloud/purpose": "token-requestor", "resources.gardener.cloud/class": "shoot"},
+        "annotations": {"serviceaccount.resources.gardener.cloud/name": "gardener-internal"},
+    }
+    references = {"secretRefs": [{"name": "managedresource-mcm-keeper"}]}
+    forbidden = [
+        o.make("v1", "Secret", "shoot-a", "ca"),
+        o.make("v1", "Secret", "shoot-a", "mcm-keeper-certs"),
+        o.make("v1", "Secret", "shoot-a", "shoot-access-mcm-keeper", metadata=request),
+        o.make(
+            "v1",
+            "Secret",
+            "garden",
+            "mcm-keeper-stand-in-1",
+            type="kubernetes.io/service-account-token",
+            metadata={"annotations": {"kubernetes.io/service-account.name": "gardenlet"}},
+        ),
+        o.make(RESOURCES_API, "ManagedResource", "shoot-a", "other", spec=references),
+        o.make(RESOURCES_API, "ManagedResource", "garden", "mcm-keeper", spec=references | {"class": "seed"}),
+        o.make(RESOURCES_API, "ManagedResource", "shoot-a", "mcm-keeper", spec={"secretRefs": [{"name": "ca"}]}),
+    ]
+    for obj in forbidden:
+        assert "mcm-keeper may" in refusal(lambda obj=obj: seed.me.create(obj))
+    for obj in theirs:
+        assert "mcm-keeper may" in refusal(lambda obj=obj: seed.me.label(obj, {"a": "b"}))
+        assert "mcm-keeper may" in refusal(lambda obj=obj: seed.me.delete(obj))
+    assert "forbidden" in refusal(
+        lambda: seed.me.apply(o.make(o.REGISTRATION_API, "MutatingWebhookConfiguration", None, "other"))
+    )
+
+
+def test_seeds_own_api_server_is_given_our_service(seed):
+    service = seed.api.get(o.make("v1", "Service", seed.ns, "mcm-keeper"))
+    seed.api.patch(service, {"spec": {"ports": [{"name": "webhook", "port": seed.port}]}})
+    command = [
+        seed.binary,
+        *seed.arguments,
+        f"--control-kubeconfig={seed.kubeconfig}",
+        f"--webhook-url=https://mcm-keeper.{seed.ns}:{seed.port}",
+    ]
+    keeper = seed.track(command, address=service["spec"]["clusterIP"]).wait_ready()
+    wait_for(
+        lambda: seed.api.create(o.machine_class("garden"), dryRun="All") and keeper.metric("admission_requests_total")
+    )
+
+
+def test_chart_starts_observing_and_flags_that_do_not_fit_are_refused():
+    (deployment,) = [found for found in render("extension-x") if found["kind"] == "Deployment"]
+    arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+    assert {"--mode=observe", "--record-namespace=garden", "--webhook-url=https://mcm-keeper.extension-x:443"} <= set(
+        arguments
+    )
+    for flag, cause in {
+        "--webhook-url=": "needs --webhook-url",
+        "--webhook-url=http://x": "https://HOST",
+        "--shoot-server=https://one": "{namespace}",
+        "--target-kubeconfig=x": "no --target-kubeconfig",
+        "--seed=false": "need --seed",
+    }.items():
+        result = cli(*arguments, flag, check=False)
+        assert result.returncode == 2 and cause in result.stderr
+
+
+def test_chart_renders_nothing_for_a_self_hosted_shoot_that_is_no_seed():
+    for is_seed in ("true", "false"):
+        kinds = [f"gardener.clusterTypes.seedCluster={is_seed}", "gardener.clusterTypes.selfHostedShootCluster=true"]
+        assert bool(render("x", *kinds)) == (is_seed == "true")
+
+
+def test_shoots_annotation_lowers_the_mode_and_never_raises_it(seed, planes):
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    shoot.sync(metadata={"annotations": {"mcm-keeper/mode": "observe"}})
+    shoot.wait_mode("observe")
+    machine = orphan(shoot, metadata={"annotations": NOW})[0]
+    wait_for(lambda: explain(shoot, machine)["reason"] == "Observing", interval=0.5)
+    shoot.set_mode("observe"), shoot.sync(metadata={"annotations": {"mcm-keeper/mode": "enforce"}})
+    stays(lambda: shoot.metric("shoot_info", mode="observe") and shoot.api.get(machine), 2)
+    shoot.sync(metadata={"annotations": {"mcm-keeper/mode": "off"}})
+    shoot.wait_gone(shoot.resource)
+
+
+def test_changes_to_our_webhook_configurations_are_undone(seed):
+    seed.start()
+    changes = [("failurePolicy", "Fail"), ("rules", []), ("objectSelector", {"matchLabels": {"a": "b"}})]
+    for kind in ("Mutating", "Validating"):
+        wanted = seed.api.get(o.make(o.REGISTRATION_API, f"{kind}WebhookConfiguration", None, "mcm-keeper-seed"))
+        for key, value in changes:
+            seed.api.patch(wanted, [{"op": "add", "path": f"/webhooks/0/{key}", "value": value}])
+            seed.wait_until(wanted, lambda found, wanted=wanted: found["webhooks"] == wanted["webhooks"])
+
+
+def test_typo_is_refused_while_we_are_down_unless_the_namespace_is_exempt(seed, planes):
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    machine = shoot.machine()
+    seed.keeper.stop()
+    assert "preserve.machines" in refusal(lambda: shoot.api.annotate(machine, {o.PRESERVE: "typo"}))
+    shoot.api.annotate(machine, {o.PRESERVE: "now"})
+    shoot.set_mode("observe")
+    wait_for(lambda: succeeds(lambda: shoot.api.annotate(machine, {o.PRESERVE: "typo"})))
+
+
+def test_class_that_was_lost_while_the_shoot_observed_gets_a_stand_in(seed, planes):
+    seed.start("--mode=observe", *EAGER)
+    shoot = served(seed, "shoot-a", planes[0])
+    cls, machine = shoot.class_with_secrets()[0], shoot.machine()
+    seed.settle()
+    shoot.api.delete(cls), shoot.api.delete(machine), seed.settle()
+    shoot.set_mode("enforce")
+    assert repointed(shoot, machine) and not seed.records()
+
+
+def test_drain_whose_time_ran_out_while_the_shoot_observed_evicts_first(seed, planes):
+    seed.start(*EAGER)
+    shoot = served(seed, "shoot-a", planes[0])
+    machine, node = shoot.machine_with_node("worker-1", "lost", spec={"drainTimeout": "8s"})
+    pod, budget = guarded_pod(shoot, node)
+    shoot.litter.append((shoot.nodes, pod))
+    shoot.api.delete(machine)
+    shoot.wait_state(machine, "Draining")
+    shoot.set_mode("observe"), shoot.wait_mode("observe")
+    shoot.nodes.delete(budget)
+    stays(lambda: shoot.nodes.get(pod), 9)
+    shoot.set_mode("enforce")
+    shoot.wait_gone(machine)
+    assert not shoot.nodes.get(pod) and not shoot.nodes.get(node)
+
+
+def test_orphan_of_a_shoot_that_is_being_deleted_gets_its_stand_in_whatever_other_vms_there_are(seed, planes):
+    seed.start("--mcm-lease=none")
+    shoot = served(seed, "shoot-a", planes[0])
+    cls, kept, machine = shoot.class_with_secrets()[0], shoot.machine("kept"), shoot.machine()
+    shoot.api.purge(kept), wait_for(seed.records)
+    shoot.api.delete(cls), shoot.api.delete(machine)
+    shoot.wait_state(machine, "GracePeriod")
+    shoot.sync(**LEAVING["deleting"])
+    assert repointed(shoot, machine, 45)

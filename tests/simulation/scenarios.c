@@ -1,0 +1,58 @@
+#include "tests/simulation/scenarios.h"
+
+#include "tests/simulation/accounts.h"
+#include "tests/simulation/invariants.h"
+#include "tests/simulation/mcm.h"
+#include "tests/simulation/replicas.h"
+
+#define REACHABLE(webhook, value)                                                                                      \
+    "mcm_keeper_webhook_reachable{shoot_namespace=\"" NAMESPACE "\",webhook=\"" webhook                                \
+    ".machines.mcm-keeper\"} " value "\n"
+
+static void start(const char *flags) {
+    cluster_init();
+    cloud_init();
+    mcm_start();
+    accounts_start(1);
+    replicas_start(1, flags);
+}
+
+static void expect(bool holds, const char *what) {
+    if (!holds)
+        invariants_fail(NULL, "it is not true that %s", what);
+}
+
+static bool shows(const char *series) {
+    g_autofree char *metrics = replicas_scrape();
+    return strstr(metrics, series) != NULL;
+}
+
+static void webhook_dies_later(void) {
+    start("--mode=enforce");
+    clock_sleep(2 * MINUTE);
+    expect(reviews.probes == 1 && shows(REACHABLE("stamps", "1")) && shows(REACHABLE("checks", "1")),
+           "one probe has reached both webhooks");
+    gint64 first_at = reviews.probed_at;
+    reviews.skips_validation = true;
+    while (!shows(REACHABLE("checks", "0")) && clock_now() < first_at + 330 * SECOND)
+        clock_sleep(SECOND);
+    expect(shows(REACHABLE("checks", "0")) && shows(REACHABLE("stamps", "1")), "only the dead webhook is unreachable");
+    expect(reviews.probes == 2 && reviews.probed_at - first_at >= 5 * MINUTE, "the second probe came after 5 min");
+}
+
+static void observer_sends_no_probe(void) {
+    start("--mode=observe");
+    clock_sleep(HOUR);
+    expect(shows("mcm_keeper_leader 1\n") && reviews.probes == 0, "the leader has sent no probe");
+}
+
+bool scenario_run(const char *name) {
+    g_random_set_seed(1);
+    if (g_str_equal(name, "webhook-dies-later"))
+        webhook_dies_later();
+    else if (g_str_equal(name, "observer-sends-no-probe"))
+        observer_sends_no_probe();
+    else
+        return false;
+    return true;
+}
