@@ -14,8 +14,8 @@ FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 # Evaluated on use, so that scripts/setup can install the libraries first. G_DISABLE_CHECKS makes GLib's reference
 # counts inline, where ThreadSanitizer sees them.
-COMPILE = -std=c11 -D_GNU_SOURCE -DG_DISABLE_CHECKS -DMCM_KEEPER_VERSION='"$(VERSION)"' -I. -pthread -Wall -Wextra -Wshadow \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+COMPILE = -std=c11 -D_GNU_SOURCE -DG_DISABLE_CHECKS -DMCM_KEEPER_VERSION='"$(VERSION)"' -I. -pthread \
+	-Wall -Wextra -Wshadow $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBS = -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES))
 
 FLAGS_release := -O2 -g "-ffile-prefix-map=$(CURDIR)=." -flto=auto -fPIE -pie -fstack-protector-strong \

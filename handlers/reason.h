@@ -5,7 +5,7 @@
 
 typedef enum {
     SEVERITY_QUIET,   /* no Event */
-    SEVERITY_NEWS,    /* one Event */
+    SEVERITY_INFO,    /* one Event */
     SEVERITY_ACTION,  /* an Event for each write */
     SEVERITY_CAUTION, /* one warning Event, though nothing is held up */
     SEVERITY_WAIT,    /* one Event once it has lasted 10 s; it ends by itself */
@@ -35,7 +35,7 @@ typedef enum {
     X(VM_RECORDED, "VMRecorded", SEVERITY_QUIET)                                                                       \
     X(RECORD_REMOVED, "RecordRemoved", SEVERITY_QUIET)                                                                 \
     X(DRAIN_CHECKED, "DrainChecked", SEVERITY_QUIET)                                                                   \
-    X(MACHINES_WOKEN, "MachinesWoken", SEVERITY_NEWS)                                                                  \
+    X(MACHINES_WOKEN, "MachinesWoken", SEVERITY_INFO)                                                                  \
     X(CLASS_RESTLESS, "ClassRestless", SEVERITY_CAUTION)                                                               \
     X(RECONCILE_REQUESTED, "ReconcileRequested", SEVERITY_ACTION)                                                      \
     X(RELEASE_REQUEST_DROPPED, "ReleaseRequestDropped", SEVERITY_ACTION)                                               \

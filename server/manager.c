@@ -159,9 +159,9 @@ void manager_free(Manager *manager) {
     g_free(manager);
 }
 
-void manager_tend(Manager *manager) {
+void manager_tick(Manager *manager) {
     if (manager->seed)
-        discovery_tend(seed_discovery(manager->seed), loop_leads(manager->loop));
+        discovery_tick(seed_discovery(manager->seed), loop_leads(manager->loop));
 }
 
 static void update_metrics(void *manager) { loop_update_metrics(((Manager *)manager)->loop); }
@@ -180,10 +180,7 @@ static cJSON *report_activity(void *data) {
 }
 
 Routes manager_routes(Manager *manager) {
-    Routes routes = {manager->loop->policy, manager->caches, manager->loop->registry, .data = manager,
-                     .is_key = is_key};
-    routes.discovery = discovery_of(manager);
-    routes.before_scrape = update_metrics;
-    routes.report_activity = report_activity;
-    return routes;
+    const Loop *loop = manager->loop;
+    return (Routes){loop->policy, manager->caches, loop->registry, discovery_of(manager),
+                    manager,      update_metrics,  is_key,         .report_activity = report_activity};
 }

@@ -16,6 +16,6 @@ void manager_start(Manager *manager);
 void manager_step_down(Manager *manager);
 void manager_stop(Manager *manager);
 
-void manager_tend(Manager *manager); /* about once a second */
+void manager_tick(Manager *manager); /* about once a second */
 
 Routes manager_routes(Manager *manager);

@@ -82,14 +82,14 @@ static bool listen_on_ports(Server *server, const char *client_ca, GError **erro
 }
 
 /* Does the chores each second. Returns at the monotonic time `until`, or on a signal. */
-static void tend(Server *server, gint64 until) {
+static void run_until(Server *server, gint64 until) {
     for (gint64 left; (left = until - g_get_monotonic_time()) > 0;) {
         struct timespec tick = {.tv_sec = left >= SECOND, .tv_nsec = left >= SECOND ? 0 : left * 1000};
         if (sigtimedwait(&server->signals, NULL, &tick) > 0)
             return;
         listener_enforce_deadlines(server->webhook);
         listener_enforce_deadlines(server->probes);
-        manager_tend(server->manager);
+        manager_tick(server->manager);
         if (server->cert_dir.path)
             cert_dir_reload(&server->cert_dir);
     }
@@ -104,7 +104,7 @@ static void serve_until_signal(Server *server, const Policy *policy) {
              : policy->seed     ? "a seed"
                                 : "all namespaces",
              policy->namespace, (int)options->webhook_port, (int)options->metrics_port);
-    tend(server, G_MAXINT64);
+    run_until(server, G_MAXINT64);
     server->routes.stopping = true;
     log_line(LOG_INFO, KEEPER_NAME, "Stopping", "No longer ready; answering reviews for %s more",
              duration_format(options->shutdown_delay).text);
@@ -125,7 +125,7 @@ static void run_server(Server *server, const Policy *policy) {
     serve_until_signal(server, policy);
     gint64 until = g_get_monotonic_time() + server->options->shutdown_delay;
     manager_step_down(server->manager);
-    tend(server, until);
+    run_until(server, until);
     listener_drain(server->webhook);
     manager_stop(server->manager);
 }

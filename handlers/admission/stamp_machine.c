@@ -207,7 +207,7 @@ void stamp_machine(const Review *review, const AdmissionContext *context, Verdic
         note_creation_of_vm(review, class, &origin, &bookkeeping);
     if (new_class && !(class && class->stand_in)) {
         class_stamp = integer_format(class ? class->stamp : 0);
-        class_digest = class ? machine_class_held_digest(class) : (ShortText){""};
+        class_digest = class ? machine_class_frozen_digest(class) : (ShortText){""};
         set_class_stamps(&bookkeeping, class, class_stamp.text, class_digest.text);
     }
     if (review_restores_machine(review) && (!class || class->stand_in))

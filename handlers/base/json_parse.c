@@ -14,7 +14,7 @@ typedef struct {
     const char *end;
     const char *fault; /* where the text stopped being JSON */
     const char *marked_until;
-    guint64 fingerprints; /* a bit for each byte of the block before marked_until at which scan_plain stops */
+    guint64 stops; /* a bit for each byte of the block before marked_until at which scan_plain stops */
     size_t depth;
     JsonIndex *index;
     JsonSpan *open[INDEXED_DEPTH];
@@ -48,15 +48,14 @@ static const char *scan_escape(Parser *parser, const char *at) {
 #ifdef __SSE2__
 static inline void mark_block(Parser *parser, const char *at) {
     typedef guchar Bytes __attribute__((vector_size(16)));
-    guint64 fingerprints = 0;
+    guint64 stops = 0;
 #pragma GCC unroll 4
     for (size_t offset = 0; offset < BLOCK; offset += sizeof(Bytes)) {
         Bytes bytes;
         memcpy(&bytes, at + offset, sizeof bytes);
-        fingerprints |= (guint64)_mm_movemask_epi8((__m128i)((bytes == '"') | (bytes == '\\') | (bytes < ' ')))
-                        << offset;
+        stops |= (guint64)_mm_movemask_epi8((__m128i)((bytes == '"') | (bytes == '\\') | (bytes < ' '))) << offset;
     }
-    parser->fingerprints = fingerprints;
+    parser->stops = stops;
     parser->marked_until = at + BLOCK;
 }
 #endif
@@ -67,7 +66,7 @@ static inline const char *scan_plain(Parser *parser, const char *at) {
     for (; at < parser->marked_until || parser->end - at >= BLOCK; at = parser->marked_until) {
         if (at >= parser->marked_until)
             mark_block(parser, at);
-        guint64 ahead = parser->fingerprints >> (BLOCK - (parser->marked_until - at));
+        guint64 ahead = parser->stops >> (BLOCK - (parser->marked_until - at));
         if (ahead)
             return at + __builtin_ctzll(ahead);
     }

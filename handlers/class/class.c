@@ -41,15 +41,15 @@ void class_decide_snapshot(const MachineClass *class, const Snapshot *snapshot, 
     }
 }
 
-gint64 class_pace(gint64 *paid_until, gint64 now) {
-    gint64 wait = *paid_until - (ROUNDS_AT_ONCE - 1) * ROUND_INTERVAL - now;
+gint64 class_pace(gint64 *next_allowed_at, gint64 now) {
+    gint64 wait = *next_allowed_at - (ROUNDS_AT_ONCE - 1) * ROUND_INTERVAL - now;
     if (wait > 0)
         return wait;
-    *paid_until = MAX(*paid_until, now) + ROUND_INTERVAL;
+    *next_allowed_at = MAX(*next_allowed_at, now) + ROUND_INTERVAL;
     return 0;
 }
 
-void class_explain_unrest(const MachineClass *class, bool is_paced, Plan *plan) {
+void class_explain_restless(const MachineClass *class, bool is_paced, Plan *plan) {
     const char *writer = *class->writer ? class->writer : "an unknown writer";
     if (is_paced)
         plan_because(plan, REASON_CLASS_RESTLESS,

@@ -15,11 +15,11 @@ void class_decide_snapshot(const MachineClass *class, const Snapshot *snapshot, 
 #define ROUNDS_AT_ONCE 20
 #define ROUND_INTERVAL (30 * SECOND)
 
-/* How long the next round has to wait. At 0 it is paid for. `paid_until` starts at 0. */
-gint64 class_pace(gint64 *paid_until, gint64 now);
+/* How long the next round has to wait. If that is 0, the round is counted. `next_allowed_at` starts at 0. */
+gint64 class_pace(gint64 *next_allowed_at, gint64 now);
 
-/* For a class that is held, or else one whose rounds have to wait. */
-void class_explain_unrest(const MachineClass *class, bool is_paced, Plan *plan);
+/* For a class whose stamp is frozen, or else one whose rounds have to wait. */
+void class_explain_restless(const MachineClass *class, bool is_paced, Plan *plan);
 
 /* For a snapshot that is not sound. */
 void hold_for_snapshot(const Snapshot *snapshot, Plan *plan);

@@ -69,32 +69,32 @@ static void add_found(GArray *revisions, const HistoryFacts *facts) {
     g_array_sort(found, by_time);
     for (guint i = 0; i < found->len; i++) {
         const Revision *revision = &g_array_index(found, Revision, i);
-        if (!has_content(facts->news, revision) && !has_content(revisions, revision))
+        if (!has_content(facts->pending, revision) && !has_content(revisions, revision))
             append(revisions, revision);
     }
 }
 
-static bool ends_with(const GArray *revisions, const GArray *news, guint count) {
+static bool ends_with(const GArray *revisions, const GArray *pending, guint count) {
     for (guint i = 0; i < count; i++) {
         const Revision *noted = &g_array_index(revisions, Revision, revisions->len - count + i);
-        const Revision *revision = &g_array_index(news, Revision, i);
+        const Revision *revision = &g_array_index(pending, Revision, i);
         if (!has_content_of(revision, noted) || revision->time > noted->time)
             return false;
     }
     return true;
 }
 
-/* News may have been written already, with a reply that got lost. */
-static guint count_noted(const GArray *revisions, const GArray *news) {
-    guint count = MIN(revisions->len, news->len);
-    while (!ends_with(revisions, news, count))
+/* Pending revisions may have been written already, with a reply that got lost. */
+static guint count_noted(const GArray *revisions, const GArray *pending) {
+    guint count = MIN(revisions->len, pending->len);
+    while (!ends_with(revisions, pending, count))
         count--;
     return count;
 }
 
 /* What a replica has kept while another was leading. */
 static bool is_stale(const HistoryFacts *facts, const GArray *stored, const Revision *revision) {
-    bool is_present = revision == revisions_last(facts->news) && facts->news_is_present;
+    bool is_present = revision == revisions_last(facts->pending) && facts->pending_is_present;
     return !is_present && has_content(stored, revision) && revision->time < revisions_last(stored)->time;
 }
 
@@ -103,9 +103,9 @@ static GArray *gather_revisions(const HistoryFacts *facts) {
     GArray *revisions = g_array_copy(stored);
     if (!revisions->len && facts->in_use)
         add_found(revisions, facts);
-    for (guint i = count_noted(stored, facts->news); i < facts->news->len; i++)
-        if (!is_stale(facts, stored, &g_array_index(facts->news, Revision, i)))
-            append(revisions, &g_array_index(facts->news, Revision, i));
+    for (guint i = count_noted(stored, facts->pending); i < facts->pending->len; i++)
+        if (!is_stale(facts, stored, &g_array_index(facts->pending, Revision, i)))
+            append(revisions, &g_array_index(facts->pending, Revision, i));
     return revisions;
 }
 
@@ -125,13 +125,13 @@ bool revisions_are_settled(const HistoryFacts *facts, const Policy *policy, Plan
     if (has_newer_format(facts))
         return true;
     if (!facts->stored->len)
-        return !facts->news->len && !(facts->in_use && facts->found->len);
+        return !facts->pending->len && !(facts->in_use && facts->found->len);
     const History *history = facts->stored->pdata[0];
     if (facts->stored->len > 1 || !history->count || !g_str_equal(history->meta.name, facts->name) ||
         facts->in_use == (history->unused_since != 0))
         return false;
-    for (guint i = 0; i < facts->news->len; i++)
-        if (hash_shorten(g_array_index(facts->news, Revision, i).fingerprint.hex) !=
+    for (guint i = 0; i < facts->pending->len; i++)
+        if (hash_shorten(g_array_index(facts->pending, Revision, i).fingerprint.hex) !=
             history->fingerprints[history->count - 1])
             return false;
     if (!facts->in_use && facts->now >= expiry_of(history, policy))

@@ -10,10 +10,10 @@ typedef struct {
     const char *name;  /* of the ConfigMap that is to hold it */
     GPtrArray *stored; /* of History. A restore or a namesake of the class brings more than one */
     GArray *found;     /* of Revision: the class's snapshots, with which a new history starts */
-    GArray *news;      /* of Revision: what the class has been of late */
+    GArray *pending;   /* of Revision: what the class has been of late */
     bool in_use;       /* the class or one of its Machines exists */
     gint64 now;
-    bool news_is_present; /* the last is what the class has now */
+    bool pending_is_present; /* the last is what the class has now */
 } HistoryFacts;
 
 /* Whether views that were not parsed fully show that there is nothing to write. It may set the plan's timer. */

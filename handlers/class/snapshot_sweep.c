@@ -5,7 +5,7 @@
 References *sweep_references_new(void) { return g_hash_table_new(NULL, NULL); }
 
 /* NOLINTNEXTLINE(performance-no-int-to-ptr): the set holds numbers */
-static void *as_key(ShortHash mark) { return GSIZE_TO_POINTER(mark); }
+static void *as_key(ShortHash hash) { return GSIZE_TO_POINTER(hash); }
 
 static void note_hash(References *references, const char *hex) {
     if (*hex)
@@ -45,7 +45,7 @@ bool sweep_is_referred_to(References *references, const Snapshot *snapshot) {
            g_hash_table_contains(references, as_key(hash_shorten(snapshot_class_key(snapshot))));
 }
 
-static int by_class_and_youth(const void *a, const void *b) {
+static int by_class_newest_first(const void *a, const void *b) {
     const Snapshot *left = *(const Snapshot *const *)a, *right = *(const Snapshot *const *)b;
     int order = g_strcmp0(snapshot_class_key(left), snapshot_class_key(right));
     return order ? order : object_is_newer(&right->meta, &left->meta) - object_is_newer(&left->meta, &right->meta);
@@ -59,7 +59,7 @@ GPtrArray *sweep_pick_snapshots(GPtrArray *snapshots, References *references, co
             g_str_equal(snapshot_class_namespace(snapshot), policy->namespace) &&
             !sweep_is_referred_to(references, snapshot))
             g_ptr_array_add(loose, snapshot);
-    g_ptr_array_sort(loose, by_class_and_youth);
+    g_ptr_array_sort(loose, by_class_newest_first);
     GPtrArray *due = g_ptr_array_new();
     *recheck_at = 0;
     for (guint i = 0; i < loose->len; i++) {

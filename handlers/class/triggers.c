@@ -14,8 +14,8 @@ const char *trigger_of_class(const MachineClass *old, const MachineClass *now) {
 const char *trigger_of_revision(const MachineClass *old, const MachineClass *now) {
     if (!old || !now || TEXT_DIFFERS(meta.uid))
         return trigger_of_class(old, now);
-    if (DIFFERS(stamp) || TEXT_DIFFERS(digest.hex) || DIFFERS(stand_in) || DIFFERS(stamp_is_due) || DIFFERS(is_held) ||
-        DIFFERS(meta.deleted_at))
+    if (DIFFERS(stamp) || TEXT_DIFFERS(digest.hex) || DIFFERS(stand_in) || DIFFERS(stamp_is_due) ||
+        DIFFERS(stamp_is_frozen) || DIFFERS(meta.deleted_at))
         return "class-stamp";
     return NULL;
 }

@@ -25,7 +25,7 @@ void disown_before_wake(const OrphanFacts *facts, bool ends_wait, Plan *plan) {
     plan_rests_on(plan, FACTS(FACT_NODE));
     if (ownership == NODE_UNPROVEN || ownership == NODE_DISPUTED) /* then only the other Machines can tell */
         plan_rests_on(plan, FACTS(FACT_OTHER_CLAIMANT));
-    /* MCM is at that Node with or without us, and would delete the VM undrained if the label went now. */
+    /* MCM is already draining that Node, and would delete the VM undrained if the label went now. */
     bool drain_goes_on = ownership == NODE_DISPUTED && machine->task == TASK_DRAIN && !ends_wait;
     if (ownership != NODE_IS_ITS_OWN && ownership != NODE_UNPROVEN && !drain_goes_on)
         disown_node(machine, ownership_doubt(ownership), plan);

@@ -161,8 +161,7 @@ static void decide_last_resort(const OrphanFacts *facts, const Policy *policy, P
         return;
     }
     bool due = since && policy->orphan_release && facts->now >= end;
-    if (facts->record &&
-        (!due || facts->record->trigger != TRIGGER_AUTOMATIC)) { /* an operator's has passed no limit */
+    if (facts->record && (!due || facts->record->trigger != TRIGGER_AUTOMATIC)) { /* no limit counted an operator's */
         delete_record(facts, "the release is no longer asked for", plan);
         return;
     }

@@ -68,11 +68,10 @@ typedef struct {
     bool has_other_claimant; /* another Machine names that Node */
     GPtrArray *pods;         /* of Pod */
 
-    Releases releases;    /* but for this Machine's */
-    Snapshot *vm_content; /* for a record; see content_of_vm() */
-    Machine *vm_user;     /* another Machine that is not deleting, and has the same providerID */
-    GPtrArray
-        *other_vms; /* of Object: the records, Nodes and gone Machines of VMs that a new stand-in would put at risk */
+    Releases releases;          /* but for this Machine's */
+    Snapshot *vm_content;       /* for a record; see content_of_vm() */
+    Machine *vm_user;           /* another Machine that is not deleting, and has the same providerID */
+    GPtrArray *other_vms;       /* the records, Nodes and gone Machines of VMs that a new stand-in would put at risk */
     bool other_vms_are_unknown; /* the Nodes cannot be read */
     McmReport mcm;
 } OrphanFacts;

@@ -40,8 +40,7 @@ void machine_decide(const Machine *machine, bool has_class, const Node *node, co
         return;
     }
     preservation_decide(machine, node, policy, now, plan);
-    if (!has_class && !plan->write &&
-        reason_severity(plan->reason) != SEVERITY_HOLD) { /* there is nothing graver to say */
+    if (!has_class && !plan->write && reason_severity(plan->reason) != SEVERITY_HOLD) { /* a hold is graver */
         plan_rests_on(plan, FACTS(FACT_CLASS));
         plan_because(plan, REASON_CLASS_MISSING, "MachineClass \"%s\" is missing, so MCM cannot manage the Machine",
                      machine->class_name);

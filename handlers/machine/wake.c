@@ -11,7 +11,7 @@ gint64 wake_last_seen(const Machine *machine, const MachineClass *class) {
 
 static bool is_behind(const Machine *machine, const MachineClass *class) {
     return wake_last_seen(machine, class) != class->stamp ||
-           !g_str_equal(machine->class_digest, machine_class_held_digest(class).text) ||
+           !g_str_equal(machine->class_digest, machine_class_frozen_digest(class).text) ||
            !g_str_equal(machine->class_fingerprint, class->fingerprint.hex);
 }
 
@@ -43,8 +43,9 @@ static void patch_class_stamps(cJSON *patch, const Machine *machine, const Publi
     const char *earlier = earlier_fingerprint(machine, class);
     if (!g_str_equal(earlier, machine->earlier_fingerprint))
         patch_annotation(patch, ANNOTATION_EARLIER_FINGERPRINT, *earlier ? earlier : NULL);
-    if (class->is_held || *machine->class_digest)
-        patch_annotation(patch, ANNOTATION_CLASS_DIGEST, class->is_held ? machine_class_held_digest(class).text : NULL);
+    if (class->stamp_is_frozen || *machine->class_digest)
+        patch_annotation(patch, ANNOTATION_CLASS_DIGEST,
+                         class->stamp_is_frozen ? machine_class_frozen_digest(class).text : NULL);
     carry_patch_published(patch, machine, published);
     patch_annotation(patch, ANNOTATION_CLASS_GENERATION, integer_format(class->stamp).text);
     patch_annotation(patch, ANNOTATION_CLASS_FINGERPRINT, class->fingerprint.hex);

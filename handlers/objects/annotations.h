@@ -14,7 +14,7 @@ bool annotation_is_transient(Json key, Json value);
 
 /* Whether changing this annotation leaves a class's stamp alone. */
 bool annotation_is_outside_digest(Json key, Json value);
-bool annotation_was_outside_digest(Json key, Json value); /* in a digest that the first release stored */
+bool annotation_was_outside_digest(Json key, Json value); /* in a digest that the first version stored */
 
 extern const char *const KNOWN_ANNOTATIONS[]; /* ours on Machines, classes and Nodes */
 

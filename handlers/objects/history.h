@@ -8,7 +8,7 @@
 #define MAX_REVISIONS 10
 #define MAX_REVISION_NUMBER G_MAXINT32
 
-/* Who has told of a revision. */
+/* Where a revision's author and time come from. */
 typedef enum {
     SOURCE_WEBHOOK,
     SOURCE_MANAGED_FIELDS, /* the write missed the webhook, or came before it */
@@ -36,7 +36,7 @@ typedef struct {
     const char *class_namespace, *class_name, *class_key;
     gint64 unused_since; /* when the class and its last Machine were found to be gone */
     size_t count;
-    ShortHash fingerprints[MAX_REVISIONS]; /* of the revisions' fingerprints */
+    ShortHash fingerprints[MAX_REVISIONS]; /* the first 16 digits of each revision's */
     const char *revisions;                 /* a JSON array; only history_parse_fully keeps it */
 } History;
 

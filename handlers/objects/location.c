@@ -36,7 +36,7 @@ static void add_fields(Hasher *hasher, Json container, int depth) {
     }
 }
 
-static ShortHash mark_of(Json provider, Json fields) {
+static ShortHash hash_fields(Json provider, Json fields) {
     Hasher *hasher = hash_begin();
     if (provider.start)
         hash_add(hasher, provider.start, provider.length);
@@ -47,8 +47,8 @@ static ShortHash mark_of(Json provider, Json fields) {
 Location location_of(Json class) {
     Json provider, spec, node_template;
     json_pick(class, {"provider", &provider}, {"providerSpec", &spec}, {"nodeTemplate", &node_template});
-    return (Location){mark_of(provider, spec),
-                      json_type(node_template) == JSON_OBJECT ? mark_of(JSON_NONE, node_template) : 0};
+    return (Location){hash_fields(provider, spec),
+                      json_type(node_template) == JSON_OBJECT ? hash_fields(JSON_NONE, node_template) : 0};
 }
 
 static bool differs(ShortHash a, ShortHash b) { return a && b && a != b; }

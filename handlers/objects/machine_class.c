@@ -40,9 +40,9 @@ ShortText machine_class_key(const char *namespace, const char *name) {
     return key;
 }
 
-ShortText machine_class_held_digest(const MachineClass *class) {
+ShortText machine_class_frozen_digest(const MachineClass *class) {
     ShortText digest;
-    g_snprintf(digest.text, sizeof digest.text, "%.16s", class->is_held ? class->digest.hex : "");
+    g_snprintf(digest.text, sizeof digest.text, "%.16s", class->stamp_is_frozen ? class->digest.hex : "");
     return digest;
 }
 
@@ -63,11 +63,11 @@ static void judge_stamp(MachineClass *class, Json object, const Metadata *metada
     bool has_moved_on = !json_is(stored, class->digest.hex) &&
                         !json_is(stored, digest_without(object, metadata, annotation_was_outside_digest).hex);
     class->is_full = annotations_are_full(annotations_foreign_size(metadata->annotations));
-    class->is_held = has_moved_on && (class->is_full || class->streak.count == FULL_STREAK);
+    class->stamp_is_frozen = has_moved_on && (class->is_full || class->streak.count == FULL_STREAK);
     if (class->is_full)
         class->stamp = MAX(class->stamp, 1);
     else
-        class->stamp_is_due = !class->stamp || class->reconcile_requested || (has_moved_on && !class->is_held);
+        class->stamp_is_due = !class->stamp || class->reconcile_requested || (has_moved_on && !class->stamp_is_frozen);
 }
 
 bool machine_class_same_content(Json a, Json b) { return json_same_members(a, b, is_metadata); }

@@ -11,9 +11,9 @@ typedef struct {
     const char *fingerprint_text; /* the same, for an index */
     Location location;
     gint64 stamp;
-    Hash digest;       /* of all that moves the stamp: content, labels and other people's annotations */
-    bool stamp_is_due; /* there is no stamp, or the class was edited or annotated without the webhook */
-    bool is_held;      /* the digest has moved on, and a full streak keeps the stamp from following */
+    Hash digest;          /* of all that moves the stamp: content, labels and other people's annotations */
+    bool stamp_is_due;    /* there is no stamp, or the class was edited or annotated without the webhook */
+    bool stamp_is_frozen; /* the digest has moved on, and a full streak keeps the stamp from following */
     Streak streak;
     bool is_full; /* it has no room for a stamp, and so is held from the start */
     bool reconcile_requested, stand_in;
@@ -38,7 +38,7 @@ Hash machine_class_digest(Json object, const Metadata *metadata);
 bool machine_class_same_content(Json a, Json b);
 
 /* What a Machine notes beside the stamp: "" unless the class is held. */
-ShortText machine_class_held_digest(const MachineClass *class);
+ShortText machine_class_frozen_digest(const MachineClass *class);
 
 /* Names a class in few characters, whatever its name's length. */
 ShortText machine_class_key(const char *namespace, const char *name);

@@ -56,7 +56,7 @@
 
 /* A dry run by this field manager is answered with a warning, by which the sender knows that a webhook works. */
 #define PROBE_NAME "mcm-keeper-probe"
-#define PROBE_ANSWER "%s of the mcm-keeper in %s was reached" /* the route, and the state namespace */
+#define PROBE_ANSWER "%s of the mcm-keeper in %s was reached" /* the route, and our own namespace */
 
 #define WAKE_KEY "mcmKeeperWake"
 #define WAKE_PATH "spec", "nodeTemplate", "metadata", WAKE_KEY

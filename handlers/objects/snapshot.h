@@ -31,8 +31,7 @@ bool snapshot_is_carried_in(Json content, Json fingerprint);
 /* One that is stored nowhere. */
 Snapshot *snapshot_of_content(const char *content);
 
-/* Sorts snapshots by their class's namespace, and then by its key. With a key of "", what all of a namespace's start
- * with, and seldom another's. */
+/* A hash of the namespace, then the class's key. With a key of "", it is the prefix of that namespace's snapshots. */
 ShortText snapshot_index_key(const char *class_namespace, const char *class_key);
 
 Hash snapshot_fingerprint(const Snapshot *snapshot);

@@ -227,8 +227,7 @@ void registration_decide(const Registration *registration, Kind kind, const Whol
     if (!stored || !json_is(json_at(present, "metadata", "annotations", ANNOTATION_DIGEST), digest.hex)) {
         json_set_text(configuration, digest.hex, "metadata", "annotations", ANNOTATION_DIGEST);
         plan_step(plan, write_apply(kind, (const Object *)stored, g_steal_pointer(&configuration)));
-    } else if (!is_as_wanted(json_get(present, "webhooks"),
-                             webhooks)) { /* an apply would leave what others have added */
+    } else if (!is_as_wanted(json_get(present, "webhooks"), webhooks)) { /* an apply would leave others' additions */
         plan_step(plan, write_operations(&stored->meta));
         write_add_operation(plan->write, "add", KEYS("webhooks"), json_new_raw(webhooks));
     }

@@ -25,7 +25,7 @@ typedef struct {
     const char *why_off;
     bool is_migrating;
     bool is_lowered; /* the Shoot's annotation makes it observe */
-    bool has_gone;   /* the Cluster or the namespace has */
+    bool has_gone;   /* the Cluster or the namespace no longer exists */
     bool connects;   /* the leader is to watch its Nodes */
 } ShootStatus;
 

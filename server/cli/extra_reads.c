@@ -12,13 +12,13 @@ void extra_reads_clear(ExtraReads *extra_reads) {
 typedef struct {
     Store *found;
     char *namespace; /* "" for all */
-} Namesakes;
+} SecretsByName;
 
-static void namesakes_free(void *data) {
-    Namesakes *namesakes = data;
-    store_free(namesakes->found);
-    g_free(namesakes->namespace);
-    g_free(namesakes);
+static void secrets_free(void *data) {
+    SecretsByName *secrets = data;
+    store_free(secrets->found);
+    g_free(secrets->namespace);
+    g_free(secrets);
 }
 
 /* Gardener gives the credentials the same name in every shoot, so a whole seed takes two requests. */
@@ -26,21 +26,21 @@ static bool is_missing(ExtraReads *extra_reads, const char *namespace, const cha
     if (extra_reads->secrets_refused)
         return false;
     if (!extra_reads->secrets)
-        extra_reads->secrets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, namesakes_free);
-    Namesakes *namesakes = g_hash_table_lookup(extra_reads->secrets, name);
-    if (!namesakes || (*namesakes->namespace && !g_str_equal(namesakes->namespace, namespace))) {
-        const char *scope = namesakes && text_is_object_name(name) ? "" : namespace;
-        namesakes = NEW(Namesakes, store_new(NO_INDEXES, NULL, NULL), g_strdup(scope));
-        g_hash_table_replace(extra_reads->secrets, g_strdup(name), namesakes);
+        extra_reads->secrets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, secrets_free);
+    SecretsByName *secrets = g_hash_table_lookup(extra_reads->secrets, name);
+    if (!secrets || (*secrets->namespace && !g_str_equal(secrets->namespace, namespace))) {
+        const char *scope = secrets && text_is_object_name(name) ? "" : namespace;
+        secrets = NEW(SecretsByName, store_new(NO_INDEXES, NULL, NULL), g_strdup(scope));
+        g_hash_table_replace(extra_reads->secrets, g_strdup(name), secrets);
         g_autoptr(GError) error = NULL;
-        if (!kube_fill(extra_reads->context->clusters->control, QUERY(KIND_SECRET, scope, name), namesakes->found,
+        if (!kube_fill(extra_reads->context->clusters->control, QUERY(KIND_SECRET, scope, name), secrets->found,
                        &error)) {
             warnings_add_unreadable(&extra_reads->context->warnings, "Secrets", error);
             extra_reads->secrets_refused = true;
             return false;
         }
     }
-    g_autoptr(Object) secret = store_get(namesakes->found, namespace, name);
+    g_autoptr(Object) secret = store_get(secrets->found, namespace, name);
     return !secret;
 }
 

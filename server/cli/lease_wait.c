@@ -3,7 +3,7 @@
 #include "server/cli/output.h"
 
 /* Both kinds are renewed every 2 s. An operator should not have to wait out their whole 15 s. */
-#define PATIENCE (5 * SECOND)
+#define SILENCE_TIMEOUT (5 * SECOND)
 #define POLL (250 * MILLISECOND)
 #define POLL_PER_LEASE (3 * MILLISECOND) /* a seed's are a heavier list */
 
@@ -21,7 +21,7 @@ McmLiveness *lease_wait_add(GTree *leases, const char *namespace, const char *na
     g_autofree char *key = g_strconcat(name, "/", namespace, NULL);
     McmLiveness *lease = g_tree_lookup(leases, key);
     if (!lease) {
-        lease = NEW(McmLiveness, g_strdup(namespace), g_strdup(name), .patience = PATIENCE);
+        lease = NEW(McmLiveness, g_strdup(namespace), g_strdup(name), .timeout = SILENCE_TIMEOUT);
         g_tree_insert(leases, g_steal_pointer(&key), lease);
     }
     gint64 now = g_get_monotonic_time();

@@ -63,8 +63,8 @@ static Origin *origin_open(Sources *sources, KubeClient *client, const Query *qu
         memcpy(spec.indexes, INDEXES(BY_NODE, BY_VM), sizeof spec.indexes);
     g_autoptr(Store) listed = store_new(spec.indexes, NULL, NULL);
     g_autofree char *text = g_strdup_printf("Reading %s from %s", spec.name, client->config->server);
-    output_progress(client->config->exec.arguments && query->kind == KIND_NODE ? NULL
-                                                                               : text); /* its plugin may prompt */
+    bool may_prompt = client->config->exec.arguments && query->kind == KIND_NODE;
+    output_progress(may_prompt ? NULL : text);
     bool filled = kube_fill(client, query, listed, error);
     output_progress(NULL);
     if (!filled)

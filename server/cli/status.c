@@ -16,46 +16,46 @@ static bool needs_attention(const StatusReport *report) {
     return report->released->len || report->nodes->len;
 }
 
-/* One line of --watch. Ages do not count as a change. */
+/* One row of --watch. Ages do not count as a change. */
 typedef struct {
     char *namespace, *name, *state, *reason, *phase;
     const MachineStatus *one; /* while its report lasts; NULL for a Node or a record */
 } WatchRow;
 
-static void line_free(void *data) {
-    WatchRow *line = data;
-    char *strings[] = {line->namespace, line->name, line->state, line->reason, line->phase};
+static void row_free(void *data) {
+    WatchRow *row = data;
+    char *strings[] = {row->namespace, row->name, row->state, row->reason, row->phase};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
-    g_free(line);
+    g_free(row);
 }
 
-static void put_line(GTree *lines, const char *namespace, const char *name, const char *state, Reason reason,
-                     const MachineStatus *one) {
-    WatchRow line = {g_strdup(namespace),
-                     g_strdup(name),
-                     g_strdup(state),
-                     g_strdup(reason_name(reason)),
-                     g_strdup(one ? one->machine->phase : ""),
-                     one};
-    g_tree_replace(lines, g_strconcat(namespace, "/", name, NULL), g_memdup2(&line, sizeof line));
+static void put_row(GTree *rows, const char *namespace, const char *name, const char *state, Reason reason,
+                    const MachineStatus *one) {
+    WatchRow row = {g_strdup(namespace),
+                    g_strdup(name),
+                    g_strdup(state),
+                    g_strdup(reason_name(reason)),
+                    g_strdup(one ? one->machine->phase : ""),
+                    one};
+    g_tree_replace(rows, g_strconcat(namespace, "/", name, NULL), g_memdup2(&row, sizeof row));
 }
 
-static GTree *lines_of(const CliContext *context, const StatusReport *report) {
-    GTree *lines = g_tree_new_full(text_compare, NULL, g_free, line_free);
+static GTree *rows_of(const CliContext *context, const StatusReport *report) {
+    GTree *rows = g_tree_new_full(text_compare, NULL, g_free, row_free);
     EACH (const Record, record, report->released)
-        put_line(lines, record->machine_namespace, record->machine, "released", REASON_RELEASED, NULL);
+        put_row(rows, record->machine_namespace, record->machine, "released", REASON_RELEASED, NULL);
     EACH (const NodeStatus, one, report->nodes) {
         g_autofree char *name = g_strconcat("node/", one->node->meta.name, NULL);
-        put_line(lines, context->namespace, name, "stuck", REASON_NODE_LEFT_BEHIND, NULL);
+        put_row(rows, context->namespace, name, "stuck", REASON_NODE_LEFT_BEHIND, NULL);
     }
     EACH (const MachineStatus, one, report->machines)
-        put_line(lines, one->machine->meta.namespace, one->machine->meta.name, machine_output_state(one),
-                 one->finding.plan.reason, one);
-    return lines;
+        put_row(rows, one->machine->meta.namespace, one->machine->meta.name, machine_output_state(one),
+                one->finding.plan.reason, one);
+    return rows;
 }
 
-static bool is_notable(const WatchRow *line) { return line && status_is_notable(line->state); }
+static bool is_notable(const WatchRow *row) { return row && status_is_notable(row->state); }
 
 static bool has_changed(const WatchRow *old, const WatchRow *now) {
     if (!is_notable(old) && !is_notable(now))
@@ -105,15 +105,15 @@ static void print_changes(Table *table, const CliContext *context, const StatusR
 
 /* Ends when the output does. A report that fails is told and tried again. */
 static void watch(CliContext *context, StatusReport *report, Table *table, GHashTable *told) {
-    g_autoptr(GTree) lines = lines_of(context, report);
+    g_autoptr(GTree) rows = rows_of(context, report);
     while (fflush(stdout) == 0 && !ferror(stdout)) {
         g_usleep(WATCH_INTERVAL);
         status_report_clear(report);
         g_autoptr(GError) error = NULL;
         if (status_report_gather(report, context, &error)) {
-            g_autoptr(GTree) before = g_steal_pointer(&lines);
-            lines = lines_of(context, report);
-            print_changes(table, context, report, before, lines);
+            g_autoptr(GTree) before = g_steal_pointer(&rows);
+            rows = rows_of(context, report);
+            print_changes(table, context, report, before, rows);
         } else {
             warnings_add(&context->warnings, LEVEL_WARNING, NULL, "%s", error->message);
         }

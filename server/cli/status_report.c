@@ -96,8 +96,7 @@ static const Record *record_of(const StatusReport *report, const Machine *machin
 /* All instances that we can follow to their Nodes have them in one cluster. */
 static Store *read_nodes(ReportBuilder *builder, KubeClient *target, const Policy *policy) {
     const Machine *named = builder->context->options->machine && builder->machines->len ? machine_at(builder, 0) : NULL;
-    const char *only =
-        named && !machine_awaits_mcm(named) ? named->node_name : NULL; /* an orphan's fate depends on all */
+    const char *only = named && !machine_awaits_mcm(named) ? named->node_name : NULL; /* an orphan needs all */
     if (target && !builder->nodes_asked)
         builder->nodes =
             read_or_warn(builder->context, target, QUERY(KIND_NODE, .name = only, .policy = policy), "Nodes");

@@ -3,7 +3,7 @@
 #include "handlers/machine/preservation.h"
 
 #define SWEEP_DELAY SECOND
-#define LONGEST_NODE_DELAY MINUTE /* a flood runs up no debt beyond this */
+#define LONGEST_NODE_DELAY MINUTE /* even during a flood */
 
 static BucketKey bucket_of(Loop *loop, const Machine *machine) {
     const char *namespace = machine->meta.namespace;

@@ -6,7 +6,7 @@
 #define NAME "mcm-lease"
 #define LEASE_TIMEOUT (5 * SECOND)
 
-static void on_news(void *data, const char *namespace, const char *name) {
+static void enqueue_by_name(void *data, const char *namespace, const char *name) {
     Loop *loop = data;
     g_autoptr(Machine) machine = store_get(loop->caches->machines, namespace, name);
     if (machine)
@@ -15,7 +15,7 @@ static void on_news(void *data, const char *namespace, const char *name) {
 
 static void read_leases(LeasePoller *poller, GPtrArray *wanted) {
     g_autoptr(GError) error = NULL;
-    if (mcm_liveness_read(poller->client, wanted, LEASE_TIMEOUT, on_news, poller->loop, &error))
+    if (mcm_liveness_read(poller->client, wanted, LEASE_TIMEOUT, enqueue_by_name, poller->loop, &error))
         log_recovery(&poller->fault, NAME);
     else
         log_fault(&poller->fault, NAME, "ReconcileFailed", error);

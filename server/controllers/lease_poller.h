@@ -1,4 +1,5 @@
-/* Reads MCM's Lease at intervals, for the shoots in which a Machine cares, and enqueues those that have news.
+/* Reads MCM's Lease at intervals, for the shoots in which a Machine cares, and enqueues the Machines for which that
+ * changes anything.
  *
  * It has a thread and a client of its own, so it waits for neither the queue nor the rate limit. It needs no limit,
  * since one request serves all shoots. */

@@ -48,23 +48,23 @@ static Note *note_on(Reporter *reporter, const char *subject) {
 typedef struct {
     bool is_new, send, may_exist;
     gint64 held_for;
-} StateNews;
+} StateChange;
 
 /* Notes the state, and claims its Event if that has been due for `delay`. */
-static StateNews note_state(Reporter *reporter, const char *subject, const char *state, gint64 delay) {
+static StateChange note_state(Reporter *reporter, const char *subject, const char *state, gint64 delay) {
     gint64 now = g_get_monotonic_time();
     HOLD(&reporter->lock);
     Note *note = note_on(reporter, subject);
-    StateNews news = {.is_new = g_strcmp0(note->state, state) != 0, .may_exist = !note->stepped};
-    if (news.is_new) {
+    StateChange change = {.is_new = g_strcmp0(note->state, state) != 0, .may_exist = !note->stepped};
+    if (change.is_new) {
         g_free(note->state);
         *note = (Note){.state = g_strdup(state), .since = now, .event_is_due = true, .stepped = note->stepped};
     }
     if (note->event_is_due)
-        news.held_for = MAX(note->since + delay - now, 0);
-    news.send = note->event_is_due && !news.held_for;
-    note->event_is_due &= !news.send;
-    return news;
+        change.held_for = MAX(note->since + delay - now, 0);
+    change.send = note->event_is_due && !change.held_for;
+    note->event_is_due &= !change.send;
+    return change;
 }
 
 static void note_step(Reporter *reporter, const char *subject) {
@@ -123,9 +123,9 @@ gint64 reporter_tell_state(Reporter *reporter, const Shoot *shoot, const Object 
     }
     g_autofree char *subject = subject_of(about);
     g_autofree char *state = state_of(about, reason, message);
-    StateNews news = note_state(reporter, subject, state, severity == SEVERITY_WAIT ? SHORT_WAIT : 0);
+    StateChange change = note_state(reporter, subject, state, severity == SEVERITY_WAIT ? SHORT_WAIT : 0);
     bool warns = severity == SEVERITY_HOLD || severity == SEVERITY_CAUTION;
-    if (news.is_new)
+    if (change.is_new)
         log_line(warns ? LOG_WARN : LOG_INFO, subject, reason_name(reason), "%s", message);
     if (shoot_observes(shoot))
         return 0;
@@ -133,10 +133,10 @@ gint64 reporter_tell_state(Reporter *reporter, const Shoot *shoot, const Object 
                    .reason = reason_name(reason),
                    .message = message,
                    .warning = warns,
-                   .may_exist = news.may_exist};
-    if (news.send && !emit(reporter, shoot, subject, &event))
+                   .may_exist = change.may_exist};
+    if (change.send && !emit(reporter, shoot, subject, &event))
         note_event_lost(reporter, subject); /* the next reconcile tries again */
-    return news.held_for;
+    return change.held_for;
 }
 
 void reporter_tell_step(Reporter *reporter, const Shoot *shoot, const Object *about, const Plan *plan) {

@@ -147,7 +147,7 @@ static Ending end_watch(Informer *informer, KubeStream *stream, CURLcode result,
     return !*error && lasted >= HEALTHY_WATCH ? WATCH_WAS_HEALTHY : WATCH_FAILED;
 }
 
-/* A connection that breaks loses nothing. A server that was away may be back with another past. */
+/* A connection that breaks loses nothing. A server that was away may have been restored from a backup. */
 static bool spoils_version(const Informer *informer, const GError *error) {
     if (kube_error_is(error, KUBE_ERROR_TRANSPORT))
         return !informer->was_answered;

@@ -7,8 +7,8 @@ RateLimit rate_limit_new(double per_second, gint64 burst) {
 
 gint64 rate_limit_reserve(RateLimit *limit, bool bulk, gint64 now) {
     gint64 burst = bulk ? (limit->burst + 1) / 2 : limit->burst;
-    limit->paid_until = MAX(limit->paid_until, now) + limit->interval;
-    gint64 start = MAX(limit->paid_until - burst * limit->interval, limit->paused_until);
+    limit->next_allowed_at = MAX(limit->next_allowed_at, now) + limit->interval;
+    gint64 start = MAX(limit->next_allowed_at - burst * limit->interval, limit->paused_until);
     return MAX(start - now, 0);
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct {
     gint64 interval, burst; /* an interval of 0 is unlimited */
-    gint64 paid_until, paused_until;
+    gint64 next_allowed_at, paused_until;
 } RateLimit;
 
 RateLimit rate_limit_new(double per_second, gint64 burst);

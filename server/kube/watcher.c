@@ -4,8 +4,8 @@
 
 #include <malloc.h>
 
-/* Of the many that are connecting or listing. One that takes longer than a moment is waiting, not working, and must not
- * hold up those whose servers answer. */
+/* Limits on the shoots' watches that are starting. One that takes longer than a moment no longer counts as working, so
+ * that it does not hold up those whose servers answer. */
 #define MAX_WORKING 4
 #define MOMENT SECOND
 #define MAX_STARTING 48
@@ -200,7 +200,7 @@ void watcher_report(Watcher *watcher, cJSON *report) {
         informer_report(watch->informer, report);
 }
 
-static gint64 tend(Watcher *watcher) {
+static gint64 tick(Watcher *watcher) {
     take_in_arrivals(watcher);
     gint64 now = g_get_monotonic_time();
     bool checks_streams = now >= watcher->checked_at + SECOND;
@@ -221,13 +221,13 @@ static gint64 tend(Watcher *watcher) {
 
 static void *run(void *data) {
     Watcher *watcher = data;
-    for (gint64 tend_at = 0; !watcher->is_stopped;) {
-        bool has_news = multi_run(watcher->multi, tend_at);
+    for (gint64 tick_at = 0; !watcher->is_stopped;) {
+        bool has_changed = multi_run(watcher->multi, tick_at);
         CURLcode result;
-        for (Watch *done; (done = multi_next_done(watcher->multi, &result)); has_news = true)
+        for (Watch *done; (done = multi_next_done(watcher->multi, &result)); has_changed = true)
             conclude(done, result);
-        if (has_news || g_get_monotonic_time() >= tend_at)
-            tend_at = tend(watcher);
+        if (has_changed || g_get_monotonic_time() >= tick_at)
+            tick_at = tick(watcher);
     }
     EACH (Watch, watch, watcher->watches) {
         if (watch->stage == OPENING)

@@ -109,7 +109,7 @@ void shoot_connection_follow(ShootConnection *connection, const Provision *acces
 
 void shoot_connection_retry(ShootConnection *connection) { watch_switch(connection->watch, connection->is_on); }
 
-void shoot_connection_tend(ShootConnection *connection) {
+void shoot_connection_tick(ShootConnection *connection) {
     if (!atomic_exchange(&connection->shoot->client.target->credentials.was_rejected, false))
         return;
     connection->shoot->token_refused_at = g_get_real_time();

@@ -13,7 +13,7 @@ typedef struct {
     void (*on_change)(void *data, const char *namespace); /* of anything that provisioning goes by */
     void (*on_status)(void *data, Shoot *shoot);          /* it is new, or its mode or state is */
     void (*on_up)(void *data, Shoot *shoot);              /* its Nodes are being watched */
-    void (*on_gone)(void *data, Shoot *shoot);            /* its Cluster or namespace has; on_loss follows */
+    void (*on_gone)(void *data, Shoot *shoot);            /* its Cluster or namespace is gone; on_loss follows */
     void (*on_loss)(void *data, const char *namespace);
     void (*on_node)(void *data, Shoot *shoot, const Node *old, const Node *now);
 } DiscoveryListener;
@@ -31,4 +31,4 @@ Shoot *shoot_connection_shoot(const ShootConnection *connection);
 void shoot_connection_follow(ShootConnection *connection, const Provision *access);
 void shoot_connection_retry(ShootConnection *connection); /* cuts a back-off short */
 
-void shoot_connection_tend(ShootConnection *connection); /* about once a second */
+void shoot_connection_tick(ShootConnection *connection); /* about once a second */

@@ -146,7 +146,7 @@ static void on_filled(void *data, G_GNUC_UNUSED Kind kind) {
 bool discovery_has_begun(const Discovery *discovery) { return discovery->begun_at != G_MAXINT64; }
 
 /* No event tells that a Lease has run out. */
-void discovery_tend(Discovery *discovery, bool leads) {
+void discovery_tick(Discovery *discovery, bool leads) {
     HOLD(&discovery->lock);
     bool has_changed = discovery->leads != leads;
     discovery->leads = leads;
@@ -155,7 +155,7 @@ void discovery_tend(Discovery *discovery, bool leads) {
     if (has_changed)
         refresh_all(discovery);
     EACH_IN_TABLE (ShootConnection, connection, discovery->connections)
-        shoot_connection_tend(connection);
+        shoot_connection_tick(connection);
     EACH_OF (const SeenLease, lease, store_all(discovery->leases)) {
         const char *namespace = lease->meta.namespace;
         if (lease->held_until && !g_hash_table_contains(discovery->connections, namespace) &&

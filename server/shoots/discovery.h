@@ -24,7 +24,7 @@ void discovery_stop(Discovery *discovery); /* ends the requests to shoots */
 void discovery_free(Discovery *discovery); /* after watcher_stop */
 
 /* Call it about once a second, and when a term begins. */
-void discovery_tend(Discovery *discovery, bool leads);
+void discovery_tick(Discovery *discovery, bool leads);
 
 /* Until then no namespace is served, and none is known not to be. */
 bool discovery_is_ready(const Discovery *discovery);

@@ -10,7 +10,7 @@ static bool is_held(const Lease *lease) { return lease && !lease->released; }
 /* This and the other static functions are for under the lock. */
 static bool is_silent(const McmLiveness *mcm) {
     const Renewals *seen = &mcm->renewals;
-    gint64 limit = mcm->patience ? MIN(mcm->patience, seen->duration) : seen->duration;
+    gint64 limit = mcm->timeout ? MIN(mcm->timeout, seen->duration) : seen->duration;
     return seen->duration && seen->read_at - seen->unchanged_since >= limit;
 }
 
@@ -84,7 +84,7 @@ void mcm_liveness_clear(McmLiveness *mcm) {
 McmState mcm_liveness_state(McmLiveness *mcm) {
     HOLD(&mcm->lock);
     McmState state = judge(mcm, 0, mcm->renewals.read_at);
-    bool is_unknown = mcm->fault && (mcm->patience || state == MCM_ALIVE); /* an alert must not end for that */
+    bool is_unknown = mcm->fault && (mcm->timeout || state == MCM_ALIVE); /* an alert must not end for that */
     return is_unknown ? MCM_UNPROVEN : state;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 /* The owner sets the first part, and zeroes the rest. Any thread may use it. */
 typedef struct {
     const char *namespace, *name; /* of the Lease. Without a name, MCM is assumed to be alive */
-    gint64 patience;              /* a silence that counts as down, if it is shorter than the Lease's duration */
+    gint64 timeout;               /* a silence that counts as down, if it is shorter than the Lease's duration */
     Sleeper *poller;              /* poked when a Machine wants a read sooner */
 
     Lock lock;     /* guards the rest */

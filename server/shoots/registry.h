@@ -26,8 +26,7 @@ bool registry_serves(Registry *registry, const char *namespace);
 Shoot *registry_get(Registry *registry, const char *namespace);  /* makes it; in a seed, one that is off */
 Shoot *registry_find(Registry *registry, const char *namespace); /* or NULL */
 
-GPtrArray *registry_list(Registry *registry,
-                         const char *namespace); /* that one as registry_get has it, or with "" all */
+GPtrArray *registry_list(Registry *registry, const char *namespace); /* as registry_get, or with "" all */
 
 void registry_for_each(Registry *registry, void (*visit)(Shoot *shoot));
 guint registry_count(Registry *registry);

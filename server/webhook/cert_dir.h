@@ -15,4 +15,3 @@ bool cert_dir_load(CertDir *dir, GError **error);
 void cert_dir_reload(CertDir *dir); /* logs a fault once, and keeps the last good pair */
 
 void cert_dir_clear(CertDir *dir);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CertDir, cert_dir_clear)

@@ -6,13 +6,13 @@
 
 static void add_class_to_history(Json root, const MachineClass *class) {
     g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(object_unref);
-    g_autoptr(GArray) news = revisions_new();
+    g_autoptr(GArray) pending = revisions_new();
     g_ptr_array_add(stored, history_parse_fully(KIND_HISTORY, root, &fuzz_policy));
     Revision revision = revision_of_class(class, 20000 * DAY);
     revisions_attribute(&revision, "{}", root, 20000 * DAY);
-    g_array_append_val(news, revision);
+    g_array_append_val(pending, revision);
     g_auto(Plan) plan = {0};
-    revisions_decide(&(HistoryFacts){"shoot", "small", "new", stored, news, news, true, 20000 * DAY, true},
+    revisions_decide(&(HistoryFacts){"shoot", "small", "new", stored, pending, pending, true, 20000 * DAY, true},
                      &fuzz_policy, &plan);
     if (!plan.write || plan.write->verb == WRITE_DELETE)
         return;

@@ -18,10 +18,12 @@ static void print(const Step *step) { printf("%s %s\n", time_format_micro(step->
 
 G_GNUC_PRINTF(2, 0) static void note(bool concerns_all, const char *format, va_list arguments) {
     Step step = {clock_wall(), concerns_all, g_strdup_vprintf(format, arguments)};
-    if (journal_is_verbose)
+    if (journal_is_verbose) {
         print(&step);
-    else
+        g_free(step.text);
+    } else {
         g_queue_push_tail(&steps, g_memdup2(&step, sizeof step));
+    }
 }
 
 void journal_event(const char *format, ...) {

@@ -29,7 +29,7 @@ struct CertSecret {
     pthread_t thread;
     char *trusted_bundle;
     gint64 trusted_since; /* when every configuration was first seen with trusted_bundle */
-    char *fault, *laggard;
+    char *fault, *pending_shoot;
 };
 
 static void keep_first(GError **first, GError *error) {
@@ -72,14 +72,14 @@ static void decide(const CertSecret *certs, const Configuration *configuration, 
 }
 
 static bool shoots_have(CertSecret *certs, const CertificateSet *set) {
-    g_autofree char *laggard = NULL;
-    if (!certs->seed || seed_has_spread(certs->seed, set->bundle, &laggard))
+    g_autofree char *pending_shoot = NULL;
+    if (!certs->seed || seed_bundle_is_applied(certs->seed, set->bundle, &pending_shoot))
         return true;
-    if (set->next_ca.certificate && laggard && g_strcmp0(laggard, certs->laggard) != 0)
+    if (set->next_ca.certificate && pending_shoot && g_strcmp0(pending_shoot, certs->pending_shoot) != 0)
         log_line(LOG_INFO, certs->subject, "RotationWaiting",
-                 "The next CA waits for ManagedResource %s/" KEEPER_NAME " to be applied", laggard);
-    g_free(certs->laggard);
-    certs->laggard = set->next_ca.certificate ? g_steal_pointer(&laggard) : NULL;
+                 "The next CA waits for ManagedResource %s/" KEEPER_NAME " to be applied", pending_shoot);
+    g_free(certs->pending_shoot);
+    certs->pending_shoot = set->next_ca.certificate ? g_steal_pointer(&pending_shoot) : NULL;
     return false;
 }
 
@@ -265,8 +265,8 @@ void cert_secret_stop(CertSecret *certs) {
 void cert_secret_free(CertSecret *certs) {
     for (size_t i = 0; i < certs->configuration_count; i++)
         object_unref(certs->configurations[i].object);
-    char *strings[] = {certs->subject,        certs->control_name, certs->target_name, certs->service_host,
-                       certs->trusted_bundle, certs->fault,        certs->laggard};
+    char *strings[] = {certs->subject,        certs->control_name, certs->target_name,  certs->service_host,
+                       certs->trusted_bundle, certs->fault,        certs->pending_shoot};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     g_free(certs);

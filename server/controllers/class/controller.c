@@ -9,7 +9,7 @@
 #include "server/controllers/class/tracker.h"
 #include "server/controllers/enqueue.h"
 
-#define PATIENCE_FOR_SNAPSHOTS (20 * SECOND)
+#define SNAPSHOT_LIST_TIMEOUT (20 * SECOND)
 
 Carry class_carry_of(const ShootClient *client, const Machine *machine, const MachineClass *class,
                      const PublishedRevision *published) {
@@ -48,21 +48,21 @@ static void decide_stamp(const Work *work, const MachineClass *class, Plan *plan
     class_decide_stamp(class, highest_seen, g_get_real_time(), plan);
 }
 
-static void report_unrest(Work *work, const MachineClass *class, bool is_paced) {
+static void report_restless(Work *work, const MachineClass *class, bool is_paced) {
     g_auto(Plan) plan = {0};
-    class_explain_unrest(class, is_paced, &plan);
+    class_explain_restless(class, is_paced, &plan);
     work_report(work, &class->meta, plan.reason, plan.message);
 }
 
 /* A start lists the snapshots, and then comes back to each class. Only one that a Machine waits for is worth a request
  * of its own meanwhile. */
 static bool awaits_snapshots(Work *work, MachineClass *class) {
-    gint64 patience = work->loop->started_at + PATIENCE_FOR_SNAPSHOTS - g_get_monotonic_time();
-    if (patience <= 0 || store_is_filled(work->loop->caches->snapshots))
+    gint64 timeout = work->loop->started_at + SNAPSHOT_LIST_TIMEOUT - g_get_monotonic_time();
+    if (timeout <= 0 || store_is_filled(work->loop->caches->snapshots))
         return false;
     g_autoptr(GPtrArray) behind = machines_behind(work, &(PublishedRevision){.class = class});
     if (!behind->len)
-        work_again_in(work, patience);
+        work_again_in(work, timeout);
     return !behind->len;
 }
 
@@ -74,14 +74,14 @@ static void follow(Work *work, MachineClass *class, GError **error) {
     bool begins_to_wait = false, has_changed = repair.write || trigger_of_revision(last.class, class);
     gint64 wait = has_changed ? class_tracker_pace(work->shoot, work->name, &begins_to_wait) : 0;
     if (begins_to_wait)
-        report_unrest(work, class, true);
+        report_restless(work, class, true);
     if (wait) { /* the webhook gives a new Machine the latest fingerprint, whatever our pace */
         work_again_in(work, wait);
         class_tracker_save(work, NULL, true, error);
         return;
     }
-    if (class->is_held && !class->is_full && last.class && !last.class->is_held)
-        report_unrest(work, class, false);
+    if (class->stamp_is_frozen && !class->is_full && last.class && !last.class->stamp_is_frozen)
+        report_restless(work, class, false);
 
     bool awaits = !repair.write && awaits_snapshots(work, class);
     PublishedRevision published = {.class = class};

@@ -8,7 +8,7 @@ typedef struct {
     ShootClient *client;
     Work *work;
     ShortText key;
-    GPtrArray *revisions; /* those that become the news */
+    GPtrArray *revisions; /* those that become the pending */
     char *name;
     HistoryFacts facts;
 } HistoryUpdate;
@@ -18,12 +18,12 @@ static void update_clear(HistoryUpdate *update) {
     g_free(update->name);
     g_ptr_array_unref(update->facts.stored);
     g_array_unref(update->facts.found);
-    g_array_unref(update->facts.news);
+    g_array_unref(update->facts.pending);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HistoryUpdate, update_clear)
 
-static bool has_stand_in_in_use(const HistoryUpdate *update, ShortHash mark) {
-    g_autofree char *digits = g_strdup_printf("%016" G_GINT64_MODIFIER "x", mark);
+static bool has_stand_in_in_use(const HistoryUpdate *update, ShortHash hash) {
+    g_autofree char *digits = g_strdup_printf("%016" G_GINT64_MODIFIER "x", hash);
     return store_count(update->client->caches->machines, BY_CLASS, update->client->namespace,
                        snapshot_stand_in_name(digits).text, 1) > 0;
 }
@@ -100,16 +100,16 @@ static void gather(HistoryUpdate *update, const MachineClass *class) {
                             .stored = store_find(client->caches->histories, HISTORIES_BY_KEY,
                                                  client->policy.state_namespace, update->key.text),
                             .found = revisions_new(),
-                            .news = revisions_new(),
+                            .pending = revisions_new(),
                             .now = g_get_real_time()};
     facts->name = update->name = choose_name(update, class);
     recall_ours(update);
     EACH (const MachineClass, state, update->revisions) {
         Revision revision = revision_of_class(state, facts->now);
-        g_array_append_val(facts->news, revision);
+        g_array_append_val(facts->pending, revision);
     }
-    const Revision *latest = revisions_last(facts->news);
-    facts->news_is_present = class && latest && g_str_equal(latest->fingerprint.hex, class->fingerprint.hex);
+    const Revision *latest = revisions_last(facts->pending);
+    facts->pending_is_present = class && latest && g_str_equal(latest->fingerprint.hex, class->fingerprint.hex);
     if (!facts->stored->len || !((const History *)facts->stored->pdata[0])->count)
         find_snapshots(update);
     facts->in_use = class || has_machines(update);
@@ -133,10 +133,10 @@ static bool read_fully(HistoryUpdate *update, GError **error) {
 /* The latest writer in managedFields may have set no more than a label. Who owns a changed field is the author. */
 static void find_author(HistoryUpdate *update) {
     ShootClient *client = update->client;
-    GArray *news = update->facts.news;
+    GArray *pending = update->facts.pending;
     g_autoptr(GArray) noted = revisions_merge(update->facts.stored);
-    Revision *last = news->len ? &g_array_index(news, Revision, news->len - 1) : NULL;
-    const Revision *before = news->len > 1 ? last - 1 : revisions_last(noted);
+    Revision *last = pending->len ? &g_array_index(pending, Revision, pending->len - 1) : NULL;
+    const Revision *before = pending->len > 1 ? last - 1 : revisions_last(noted);
     if (!last || !before || last->source == SOURCE_WEBHOOK ||
         g_str_equal(last->fingerprint.hex, before->fingerprint.hex))
         return;

@@ -17,8 +17,8 @@ typedef struct {
     bool was_observing; /* when it was published, so the write of its snapshot was skipped */
     MachineClass *lost; /* kept in every mode, since a Machine may name no fingerprint, or one that has no snapshot */
     gint64 lost_at;
-    gint64 paid_until; /* see class_pace() */
-    bool has_waited;   /* since its changes were last all followed at once */
+    gint64 next_allowed_at; /* see class_pace() */
+    bool has_waited;        /* since its changes were last all followed at once */
 } Entry;
 
 typedef struct {
@@ -209,8 +209,8 @@ gint64 class_tracker_pace(Shoot *shoot, const char *name, bool *begins) {
     gint64 now = g_get_monotonic_time();
     HOLD_TRACKER(shoot);
     Entry *entry = entry_for(tracker, name);
-    entry->has_waited &= entry->paid_until > now;
-    gint64 wait = class_pace(&entry->paid_until, now);
+    entry->has_waited &= entry->next_allowed_at > now;
+    gint64 wait = class_pace(&entry->next_allowed_at, now);
     *begins = wait && !entry->has_waited;
     entry->has_waited |= wait > 0;
     if (!wait && entry->has_waited) /* no sooner: a Machine reaches the cache a moment after it was stamped */
@@ -301,7 +301,7 @@ GPtrArray *class_tracker_prune(Shoot *shoot, bool leads) {
         const MachineClass *class = prune(entry, &shoot->client, leads, now);
         if (class)
             g_ptr_array_add(due, object_ref(class));
-        else if (!entry->published.class && !entry->lost && entry->paid_until < now)
+        else if (!entry->published.class && !entry->lost && entry->next_allowed_at < now)
             g_hash_table_iter_remove(&each);
     }
     return due;

@@ -39,7 +39,7 @@ MachineClass *class_tracker_lost(Shoot *shoot, const char *name);
 MachineClass *class_tracker_find(Shoot *shoot, const Machine *machine);
 GPtrArray *class_tracker_pending(Shoot *shoot);
 
-/* What the history has yet to get, the oldest first; and its notice that it has got them. `class` may be NULL. */
+/* The revisions that the history lacks, the oldest first. Forget them once they are written. `class` may be NULL. */
 GPtrArray *class_tracker_for_history(Shoot *shoot, const char *name, const MachineClass *class);
 void class_tracker_forget(Shoot *shoot, const char *name, GPtrArray *revisions);
 

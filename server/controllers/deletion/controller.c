@@ -28,14 +28,14 @@ static void on_class(Loop *loop, const MachineClass *old, const MachineClass *no
 static void on_node(Loop *loop, Shoot *shoot, const Node *old, const Node *now) {
     if (now)
         return;
-    deletions_set_given_up(shoot, &old->meta, false);
+    deletions_set_abandoned(shoot, &old->meta, false);
     EACH_OF (const Deletion, deletion, deletions_list(shoot))
         if (old->is_made_by_mcm && deletion->has_vms_at_risk)
             enqueue_machine_for_node(loop, shoot, deletion->machine, SECOND, "node-lost");
 }
 
 /* Whoever deletes the record of a VM without a Machine says that the VM may go, so it holds up no stand-in. */
-static void give_up_vm(Loop *loop, const Record *record) {
+static void abandon_vm(Loop *loop, const Record *record) {
     const char *namespace = record->machine_namespace;
     if (!text_is_object_name(namespace) || !registry_serves(loop->registry, namespace) ||
         store_count(loop->caches->machines, BY_VM, namespace, record->provider_id, 1))
@@ -43,7 +43,7 @@ static void give_up_vm(Loop *loop, const Record *record) {
     g_autoptr(Shoot) shoot = registry_get(loop->registry, namespace);
     g_autoptr(Node) node = caches_find_node(shoot->client.nodes, record->provider_id, record->machine);
     if (node)
-        deletions_set_given_up(shoot, &node->meta, true);
+        deletions_set_abandoned(shoot, &node->meta, true);
     enqueue_deleting_machines(loop, namespace, "record");
 }
 
@@ -53,7 +53,7 @@ static void on_record(Loop *loop, const Record *old, const Record *now) {
         release_limiter_note_record(limiter, now, g_get_real_time());
         return;
     }
-    give_up_vm(loop, old);
+    abandon_vm(loop, old);
     if (release_limiter_give_back(limiter, old->machine_uid))
         enqueue_deleting_machines(loop, "", "record");
 }

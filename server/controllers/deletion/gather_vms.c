@@ -101,7 +101,7 @@ static GPtrArray *find_vms_at_risk(FactReader *reader, const Machine *orphan, Se
     }
     GPtrArray *at_risk = collector_find_vms_at_risk(orphan, records, machines, nodes);
     for (guint i = at_risk->len; i-- > 0;)
-        if (reader->shoot && deletions_is_given_up(reader->shoot, at_risk->pdata[i]))
+        if (reader->shoot && deletions_is_abandoned(reader->shoot, at_risk->pdata[i]))
             g_ptr_array_remove_index(at_risk, i);
     add_gone_machines(reader, records, at_risk);
     if (!confirm_first(reader, at_risk, error))

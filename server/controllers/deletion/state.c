@@ -17,13 +17,13 @@ void deletion_unref(Deletion *deletion) {
 static void init(void *data) {
     Deletions *deletions = data;
     deletions->table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)deletion_unref);
-    deletions->given_up_nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    deletions->abandoned_nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
 static void clear(void *data) {
     Deletions *deletions = data;
     g_hash_table_unref(deletions->table);
-    g_hash_table_unref(deletions->given_up_nodes);
+    g_hash_table_unref(deletions->abandoned_nodes);
 }
 
 static bool is_empty(void *data) {
@@ -78,17 +78,17 @@ void deletions_forget(Shoot *shoot) {
     g_hash_table_remove_all(deletions->table);
 }
 
-void deletions_set_given_up(Shoot *shoot, const Object *node, bool is_given_up) {
+void deletions_set_abandoned(Shoot *shoot, const Object *node, bool is_abandoned) {
     Deletions *deletions = deletions_of(shoot);
     HOLD(&deletions->lock);
-    if (is_given_up)
-        g_hash_table_add(deletions->given_up_nodes, g_strdup(node->uid));
+    if (is_abandoned)
+        g_hash_table_add(deletions->abandoned_nodes, g_strdup(node->uid));
     else
-        g_hash_table_remove(deletions->given_up_nodes, node->uid);
+        g_hash_table_remove(deletions->abandoned_nodes, node->uid);
 }
 
-bool deletions_is_given_up(Shoot *shoot, const Object *node) {
+bool deletions_is_abandoned(Shoot *shoot, const Object *node) {
     Deletions *deletions = deletions_of(shoot);
     HOLD(&deletions->lock);
-    return g_hash_table_contains(deletions->given_up_nodes, node->uid);
+    return g_hash_table_contains(deletions->abandoned_nodes, node->uid);
 }

@@ -28,9 +28,9 @@ typedef struct {
     _Atomic gint64 stand_in_changed_at; /* by the wall clock */
     atomic_bool may_have_placeholders;  /* so the sweep has to list Secrets */
 
-    Lock lock;                  /* guards the rest */
-    GHashTable *table;          /* of Deletion, by the Machine's name */
-    GHashTable *given_up_nodes; /* UIDs */
+    Lock lock;                   /* guards the rest */
+    GHashTable *table;           /* of Deletion, by the Machine's name */
+    GHashTable *abandoned_nodes; /* UIDs */
 } Deletions;
 
 Deletions *deletions_of(Shoot *shoot);
@@ -44,5 +44,5 @@ void deletions_forget(Shoot *shoot);
 
 /* Deleting the record of a VM says that the VM may go, although its Node is still there. After a restart, such a Node
  * counts as kept again. */
-void deletions_set_given_up(Shoot *shoot, const Object *node, bool is_given_up);
-bool deletions_is_given_up(Shoot *shoot, const Object *node);
+void deletions_set_abandoned(Shoot *shoot, const Object *node, bool is_abandoned);
+bool deletions_is_abandoned(Shoot *shoot, const Object *node);

@@ -12,7 +12,7 @@
 /* gardenlet lets go of all Machines at once, and only those that are not deleting show that it is a migration. */
 #define RECORD_DELAY SECOND
 #define KEPT_FOR_NEXT_LEADER HOUR
-#define PATIENCE_FOR_TARGET (10 * MINUTE) /* after that, a Node that cannot be read shows nothing */
+#define NODE_READ_TIMEOUT (10 * MINUTE) /* after that, a Node that cannot be read shows nothing */
 
 /* If the cache lacks the record, creating it will tell. */
 static bool check_recorded(ShootClient *client, GoneFacts *facts, GError **error) {
@@ -39,7 +39,7 @@ static bool read_node(ShootClient *client, const GoneMachine *gone, Node **node,
     g_autoptr(Node) cached = store_get(client->nodes, "", query->name);
     if (!gone->missed_states || !client->target || (store_is_filled(client->nodes) && !cached))
         return true;
-    bool is_patient = g_get_monotonic_time() < gone->noted_at + PATIENCE_FOR_TARGET;
+    bool is_patient = g_get_monotonic_time() < gone->noted_at + NODE_READ_TIMEOUT;
     return shoot_read(client, query, node, is_patient ? error : NULL) || !is_patient;
 }
 

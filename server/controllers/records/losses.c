@@ -15,7 +15,7 @@ void losses_note_shoot_gone(Loop *loop, const Shoot *shoot) {
         gone_machines_note(table_of(loop), RECENTLY_ENFORCED, shoot->namespace, g_get_monotonic_time() + SHOOT_LINGERS);
 }
 
-/* Takes what has only just been noted for a part of it. */
+/* Machines that went within the last minute count as migrated too. */
 static void note_migration(Loop *loop, const char *namespace) {
     gint64 now = g_get_monotonic_time();
     gone_machines_note(table_of(loop), RECENTLY_MIGRATING, namespace, now + MIGRATION_LASTS);

@@ -5,7 +5,6 @@
 #include "server/base/metrics.h"
 #include "server/controllers/diagnosis/webhook_probe.h"
 #include "server/controllers/enqueue.h"
-#include "server/controllers/records/controller.h"
 #include "server/controllers/records/losses.h"
 
 #include <openssl/crypto.h>
@@ -144,7 +143,7 @@ static void on_owner(void *data, G_GNUC_UNUSED const void *old, G_GNUC_UNUSED co
     seed->on_owner(seed->on_owner_data);
 }
 
-static void begin_term(Loop *loop) { discovery_tend(seed_of(loop)->discovery, true); }
+static void begin_term(Loop *loop) { discovery_tick(seed_of(loop)->discovery, true); }
 
 static void publish(Shoot *shoot) {
     const char *mode = mode_name(shoot_observes(shoot) ? MODE_OBSERVE : MODE_ENFORCE);
@@ -186,17 +185,17 @@ void seed_set_certificates(Seed *seed, const char *uid, const char *bundle) {
         enqueue_all(seed->loop, "", "bundle");
 }
 
-bool seed_has_spread(const Seed *seed, const char *bundle, char **laggard) {
+bool seed_bundle_is_applied(const Seed *seed, const char *bundle, char **pending_shoot) {
     const Discovery *discovery = seed->discovery;
     if (!discovery_is_ready(discovery))
         return false;
     g_autoptr(GPtrArray) resources = store_all(discovery->resources);
-    for (guint i = 0; i < resources->len && !*laggard; i++) {
+    for (guint i = 0; i < resources->len && !*pending_shoot; i++) {
         const Provision *resource = resources->pdata[i];
         if (!provision_lets_ca_rotate(discovery_status(discovery, resource->meta.namespace, NULL), resource, bundle))
-            *laggard = g_strdup(resource->meta.namespace);
+            *pending_shoot = g_strdup(resource->meta.namespace);
     }
-    return !*laggard;
+    return !*pending_shoot;
 }
 
 Seed *seed_new(Loop *loop, Watcher *watcher, const Options *options) {

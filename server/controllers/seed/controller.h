@@ -25,5 +25,5 @@ void seed_set_certificates(Seed *seed, const char *uid, const char *bundle); /* 
 bool seed_registration(Seed *seed, Registration *registration);
 bool seed_lacks_owner(Seed *seed); /* when that has failed: whether it is more than a cache that is not filled yet */
 
-/* Whether every shoot that is awake has that bundle. `laggard` gets one that has not; the caller frees it. */
-bool seed_has_spread(const Seed *seed, const char *bundle, char **laggard);
+/* Whether every shoot that is awake has that bundle. `pending_shoot` gets one that has not; the caller frees it. */
+bool seed_bundle_is_applied(const Seed *seed, const char *bundle, char **pending_shoot);

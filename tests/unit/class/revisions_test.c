@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* A content is a letter, and "a1b2" is a at second 1, then b at second 2. A capital is known only from its snapshot,
- * or among the news is not what the class has now. They are numbered from `first`. */
+ * or among the pending is not what the class has now. They are numbered from `first`. */
 static GArray *list_of(const char *spelling, gint64 first) {
     GArray *revisions = revisions_new();
     for (const char *at = spelling; *at; at += 2) {
@@ -61,7 +61,7 @@ static char *play(HistoryFacts *facts, Plan *plan) {
 
 TEST(history_takes_in_news_snapshots_and_other_histories_once) {
     static const struct {
-        const char *ours, *other, *found, *news, *expected;
+        const char *ours, *other, *found, *pending, *expected;
     } rows[] = {
         {NULL, NULL, "", "a1b1a1", "1a 2b 3a "},
         {NULL, NULL, "c3a1b2", "b5", "1a 2c 3b "}, /* an earlier release's snapshots */
@@ -80,15 +80,15 @@ TEST(history_takes_in_news_snapshots_and_other_histories_once) {
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(object_unref);
         g_autoptr(GArray) found = list_of(rows[i].found, 0);
-        g_autoptr(GArray) news = list_of(rows[i].news, 0);
+        g_autoptr(GArray) pending = list_of(rows[i].pending, 0);
         if (rows[i].ours)
             g_ptr_array_add(stored, history_of("ours", rows[i].ours, 1));
         if (rows[i].other)
             g_ptr_array_add(stored, history_of("other", rows[i].other, 7));
         g_auto(Plan) plan = {0};
-        g_autofree char *result = play(
-            &(HistoryFacts){"shoot", "small", "ours", stored, found, news, true, NOW, g_ascii_islower(*rows[i].news)},
-            &plan);
+        g_autofree char *result = play(&(HistoryFacts){"shoot", "small", "ours", stored, found, pending, true, NOW,
+                                                       g_ascii_islower(*rows[i].pending)},
+                                       &plan);
         if (!g_str_equal(result, rows[i].expected))
             g_printerr("row %zu gives %s\n", i, result);
         CU_ASSERT_STRING_EQUAL(result, rows[i].expected);
@@ -98,9 +98,9 @@ TEST(history_takes_in_news_snapshots_and_other_histories_once) {
 TEST(unused_history_goes_after_the_retention_and_does_not_come_back_from_its_snapshots) {
     g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(object_unref);
     g_autoptr(GArray) found = list_of("a1", 0);
-    g_autoptr(GArray) news = revisions_new();
+    g_autoptr(GArray) pending = revisions_new();
     g_ptr_array_add(stored, history_of("ours", "a1", 1));
-    HistoryFacts facts = {"shoot", "small", "ours", stored, found, news, false, NOW + 9 * DAY, false};
+    HistoryFacts facts = {"shoot", "small", "ours", stored, found, pending, false, NOW + 9 * DAY, false};
     g_auto(Plan) plan = {0};
     g_free(play(&facts, &plan));
     CU_ASSERT(stored->len == 1 && plan.recheck_at == NOW + 10 * DAY);
@@ -131,14 +131,14 @@ TEST(changes_stop_at_their_limit) {
 }
 
 TEST(rounds_come_at_once_then_at_the_interval_and_recover_at_rest) {
-    gint64 paid_until = 0;
+    gint64 next_allowed_at = 0;
     for (int i = 0; i < ROUNDS_AT_ONCE; i++)
-        CU_ASSERT_EQUAL(class_pace(&paid_until, NOW), 0);
-    CU_ASSERT_EQUAL(class_pace(&paid_until, NOW + SECOND), ROUND_INTERVAL - SECOND);
-    CU_ASSERT_EQUAL(class_pace(&paid_until, NOW + ROUND_INTERVAL), 0);
-    CU_ASSERT_EQUAL(class_pace(&paid_until, NOW + ROUND_INTERVAL), ROUND_INTERVAL);
+        CU_ASSERT_EQUAL(class_pace(&next_allowed_at, NOW), 0);
+    CU_ASSERT_EQUAL(class_pace(&next_allowed_at, NOW + SECOND), ROUND_INTERVAL - SECOND);
+    CU_ASSERT_EQUAL(class_pace(&next_allowed_at, NOW + ROUND_INTERVAL), 0);
+    CU_ASSERT_EQUAL(class_pace(&next_allowed_at, NOW + ROUND_INTERVAL), ROUND_INTERVAL);
     for (int i = 0; i < ROUNDS_AT_ONCE; i++)
-        CU_ASSERT_EQUAL(class_pace(&paid_until, NOW + HOUR), 0);
+        CU_ASSERT_EQUAL(class_pace(&next_allowed_at, NOW + HOUR), 0);
 }
 
 TEST(streak_holds_when_it_is_full_and_until_it_lapses) {

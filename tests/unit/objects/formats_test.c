@@ -67,7 +67,7 @@ TEST(format_1_held_class_needs_no_repair_and_its_machine_carries_it) {
     g_auto(Plan) plan = {0};
     class_decide_stamp(class, wake_last_seen(machine, class), NOW, &plan);
     wake_decide(machine, true, &(PublishedRevision){.class = class}, &plan);
-    CU_ASSERT(class->is_held && machine->carries_content);
+    CU_ASSERT(class->stamp_is_frozen && machine->carries_content);
     assert_notes_only_the_oldest_content(&plan, machine->earlier_fingerprint);
     CU_ASSERT_STRING_EQUAL(carried->content, class->content);
     CU_ASSERT_STRING_EQUAL(machine->earlier_fingerprint, class->earlier_fingerprint);

@@ -63,9 +63,9 @@ TEST(silence_takes_a_whole_duration) {
     CU_ASSERT(has_been_silent(&mcm) && ask(&mcm, "a", 116) == MCM_DOWN);
 }
 
-TEST(command_has_less_patience) {
+TEST(command_has_a_shorter_timeout) {
     MCM(mcm);
-    mcm.patience = 5 * SECOND;
+    mcm.timeout = 5 * SECOND;
     read_at(&mcm, 100, 1);
     read_at(&mcm, 105, 1);
     CU_ASSERT_EQUAL(mcm_liveness_state(&mcm), MCM_UNPROVEN);
