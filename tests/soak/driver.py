@@ -78,7 +78,7 @@ class Soak:
         while unmet := [f"{shoot.site.ns}: {line}" for shoot in self.shoots for line in shoot.unmet()]:
             assert time.monotonic() < deadline, "\n".join(["no convergence:", *unmet])
             time.sleep(0.5)
-        self.site.settle(timeout=120)  # a watch that has fallen silent is noticed after 75 s
+        self.site.settle()
         keeper = self.site.keeper
         threads = run("cat", *Path(f"/proc/{keeper.popen.pid}/task").glob("*/comm"), check=False).stdout.split()
         connections = threads.count("MHD-connection")

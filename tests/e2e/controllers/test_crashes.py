@@ -215,8 +215,7 @@ def test_restart_after_each_write_reaches_the_same_end(site, sequence):
         wait_for(lambda run=run: not site.keeper.running or run.finished())
         # A write shows before its reply reaches the proxy.
         wait_for(lambda: not site.keeper.running or all(r.code for r in proxy.requests if r.is_write))
-        if site.keeper.running:
-            site.settle()
+        wait_for(lambda: not site.keeper.running or site.is_idle(), 60)
         proxy.after = lambda request: None
         run.check()
         if site.keeper.running:

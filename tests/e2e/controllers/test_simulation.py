@@ -49,7 +49,7 @@ ONE_POD_ASKED = [
     (
         "handlers/deletion/drain.c",
         "(!left.next || eviction->tried_at < left.eviction->tried_at)",
-        "!left.next && i == 1",
+        "!left.next && facts->pods->len > 1 && pod == facts->pods->pdata[1]",
     ),
     ("handlers/deletion/drain.c", " || left.has_unasked", ""),
 ]

@@ -28,13 +28,12 @@ class Settling:
         versions = [int(item["metadata"]["resourceVersion"]) for item in items]
         return len(items) == watch["objects"] and max(versions, default=0) <= watch["version"]
 
-    def settle(self, but=(), timeout=60):
-        """Returns when the caches equal the clusters and the loop is idle. `but` names watches that a test holds up."""
+    def is_idle(self, but=()):
+        """The caches equal the clusters, and the loop has no work. `but` names watches that a test holds up."""
+        before = self.activity()
+        watches = before.get("watches", {}) if before else {}
+        caught_up = all(self.has_caught_up(name, watch) for name, watch in watches.items() if name not in but)
+        return before and caught_up and self.activity() == before
 
-        def is_idle():
-            before = self.activity()
-            watches = before.get("watches", {}) if before else {}
-            caught_up = all(self.has_caught_up(name, watch) for name, watch in watches.items() if name not in but)
-            return before and caught_up and self.activity() == before
-
-        wait_for(is_idle, timeout)
+    def settle(self, but=()):
+        wait_for(lambda: self.is_idle(but), 120)  # a watch that has fallen silent is noticed after 75 s
