@@ -34,9 +34,9 @@ McmLiveness *lease_wait_add(GTree *leases, const char *namespace, const char *na
 static void read_round(GPtrArray *due, KubeClient *client) {
     g_autoptr(GPtrArray) namesakes = g_ptr_array_new();
     for (guint i = 0; i < due->len; i++) {
-        const McmLiveness *lease = due->pdata[i], *next = i + 1 < due->len ? due->pdata[i + 1] : NULL;
+        const McmLiveness *lease = due->pdata[i];
         g_ptr_array_add(namesakes, due->pdata[i]);
-        if (next && g_str_equal(next->name, lease->name))
+        if (i + 1 < due->len && g_str_equal(((const McmLiveness *)due->pdata[i + 1])->name, lease->name))
             continue;
         mcm_liveness_read(client, namesakes, 0, NULL, NULL, NULL);
         g_ptr_array_set_size(namesakes, 0);

@@ -179,7 +179,8 @@ bool mcm_liveness_read(KubeClient *client, GPtrArray *all, gint64 timeout, McmLi
               leases, &fault);
     LeaseRead read = {NULL, fault, asked_at, g_get_monotonic_time(), g_get_real_time()};
     EACH (McmLiveness, mcm, all) {
-        g_autoptr(Lease) lease = read.lease = store_get(leases, mcm->namespace, mcm->name);
+        g_autoptr(Lease) lease = store_get(leases, mcm->namespace, mcm->name);
+        read.lease = lease;
         EACH_OF (const char, machine, mcm_liveness_observe(mcm, &read))
             listener(data, mcm->namespace, machine);
     }

@@ -133,7 +133,7 @@ static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
 
 static void on_snapshot(Loop *loop, const Snapshot *old, const Snapshot *now) {
     const Snapshot *snapshot = now ? now : old;
-    if (old || snapshot->state != SNAPSHOT_SOUND)
+    if (old || !now || now->state != SNAPSHOT_SOUND)
         loop_enqueue_each(loop, &class_controller,
                           store_find(loop->caches->classes, CLASSES_BY_FINGERPRINT, snapshot_class_namespace(snapshot),
                                      snapshot_fingerprint(snapshot).hex),

@@ -121,7 +121,8 @@ def test_a_seed_fixes_every_step():
         pytest.param(RECORD_AFTER_EACH_RELIST, 1, "the ordinary deletion", id="record after each relist"),
         pytest.param(SHORT_GRACE, 1, "before its grace period", id="short grace period"),
         pytest.param(NO_LIMIT, 1, "over the limit", id="no limit"),
-        pytest.param(WITHDRAWN_RECORD_COUNTS, 1, "without a stored record", id="withdrawn record counts"),
+        # Few episodes show this one. If a change moves it to a later seed, start from there.
+        pytest.param(WITHDRAWN_RECORD_COUNTS, 116, "without a stored record", id="withdrawn record counts"),
     ],
 )
 def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violation):
