@@ -55,6 +55,16 @@ class Shoots(FaultProxy):
         return sum(request.is_list_of("nodes") or "sendInitialEvents=true" in request.path for request in self.requests)
 
 
+class LargeSeed(Seed):
+    def is_idle(self, but=()):
+        """With so many shoots, a probe is always due soon. So this asks only for the Machines and an empty queue."""
+
+        def report():
+            return json.loads(self.keeper.probe("/debug/activity")[1])
+
+        return self.has_caught_up("machines", report()["watches"]["machines"]) and not report()["busy"]
+
+
 def name_of(index):
     return f"shoot--project--cluster-{index}"
 
@@ -312,7 +322,7 @@ def new_bench(directory, per_shoot):
     with (
         ControlPlane(directory / "control", load_crds("sapcloud") + gardener_crds()) as plane,
         ControlPlane(directory / "shoots") as target,
-        Seed(plane, directory) as seed,
+        LargeSeed(plane, directory) as seed,
     ):
         yield Bench(seed, target, per_shoot)
 
