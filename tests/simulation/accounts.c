@@ -14,7 +14,7 @@
 
 static int release_limit;
 static const Process *leader;
-static gint64 renewed_at, moved_at, hindered_at, at_risk_at, listed_at[REGIONS];
+static gint64 renewed_at, moved_at, rolled_back_at, hindered_at, at_risk_at, listed_at[REGIONS];
 
 bool accounts_is_record(const cJSON *object) { return g_str_equal(label_of(object, LABEL_RECORD), RECORD_RELEASE); }
 static bool has_trigger(const cJSON *record, const char *trigger) {
@@ -65,7 +65,7 @@ void accounts_note_move(void) {
 }
 
 void accounts_note_rollback(void) {
-    at_risk_at = clock_now();
+    rolled_back_at = at_risk_at = clock_now();
     for (guint i = 0; i < vms->len; i++) {
         Vm *vm = vms->pdata[i];
         vm->origin_is_unknown |= vm->pool->moved_at != 0;
@@ -137,6 +137,11 @@ static void note_machine(const Change *change) {
     vm->is_owed_record = vm->is_running && writer != &GARDENER && !(is_finished && vm->origin_is_unknown);
 }
 
+/* The deletion of a record frees its place, and the keeper learns from a watch that a restore has brought it back. */
+static bool has_just_returned(const cJSON *record) {
+    return vm_of(record)->record_was_deleted && clock_now() < rolled_back_at + RACE;
+}
+
 /* A new leader may not know yet of what the last one had under way. */
 static void check_limit(const Vm *vm) {
     g_autoptr(GPtrArray) records = accounts_records();
@@ -144,6 +149,7 @@ static void check_limit(const Vm *vm) {
     for (guint i = 0; i < records->len; i++) {
         const char *created = text_at(records->pdata[i], "metadata", "creationTimestamp");
         count += has_trigger(records->pdata[i], "automatic") && !is_before(created, HOUR - RACE) &&
+                 !has_just_returned(records->pdata[i]) &&
                  (vm_of(records->pdata[i])->recorded_by == vm->recorded_by || is_before(created, RACE));
     }
     if (count > release_limit)
@@ -156,6 +162,7 @@ static void check_record(const Change *change) {
     Vm *vm = vm_of(record);
     if (keeps_vm(record))
         at_risk_at = clock_now();
+    vm->record_was_deleted = !change->now;
     if (!change->now) {
         if (writer->is_keeper && vm->is_running && vm->lost_at && vm->lost_at < writer->sent_at - RACE &&
             !find_record(vm, NULL))

@@ -39,7 +39,7 @@ typedef struct {
     const Process *recorded_by;
     char finished_uid[24]; /* of the Machine that MCM took through all stages */
     bool origin_is_unknown, is_owed_record, was_recorded, has_logged_record, is_given_up, is_exposed;
-    bool has_once_vanished;
+    bool has_once_vanished, record_was_deleted;
 } Vm;
 
 extern GPtrArray *pools, *vms;
