@@ -173,10 +173,11 @@ class ControlPlane:
         self.put_in_etcd([stored])
 
     def put_in_etcd(self, objects):
-        """Machines or Nodes, as they are. That is also several times quicker than the API server."""
+        """Machines, classes or Nodes, as they are. That is also several times quicker than the API server."""
         for obj in objects:
             metadata = o.merged(obj["metadata"], {"resourceVersion": None})
-            place = "minions" if obj["kind"] == "Node" else f"machine.sapcloud.io/machines/{metadata['namespace']}"
+            plural = {"Machine": "machines", "MachineClass": "machineclasses"}.get(obj["kind"])
+            place = f"machine.sapcloud.io/{plural}/{metadata['namespace']}" if plural else "minions"
             key, value = f"/registry/{place}/{metadata['name']}", json.dumps(obj | {"metadata": metadata})
             self._ask_etcd("put", {"key": b64(key), "value": b64(value)})
 

@@ -122,12 +122,13 @@ static void on_class(Loop *loop, const MachineClass *old, const MachineClass *no
         loop_enqueue_job(loop, &class_controller, &job, change ? change : "class-unstamped");
 }
 
-/* A Machine's first fingerprint may be that of a lost class, and unsaved. */
 static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
-    if (!old || !now || *old->class_fingerprint || !*now->class_fingerprint)
+    if (!now)
         return;
     g_autoptr(MachineClass) class = store_get(loop->caches->classes, now->meta.namespace, now->class_name);
-    if (!class)
+    if (class && wake_last_seen(now, class) > class->stamp)
+        loop_enqueue(loop, &class_controller, now->meta.namespace, now->class_name, "machine-ahead");
+    if (!class && old && !*old->class_fingerprint && *now->class_fingerprint) /* it may be a lost class's, unsaved */
         loop_enqueue(loop, &class_controller, now->meta.namespace, now->class_name, trigger_of_machine(old, now));
 }
 

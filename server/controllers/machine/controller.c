@@ -83,8 +83,6 @@ static bool reconcile_cached(Work *work, const Machine *machine, const MachineCl
 static bool reconcile_machine(Work *work, const Machine *machine, GError **error) {
     bool awaits_mcm = machine_awaits_mcm(machine);
     g_autoptr(MachineClass) class = shoot_recall(work->client, KIND_MACHINE_CLASS, machine->class_name);
-    if (class && wake_last_seen(machine, class) > class->stamp)
-        loop_enqueue(work->loop, &class_controller, work->namespace, class->meta.name, "machine-ahead");
 
     /* A deleting Machine's wake is a step of its deletion, since it sends MCM to its Node. */
     bool done = false;

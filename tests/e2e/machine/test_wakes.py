@@ -65,6 +65,22 @@ def test_stamp_lost_to_a_put_while_we_were_down_counts_on(running):
     woken_for(running, machine, "3")
 
 
+def test_stamp_rewound_while_the_machines_cache_lags_counts_on_without_a_busy_loop(site):
+    proxy, keeper = site.proxy(), site.start()
+    cls, machine = site.machine_class(), site.machine()
+    site.settle()
+    for watch in proxy.watches("/machines"):
+        watch.silent = True
+    cls = site.api.patch(cls, {"providerSpec": {"size": "large"}})
+    woken_for(site, machine, "2")
+    site.control.put_in_etcd([o.merged(cls, {"metadata": {"annotations": {"mcm-keeper/generation": "1"}}})])
+    site.settle(but=["machines"])
+    assert keeper.metric("reconciles_total", controller="class") < 20
+
+    proxy.cut(proxy.watches("/machines"))
+    woken_for(site, machine, "3")
+
+
 def test_class_created_again_wakes_its_machines_once(running):
     cls, machine = running.machine_class(), running.machine()
     running.keeper.stop()
