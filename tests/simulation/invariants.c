@@ -11,6 +11,7 @@
 
 #define LEASE_DURATION (15 * SECOND)
 #define BROKEN_NODE_AGE (5 * MINUTE)
+#define MOST_ENQUEUES_AT_ONCE 100000
 
 static gint64 last_write;
 
@@ -156,9 +157,21 @@ static void check_eviction(const Change *change) {
         invariants_fail(vm, "a DaemonSet's pod is evicted: %s", name_of(change->old));
 }
 
+/* A new release drains afresh. The late record of an earlier Machine of that name is none. */
 static void note_record(const Change *change) {
     Vm *vm = cloud_vm_of_machine(text_at(change->now, "data", "machine"));
-    vm->drain_from = MAX(vm->drain_from, change->writer->sent_at);
+    const cJSON *machine = cluster_get(MACHINES, vm->machine);
+    if (machine && g_str_has_suffix(name_of(change->now), text_at(machine, "metadata", "uid")))
+        vm->drain_from = MAX(vm->drain_from, change->writer->sent_at);
+}
+
+/* Virtual time stands still while any thread has work, so a busy loop would never end. */
+void invariants_note_enqueue(void) {
+    static gint64 counted_at, count;
+    count = counted_at == clock_now() ? count + 1 : 1;
+    counted_at = clock_now();
+    if (count > MOST_ENQUEUES_AT_ONCE)
+        invariants_fail(NULL, "the controllers enqueue each other in a busy loop");
 }
 
 void invariants_check_change(const Change *change) {

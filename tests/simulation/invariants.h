@@ -11,6 +11,7 @@ G_NORETURN void invariants_fail(const Vm *about, const char *format, ...) G_GNUC
 
 void invariants_check_change(const Change *change);
 void invariants_note_eviction_request(const char *pod);
+void invariants_note_enqueue(void);
 gint64 invariants_last_write(void); /* of the keeper's, its Lease aside */
 
 /* MCM, in the deletion of `vm`'s Machine, does something to the Node of `owner`. */

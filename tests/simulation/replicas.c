@@ -129,6 +129,8 @@ void log_to_journal(LogLevel level, const char *subject, const char *reason, con
                     ...) __asm__("__wrap_log_line");
 
 void log_to_journal(LogLevel level, const char *subject, const char *reason, const char *format, ...) {
+    if (g_str_equal(reason, "Enqueued"))
+        invariants_note_enqueue();
     if (level == LOG_DEBUG)
         return;
     va_list arguments;
