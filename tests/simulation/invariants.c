@@ -11,7 +11,7 @@
 
 #define LEASE_DURATION (15 * SECOND)
 #define BROKEN_NODE_AGE (5 * MINUTE)
-#define MOST_ENQUEUES_AT_ONCE 100000
+#define MOST_ENQUEUES_AT_ONCE 3000000 /* each of hundreds of lost records may enqueue a whole pool */
 
 static gint64 last_write;
 
