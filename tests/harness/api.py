@@ -33,10 +33,14 @@ def path_of(plural, namespace=None, name=None, version=None):
     return "/".join(filter(None, parts))
 
 
+def plural_of(obj):
+    kind = obj["kind"].lower()
+    return kind + "es" if kind.endswith("s") else kind[:-1] + "ies" if kind.endswith("y") else kind + "s"
+
+
 def locate(obj, named=True):
-    kind, metadata = obj["kind"].lower(), obj["metadata"]
-    plural = kind + "es" if kind.endswith("s") else kind[:-1] + "ies" if kind.endswith("y") else kind + "s"
-    return path_of(plural, metadata.get("namespace"), metadata["name"] if named else None, obj["apiVersion"])
+    metadata = obj["metadata"]
+    return path_of(plural_of(obj), metadata.get("namespace"), metadata["name"] if named else None, obj["apiVersion"])
 
 
 def _has_news(sock):

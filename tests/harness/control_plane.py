@@ -13,7 +13,7 @@ import yaml
 
 from . import audit, pki
 from . import objects as o
-from .api import Api, ApiError
+from .api import Api, ApiError, plural_of
 from .process import ROOT, Process, free_port, run, tool, wait_for
 
 USERS = {
@@ -176,8 +176,8 @@ class ControlPlane:
         """Machines, classes or Nodes, as they are. That is also several times quicker than the API server."""
         for obj in objects:
             metadata = o.merged(obj["metadata"], {"resourceVersion": None})
-            plural = {"Machine": "machines", "MachineClass": "machineclasses"}.get(obj["kind"])
-            place = f"machine.sapcloud.io/{plural}/{metadata['namespace']}" if plural else "minions"
+            is_node = obj["kind"] == "Node"
+            place = "minions" if is_node else f"machine.sapcloud.io/{plural_of(obj)}/{metadata['namespace']}"
             key, value = f"/registry/{place}/{metadata['name']}", json.dumps(obj | {"metadata": metadata})
             self._ask_etcd("put", {"key": b64(key), "value": b64(value)})
 
