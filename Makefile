@@ -95,11 +95,15 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 RACES := $(addprefix tests/e2e/,kube certificates topology diagnosis seed/test_seed.py controllers/test_soak.py \
 	class/test_history.py records/test_vanished.py deletion/test_release.py webhook/test_bad_input.py)
 
-# MCM and the resource manager take longer to build than to test: no inlining and no debug information.
-lint ahead test-interop test-gardener soak: export GOFLAGS += '-gcflags=all=-l -dwarf=false' -ldflags=-w -buildvcs=false
+# MCM and the resource manager take longer to build than to test, so they get no optimisation and no debug information.
+# The compiler also saves much of its time by collecting garbage less often.
+GO_TARGETS := lint ahead test-interop test-gardener soak
+$(GO_TARGETS): export GOFLAGS += '-gcflags=all=-N -l -dwarf=false' -ldflags=-w -buildvcs=false
+$(GO_TARGETS): export GOGC := 400
+$(GO_TARGETS): export GOMEMLIMIT := 2GiB
 
 .PHONY: ahead
-ahead: # What the later stages of .ci/run build. It runs beside the first ones, which mostly wait.
+ahead: # What the later stages of .ci/run build. It runs beside the first ones.
 	@$(PYTHON) -m interop.build
 	@$(PYTHON) -m gardener.build
 	$(BUILD) build/tsan/mcm-keeper $(FUZZERS)

@@ -1,5 +1,7 @@
 """Child processes, ports and waiting."""
 
+import contextlib
+import functools
 import http.client
 import itertools
 import os
@@ -20,18 +22,26 @@ def tool(name):
     return str(path)
 
 
-# Below the ephemeral range, and in a block of its own for each pytest worker.
-_BLOCK = 20000 + 1500 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw7")[2:]) % 8)
-_offsets = itertools.count(random.randrange(1500))
+PORTS_PER_BLOCK = 1000
+_offsets = itertools.count(random.randrange(PORTS_PER_BLOCK))
+
+
+@functools.cache
+def _claim_ports():
+    """A block below the ephemeral range. It is this process's alone for as long as the socket is open."""
+    claim = socket.socket(socket.AF_UNIX)
+    for first in range(12000, 32000, PORTS_PER_BLOCK):
+        with contextlib.suppress(OSError):
+            claim.bind(f"\0mcm-keeper-test-ports-{first}")
+            return first, claim
+    raise OSError("no free block of ports")
 
 
 def free_port():
-    for offset in itertools.islice(_offsets, 1500):
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", _BLOCK + offset % 1500))
-            except OSError:
-                continue
+    first, _ = _claim_ports()
+    for offset in itertools.islice(_offsets, PORTS_PER_BLOCK):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", first + offset % PORTS_PER_BLOCK))
             return probe.getsockname()[1]
     raise OSError("no free port")
 
