@@ -60,13 +60,13 @@ def http_get(address, port, path):
 
 
 def wait_for(condition, timeout=30, interval=0.05):
-    """Returns the condition's first true value."""
-    deadline = time.monotonic() + timeout
+    """Returns the condition's first true value. A long wait asks less often, since asking takes most of the CPU."""
+    began = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > timeout:
             code = condition.__code__
             raise AssertionError(f"not true within {timeout} s: {code.co_filename}:{code.co_firstlineno}")
-        time.sleep(interval)
+        time.sleep(max(interval, min(waited / 6, 0.5)))
     return value
 
 
