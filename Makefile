@@ -92,8 +92,9 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 
 # ThreadSanitizer gets the tests in which threads meet: replicas, watches under faults, a seed's shoots, rotations,
 # scrapes, and many workers on one shoot. The others vary the input of the same paths.
-RACES := $(addprefix tests/e2e/,kube certificates topology diagnosis seed/test_seed.py controllers/test_soak.py \
-	class/test_history.py records/test_vanished.py deletion/test_release.py webhook/test_bad_input.py)
+RACES := $(addprefix tests/e2e/,kube certificates topology diagnosis/test_drains.py pools/test_pools.py \
+	seed/test_seed.py controllers/test_soak.py class/test_history.py records/test_vanished.py deletion/test_release.py \
+	webhook/test_bad_input.py)
 
 # MCM and the resource manager take longer to build than to test, so they get no optimisation and no debug information.
 # The compiler also saves much of its time by collecting garbage less often.

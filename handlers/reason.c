@@ -1,5 +1,7 @@
 #include "handlers/reason.h"
 
+#include <string.h>
+
 #define REASON_ROW(id, name, severity) {name, severity},
 
 static const struct {
@@ -10,6 +12,13 @@ static const struct {
 const char *reason_name(Reason reason) { return reasons[reason].name; }
 
 Severity reason_severity(Reason reason) { return reasons[reason].severity; }
+
+Reason reason_named(const char *name) {
+    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+        if (strcmp(reasons[reason].name, name) == 0)
+            return reason;
+    return REASON_SETTLED;
+}
 
 bool reason_applies_to_orphans(Reason reason) {
     return (reason_severity(reason) == SEVERITY_WAIT || reason_severity(reason) == SEVERITY_HOLD) &&

@@ -10,7 +10,8 @@ typedef enum {
     SEVERITY_CAUTION, /* one warning Event, though nothing is held up */
     SEVERITY_WAIT,    /* one Event once it has lasted 10 s; it ends by itself */
     SEVERITY_HOLD,    /* one warning Event; it may need an operator */
-    SEVERITY_FINDING, /* no Event: only a diagnosis gives it. It needs an operator */
+    SEVERITY_FINDING, /* only a diagnosis gives it. It needs an operator */
+    SEVERITY_POOL,    /* the same, about a pool */
 } Severity;
 
 #define REASONS(X)                                                                                                     \
@@ -48,6 +49,7 @@ typedef enum {
     X(STAND_IN_REPAIRED, "StandInRepaired", SEVERITY_ACTION)                                                           \
     X(NODE_DISOWNED, "NodeDisowned", SEVERITY_ACTION)                                                                  \
     X(SECRET_RETURNED, "SecretReturned", SEVERITY_ACTION)                                                              \
+    X(SECRET_CHANGED, "SecretChanged", SEVERITY_ACTION)                                                                \
     X(REPOINTED, "Repointed", SEVERITY_ACTION)                                                                         \
     X(GRACE_STARTED, "GraceStarted", SEVERITY_ACTION)                                                                  \
     X(GRACE_RESET, "GraceReset", SEVERITY_ACTION)                                                                      \
@@ -93,14 +95,28 @@ typedef enum {
     X(CREATION_FAILING, "CreationFailing", SEVERITY_FINDING)                                                           \
     X(NODE_NOT_JOINED, "NodeNotJoined", SEVERITY_FINDING)                                                              \
     X(UNHEALTHY, "Unhealthy", SEVERITY_FINDING)                                                                        \
+    X(DRAIN_FAILING, "DrainFailing", SEVERITY_FINDING)                                                                 \
+    X(CRITICAL_COMPONENTS_NOT_READY, "CriticalComponentsNotReady", SEVERITY_FINDING)                                   \
+    X(NODE_MISSING, "NodeMissing", SEVERITY_FINDING)                                                                   \
+    X(NODE_OF_ANOTHER_VM, "NodeOfAnotherVM", SEVERITY_FINDING)                                                         \
+    X(SCALE_DOWN_STALLED, "ScaleDownStalled", SEVERITY_FINDING)                                                        \
     X(NODE_LEFT_BEHIND, "NodeLeftBehind", SEVERITY_FINDING)                                                            \
-    X(KEEPER_DOWN, "KeeperDown", SEVERITY_FINDING)
+    X(KEEPER_DOWN, "KeeperDown", SEVERITY_FINDING)                                                                     \
+    X(MANAGER_DOWN, "ManagerDown", SEVERITY_POOL)                                                                      \
+    X(FROZEN, "Frozen", SEVERITY_POOL)                                                                                 \
+    X(ROLLOUT_PAUSED, "RolloutPaused", SEVERITY_POOL)                                                                  \
+    X(REPLACEMENT_LOOP, "ReplacementLoop", SEVERITY_POOL)                                                              \
+    X(MANY_UNHEALTHY, "ManyUnhealthy", SEVERITY_POOL)                                                                  \
+    X(MACHINES_STUCK, "MachinesStuck", SEVERITY_POOL)                                                                  \
+    X(ROLLOUT_STALLED, "RolloutStalled", SEVERITY_POOL)                                                                \
+    X(TOO_FEW_REPLICAS, "TooFewReplicas", SEVERITY_POOL)
 
 #define REASON_CONSTANT(id, name, severity) REASON_##id,
 typedef enum { REASONS(REASON_CONSTANT) REASON_COUNT } Reason;
 
 const char *reason_name(Reason reason);
 Severity reason_severity(Reason reason);
+Reason reason_named(const char *name); /* REASON_SETTLED for a name that is none */
 
 /* Whether an orphan can rest in this state. */
 bool reason_applies_to_orphans(Reason reason);

@@ -41,6 +41,9 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [list]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]
@@ -135,6 +138,9 @@ rules:
 - apiGroups: [machine.sapcloud.io]
   resources: [machineclasses]
   verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [machine.sapcloud.io]
+  resources: [machinesets, machinedeployments]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [secrets]
   verbs: [get, list, create, patch, delete]
@@ -143,14 +149,14 @@ rules:
   verbs: [get]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  resourceNames: ["machine-controller"]
+  resourceNames: ["machine-controller", "machine-controller-manager"]
   verbs: [get]
 - apiGroups: [machine.sapcloud.io]
   resources: [machines/status]
   verbs: [patch]
 - apiGroups: [""]
   resources: [events]
-  verbs: [get, create]
+  verbs: [get, list, create, patch]
 ---
 # Source: mcm-keeper/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -241,6 +247,7 @@ spec:
             - --namespace=default
             - --cert-secret=mcm-keeper-certs
             - --mcm-lease=machine-controller
+            - --mcm-manager-lease=machine-controller-manager
             - --webhook-port=9443
             - --metrics-port=8080
             - --shutdown-delay=5s

@@ -8,12 +8,14 @@
 #include "server/controllers/deletion/controller.h"
 #include "server/controllers/deletion/release_limiter.h"
 #include "server/controllers/deletion/stand_in_sweep.h"
+#include "server/controllers/diagnosis/controller.h"
 #include "server/controllers/diagnosis/describe.h"
 #include "server/controllers/diagnosis/stuck_gauge.h"
 #include "server/controllers/diagnosis/webhook_probe.h"
 #include "server/controllers/informers.h"
 #include "server/controllers/lease_poller.h"
 #include "server/controllers/machine/controller.h"
+#include "server/controllers/pools/controller.h"
 #include "server/controllers/records/controller.h"
 #include "server/controllers/records/sweep.h"
 #include "server/controllers/topology/controller.h"
@@ -27,7 +29,7 @@ struct Manager {
     Loop *loop;
     Watcher *watcher;
     ReleaseLimiter limiter;
-    InformerHealth node_watch;
+    WatchHealth watches;
     LeasePoller lease_poller;
     Seed *seed; /* these three are NULL when not asked for */
     Topology *topology;
@@ -45,7 +47,7 @@ static Discovery *discovery_of(const Manager *manager) { return manager->seed ? 
 
 static char *describe(void *data) {
     const Manager *manager = data;
-    return describe_instance(manager->loop, manager->options, discovery_of(manager), &manager->node_watch);
+    return describe_instance(manager->loop, manager->options, discovery_of(manager), &manager->watches);
 }
 
 static bool check_holder(void *manager, const Lease *lease, GError **error) {
@@ -88,12 +90,13 @@ static void add_machine_controllers(Manager *manager) {
     static const Controller *const controllers[] = {
         &records_controller,        &record_sweep_controller, &class_controller,          &history_controller,
         &snapshot_sweep_controller, &deletion_controller,     &stand_in_sweep_controller, &stand_in_search_controller,
-        &machine_controller,        &stuck_gauge_controller,  &webhook_probe_controller};
+        &machine_controller,        &pools_controller,        &diagnosis_controller,      &stuck_gauge_controller,
+        &webhook_probe_controller};
     Caches *caches = manager->caches;
     for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++)
         loop_add(manager->loop, controllers[i], controllers[i] == &deletion_controller ? &manager->limiter : NULL);
     manager->loop->machines = &machine_controller;
-    informers_add(manager->loop, manager->watcher, caches, &manager->node_watch);
+    informers_add(manager->loop, manager->watcher, caches, &manager->watches);
     manager->limiter.lists_awaited = caches->old_records && caches->old_records != caches->records ? 2 : 1;
 }
 

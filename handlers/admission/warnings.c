@@ -1,5 +1,6 @@
 /* /validate for writes that are allowed, but are likely to hurt. */
 #include "handlers/admission/rules.h"
+#include "handlers/objects/class_secrets.h"
 #include "handlers/objects/machine.h"
 
 #define MAX_SHOWN_NAME 50 /* leaves room for the rest of a warning */
@@ -36,6 +37,14 @@ static void warn_if_in_use(const Review *review, const AdmissionContext *context
                      risk);
 }
 
+static void warn_about_secret_references(const Review *review, Verdict *verdict) {
+    g_autofree char *namespace = json_excerpt(review->namespace);
+    for (const char *const *field = KEYS("secretRef", "credentialsSecretRef"); *field; field++)
+        if (class_secrets_is_out_of_sight(review->object.root, *field, namespace) &&
+            !json_same(json_get(review->object.root, *field), json_get(review->old.root, *field)))
+            verdict_warn(verdict, "MCM will ignore %s: it has to name the class's own namespace", *field);
+}
+
 void warn_about_class(const Review *review, const AdmissionContext *context, Verdict *verdict) {
     if (review->operation == OPERATION_DELETE) {
         warn_if_in_use(review, context, "MCM needs it to delete their VMs", verdict);
@@ -47,6 +56,7 @@ void warn_about_class(const Review *review, const AdmissionContext *context, Ver
         location_differs(location_of(review->object.root), location_of(review->old.root)))
         warn_if_in_use(review, context, "with another region, zone or project, MCM may not find their VMs", verdict);
 
+    warn_about_secret_references(review, verdict);
     Json node_template = json_get(review->object.root, "nodeTemplate");
     g_autofree char *lacking = machine_class_template_lacks(node_template);
     if (lacking && !json_same(node_template, json_get(review->old.root, "nodeTemplate")))

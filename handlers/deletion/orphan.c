@@ -243,6 +243,14 @@ void orphan_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
     if (hold_for_class_kind(machine, plan) || orphan_facts_lack(facts, FACTS(FACT_RECORD), plan))
         return;
 
+    /* MCM cannot come back to a namespace that is being deleted, so there a class is of no use. */
+    if (!plan->is_orphan && machine->release_now) {
+        if (orphan_facts_lack(facts, FACTS(FACT_NAMESPACE), plan) ||
+            (facts->namespace_terminating && orphan_facts_lack(facts, FACTS(FACT_MCM), plan)))
+            return;
+        plan->is_orphan = facts->namespace_terminating && facts->mcm.state == MCM_DOWN;
+    }
+
     /* An operator's release does not depend on reading what it makes no use of. */
     if (!plan->is_orphan || !machine->release_now) {
         if (orphan_facts_lack(facts, FACTS(FACT_STAND_IN, FACT_SNAPSHOT, FACT_SECRETS), plan))

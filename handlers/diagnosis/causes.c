@@ -1,12 +1,23 @@
 #include "handlers/diagnosis/causes.h"
 
-#define RECENT_EDIT (6 * HOUR) /* a deletion may come a whole rolling update after the edit that breaks it */
+#include "handlers/diagnosis/diagnosis.h"
+#include "handlers/diagnosis/provider_error.h"
+#include "handlers/objects/class_secrets.h"
 
 gint64 cause_waiting_since(const Machine *machine) {
     if (machine->meta.deleted_at)
         return machine->meta.deleted_at;
-    bool coming_up = g_strv_contains(KEYS("", "Pending", "CrashLoopBackOff"), machine->phase);
-    return coming_up || !machine->phase_at ? machine->meta.created_at : machine->phase_at;
+    return machine_is_starting(machine) || !machine->phase_at ? machine->meta.created_at : machine->phase_at;
+}
+
+static void namespace_terminating(const Machine *machine, Finding *finding) {
+    plan_because(&finding->plan, REASON_NAMESPACE_TERMINATING,
+                 "Namespace %s is being deleted without its MCM, which cannot be started there again",
+                 machine->meta.namespace);
+    plan_next(&finding->plan,
+              "Delete the VM at the provider, and set " ANNOTATION_RELEASE "=now. Once all Machines are gone, remove "
+              "MCM's finalizers from what is left in the namespace.");
+    finding_advise_on_machine(finding, machine, "annotate", ANNOTATION_RELEASE "=" RELEASE_NOW);
 }
 
 bool cause_mcm_down(const Symptoms *symptoms, Finding *finding) {
@@ -14,11 +25,23 @@ bool cause_mcm_down(const Symptoms *symptoms, Finding *finding) {
         return false;
     const Machine *machine = symptoms->machine;
     finding->since = cause_waiting_since(machine);
+    if (symptoms->namespace_is_terminating && machine->meta.deleted_at) {
+        namespace_terminating(machine, finding);
+        return true;
+    }
     plan_because(&finding->plan, REASON_MCM_DOWN, "The Machine needs MCM, which is not renewing its Lease %s/%s",
                  machine->meta.namespace, symptoms->policy->mcm_lease);
-    plan_next(&finding->plan, "Nothing, until MCM runs. Leave it stopped if Gardener has stopped it: for a "
-                              "hibernation, a migration, or an outage that cuts the kubelets off.");
+    finding->cause = g_strconcat("MCM is not renewing its Lease ", symptoms->policy->mcm_lease, NULL);
+    plan_next(&finding->plan, "Nothing, until MCM runs. " LEAVE_MCM_STOPPED);
     finding_advise(finding, (Kubectl){false, "describe", "deployment/", MCM_DEPLOYMENT, machine->meta.namespace, NULL});
+    return true;
+}
+
+bool cause_reported(const Symptoms *symptoms, Finding *finding) {
+    const Finding *reported = symptoms->reported;
+    if (!reported || !diagnosis_needs_target(reported->plan.reason))
+        return false;
+    finding_copy(finding, reported);
     return true;
 }
 
@@ -39,6 +62,31 @@ bool cause_secret_missing(const Symptoms *symptoms, Finding *finding) {
     return true;
 }
 
+/* A Machine that has its VM is not held up by it, and its deletion gets a stand-in. */
+static bool secret_out_of_sight(const Symptoms *symptoms, Finding *finding) {
+    const MachineClass *class = symptoms->class;
+    const Machine *machine = symptoms->machine;
+    if (!class || machine->meta.deleted_at || *machine->provider_id)
+        return false;
+    Json content = json_trusted(class->content);
+    const char *field = "secretRef";
+    if (!class_secrets_is_out_of_sight(content, field, class->meta.namespace) && provider_error_stands(machine))
+        field = "credentialsSecretRef"; /* the other Secret may have credentials too, so only a failure tells */
+    if (!class_secrets_is_out_of_sight(content, field, class->meta.namespace))
+        return false;
+    g_autofree char *name = json_excerpt(json_at(content, field, "name"));
+    g_autofree char *namespace = json_excerpt(json_at(content, field, "namespace"));
+    finding->since = machine->meta.created_at;
+    plan_because(&finding->plan, REASON_CLASS_INVALID,
+                 "MCM cannot see Secret %.253s: the %s of MachineClass %s names the namespace \"%.63s\", and MCM reads "
+                 "only its own",
+                 name, field, class->meta.name, namespace);
+    plan_next(&finding->plan, "Put the Secret into namespace %s, and name that namespace in the reference.",
+              class->meta.namespace);
+    finding_advise_on_class(finding, machine, "edit", NULL);
+    return true;
+}
+
 bool cause_class_invalid(const Symptoms *symptoms, Finding *finding) {
     const MachineClass *class = symptoms->class;
     const Machine *machine = symptoms->machine;
@@ -52,7 +100,7 @@ bool cause_class_invalid(const Symptoms *symptoms, Finding *finding) {
         return true;
     }
     if (!class || !class->is_invalid)
-        return false;
+        return secret_out_of_sight(symptoms, finding);
     g_autofree char *lacking = machine_class_template_lacks(json_get(json_trusted(class->content), "nodeTemplate"));
     finding->since = MAX(MAX(class->edited_at, class->meta.created_at), machine->meta.created_at);
     plan_because(&finding->plan, REASON_CLASS_INVALID, "MCM refuses MachineClass %s, whose nodeTemplate lacks %s",
@@ -71,8 +119,9 @@ void cause_report_error(const Symptoms *symptoms, Reason reason, const char *tas
     const Machine *machine = symptoms->machine;
     const MachineClass *class = symptoms->class;
     finding->since = cause_waiting_since(machine);
-    plan_because(&finding->plan, reason, "MCM cannot %s: %.800s", task,
-                 *machine->last_error ? machine->last_error : "it gives no cause");
+    g_autofree char *error = provider_error_text(machine);
+    const char *secret = failures_shared_secret(symptoms->failures, machine);
+    plan_because(&finding->plan, reason, "MCM cannot %s: %s", task, *error ? error : "it gives no cause");
     if (has_placeholder(class)) {
         plan_next(&finding->plan,
                   "The class's own Secret is lost, and its placeholder %s has only userData. If the provider "
@@ -82,9 +131,15 @@ void cause_report_error(const Symptoms *symptoms, Reason reason, const char *tas
         finding_advise_wake(finding, machine);
         return;
     }
-    bool suspect = class && !class->stand_in && class->edited_at && class->edited_at >= finding->since - RECENT_EDIT &&
-                   (!machine->task_at || class->edited_at <= machine->task_at);
-    if (suspect) {
+    if (secret) {
+        plan_because(&finding->plan, reason, "MCM cannot %s, with any of several classes that share Secret %.253s: %s",
+                     task, secret, error);
+        plan_next(&finding->plan, "Look at that Secret, and at the account that it is for. When the Secret changes, "
+                                  "mcm-keeper wakes the Machines that fail.");
+        finding_advise(finding, (Kubectl){false, "edit", "secret/", secret, machine->meta.namespace, NULL});
+        return;
+    }
+    if (failures_follow_edit(symptoms->failures, machine, class)) {
         finding_advise_on_class(finding, machine, KEEPER_NAME " history", "-o wide");
         finding_advise_on_class(finding, machine, KEEPER_NAME " rollback", NULL);
         plan_next(&finding->plan,

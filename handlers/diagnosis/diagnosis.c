@@ -1,7 +1,6 @@
 #include "handlers/diagnosis/diagnosis.h"
 
 #include "handlers/diagnosis/causes.h"
-#include "handlers/machine/node_ownership.h"
 #include "handlers/objects/disruption_budget.h"
 
 #define MCM_RESYNC (10 * MINUTE) /* MCM's longest interval between two attempts */
@@ -14,7 +13,8 @@ bool diagnosis_prevails(const Finding *finding, Reason loop_reason, bool is_orph
     if (finding->plan.reason == REASON_SETTLED)
         return false;
     if (is_orphan) /* until it has a stand-in, MCM has no part in it */
-        return loop_reason == REASON_STAND_IN_IN_USE;
+        return loop_reason == REASON_STAND_IN_IN_USE ||
+               (loop_reason == REASON_MCM_DOWN && finding->plan.reason == REASON_NAMESPACE_TERMINATING);
     bool is_lesser = loop_reason == REASON_INVALID_PRESERVE_VALUE || loop_reason == REASON_CORDON_OWNER_UNKNOWN;
     return is_lesser || !reason_is_held(loop_reason);
 }
@@ -22,9 +22,7 @@ bool diagnosis_prevails(const Finding *finding, Reason loop_reason, bool is_orph
 static void take_advice(Finding *finding, Cause *cause, const Symptoms *symptoms) {
     g_auto(Finding) other = {0};
     cause(symptoms, &other);
-    for (size_t i = 0; i < other.advice_count; i++)
-        finding->advice[finding->advice_count++] =
-            (Advice){other.advice[i].in_target, g_strdup(other.advice[i].command)};
+    finding_copy_advice(finding, &other);
 }
 
 void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
@@ -67,32 +65,38 @@ void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
     }
 }
 
-/* A preserved Machine is as somebody wants it, whatever its phase. */
+bool diagnosis_is_preserved(const Machine *machine, gint64 now) {
+    return machine->preserve_expiry && now < machine->preserve_expiry + MCM_RESYNC;
+}
+
 bool diagnosis_needs_mcm(const Machine *machine, gint64 now) {
     if (machine->meta.deleted_at)
         return machine_awaits_mcm(machine);
-    bool is_preserved = machine->preserve_expiry && now < machine->preserve_expiry + MCM_RESYNC;
-    return !is_preserved && !g_strv_contains(KEYS("Running", "Available"), machine->phase);
+    return !diagnosis_is_preserved(machine, now) && !g_strv_contains(KEYS("Running", "Available"), machine->phase);
+}
+
+bool diagnosis_needs_target(Reason reason) {
+    switch (reason) {
+    case REASON_DRAIN_BLOCKED:
+    case REASON_DRAIN_FAILING:
+    case REASON_VOLUMES_ATTACHED:
+    case REASON_CRITICAL_COMPONENTS_NOT_READY:
+    case REASON_UNHEALTHY:
+    case REASON_NODE_MISSING:
+    case REASON_NODE_OF_ANOTHER_VM:
+    case REASON_SCALE_DOWN_STALLED: return true;
+    default: return false;
+    }
 }
 
 bool diagnosis_needs_pods(const Symptoms *symptoms) {
+    const Machine *machine = symptoms->machine;
+    if (!symptoms->node)
+        return false;
+    if (!diagnosis_draining_since(machine, symptoms->node))
+        return diagnosis_awaits_components(machine, symptoms->node, symptoms->now);
     EACH (const DisruptionBudget, budget, symptoms->budgets)
         if (budget->allowed <= 0)
             return true;
-    return false;
-}
-
-bool diagnosis_of_node(const Node *node, GPtrArray *machines, gint64 now, Finding *finding) {
-    if (!node->meta.deleted_at || now < node->meta.deleted_at + MCM_RESYNC)
-        return false;
-    EACH (const Machine, machine, machines)
-        if (*machine->node_name ? g_str_equal(machine->node_name, node->meta.name)
-                                : ownership_of(machine, node, false) == NODE_IS_ITS_OWN)
-            return false;
-    finding->since = node->meta.deleted_at;
-    plan_because(&finding->plan, REASON_NODE_LEFT_BEHIND, "Node %s has no Machine, and its deletion is held by %s",
-                 node->meta.name, node->meta.finalizers);
-    plan_next(&finding->plan, "Make sure that its VM is gone, then remove the finalizer.");
-    finding_advise_unblock(finding, &node->meta);
-    return true;
+    return *machine->last_error && machine->task != TASK_CREATE && machine->task != TASK_OTHER;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "handlers/diagnosis/finding.h"
+#include "handlers/objects/pod.h"
 
 /* Finds what is wrong on MCM's side. */
 void diagnosis_make(const Symptoms *symptoms, Finding *finding);
@@ -17,8 +18,23 @@ void diagnosis_complete(const Symptoms *symptoms, Finding *finding);
 /* Whether the Machine is unsettled, so that `mcm` counts. */
 bool diagnosis_needs_mcm(const Machine *machine, gint64 now);
 
+/* A preserved Machine is as somebody wants it, whatever its phase. */
+bool diagnosis_is_preserved(const Machine *machine, gint64 now);
+
+/* Whether a finding with this reason can rest on the Node or its pods. */
+bool diagnosis_needs_target(Reason reason);
+
+/* For the next three, `node` may be NULL. */
+
+/* When a drain by MCM that is not over began; 0 for none. Then `budgets` count. */
+gint64 diagnosis_draining_since(const Machine *machine, const Node *node);
+
+/* Whether the Node has been Ready with Gardener's taint for too long. */
+bool diagnosis_awaits_components(const Machine *machine, const Node *node, gint64 now);
+
+/* What is wrong with the Node, to follow its name, as in " has DiskPressure". NULL for nothing. The caller frees it. */
+char *diagnosis_node_fault(const Machine *machine, const Node *node, bool sees_nodes);
+
 /* Whether `pods` can change the finding, given `budgets`. */
 bool diagnosis_needs_pods(const Symptoms *symptoms);
-
-/* For a Node that has been deleting for long, and is none of `machines`'. False for any other. */
-bool diagnosis_of_node(const Node *node, GPtrArray *machines, gint64 now, Finding *finding);
+bool diagnosis_pod_matters(const Symptoms *symptoms, const Pod *pod);

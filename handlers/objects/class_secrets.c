@@ -10,6 +10,11 @@ static bool is_in_sight(Json reference, const char *class_namespace) {
     return has_name(reference) && json_is(json_get(reference, "namespace"), class_namespace);
 }
 
+bool class_secrets_is_out_of_sight(Json class, const char *field, const char *class_namespace) {
+    Json reference = json_get(class, field);
+    return has_name(reference) && !is_in_sight(reference, class_namespace);
+}
+
 /* MCM merges what it finds and skips the rest. Credentials therefore never came from a reference out of its sight. */
 ClassSecrets class_secrets_of(const char *content, const char *class_namespace) {
     Json secret, credentials;

@@ -11,5 +11,8 @@ typedef struct {
 
 ClassSecrets class_secrets_of(const char *content, const char *class_namespace);
 
+/* Whether the class has that reference, "secretRef" or "credentialsSecretRef", in a form that MCM never resolves. */
+bool class_secrets_is_out_of_sight(Json class, const char *field, const char *class_namespace);
+
 void class_secrets_clear(ClassSecrets *secrets);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ClassSecrets, class_secrets_clear)

@@ -11,9 +11,8 @@ void *disruption_budget_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy
     };
     budget.lets_unready_go = json_is(json_get(spec, "unhealthyPodEvictionPolicy"), "AlwaysAllow") ||
                              (budget.healthy >= budget.desired && budget.desired > 0);
-    JSON_EACH (condition, json_get(status, "conditions"))
-        if (json_is(json_get(condition.value, "type"), "DisruptionAllowed"))
-            budget.spent_at = time_from_json(json_get(condition.value, "lastTransitionTime"));
+    budget.spent_at = time_from_json(
+        json_get(conditions_find(json_get(status, "conditions"), "DisruptionAllowed"), "lastTransitionTime"));
     ViewBuilder builder = view_begin(&budget.meta, sizeof budget, kind, &metadata);
     view_raw(&builder, &budget.selector, json_get(spec, "selector"));
     return view_finish(&builder);

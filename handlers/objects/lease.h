@@ -9,7 +9,9 @@ typedef struct {
     const char *holder;
     const char *description; /* on our own: what its holder says of itself, as JSON */
     bool released;           /* its holder gave it up, which also moves the renewal time */
+    bool is_new;             /* its holder has not renewed it yet */
     gint64 renew_time;       /* by its holder's clock: compare it with an earlier one, never with ours */
+    gint64 renewed_at;       /* by the API server's clock, to the second; 0 when managedFields does not tell */
     gint64 duration, transitions;
 } Lease;
 

@@ -8,6 +8,7 @@
 #define DEFAULT_CREATION_TIMEOUT (20 * MINUTE)
 #define DEFAULT_HEALTH_TIMEOUT (10 * MINUTE)
 #define DEFAULT_IN_PLACE_UPDATE_TIMEOUT (20 * MINUTE)
+#define DEFAULT_NODE_CONDITIONS "KernelDeadlock,ReadonlyFilesystem,DiskPressure,NetworkUnavailable"
 
 /* A time from before this deletion came with a copy of the Machine, and must not shorten a wait. */
 static gint64 time_in_deletion(const Machine *machine, Json annotation) {
@@ -21,6 +22,11 @@ static gint64 read_timeout(Json value, gint64 fallback) {
     return text && duration_parse(text, &timeout, NULL) ? timeout : fallback;
 }
 
+gint64 machine_creation_timeout(Json spec, Json annotations) {
+    return read_timeout(json_get(annotations, ANNOTATION_EFFECTIVE_CREATION_TIMEOUT),
+                        read_timeout(json_get(spec, "creationTimeout"), DEFAULT_CREATION_TIMEOUT));
+}
+
 /* As Go's strconv.ParseBool reads it. */
 static bool spells_true(Json value) {
     for (const char *const *word = KEYS("1", "t", "T", "true", "True", "TRUE"); *word; word++)
@@ -32,7 +38,7 @@ static bool spells_true(Json value) {
 static void read_annotations(ViewBuilder *builder, Machine *machine, Json annotations) {
     Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since, drain_checked_at;
     Json detach_since, original_timeout, disowned_node, missing_secret, earlier, content, class_digest;
-    Json operation, paused, release, preserve, last_applied, creation_timeout;
+    Json operation, paused, release, preserve, last_applied, marked;
     Json created, created_location, earlier_used, removed_by, asked_by;
     json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
               {ANNOTATION_CLASS_FINGERPRINT, &fingerprint}, {ANNOTATION_CLASS_UID, &class_uid},
@@ -46,9 +52,8 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
               {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout}, {ANNOTATION_DISOWNED_NODE, &disowned_node},
               {ANNOTATION_MISSING_SECRET, &missing_secret}, {ANNOTATION_OPERATION, &operation},
               {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release}, {ANNOTATION_PRESERVE, &preserve},
-              {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
-              {ANNOTATION_EFFECTIVE_CREATION_TIMEOUT, &creation_timeout});
-    machine->mcm_timeouts.creation = read_timeout(creation_timeout, machine->mcm_timeouts.creation);
+              {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied}, {ANNOTATION_MARKED_FOR_DELETION, &marked});
+    machine->marked_for_deletion_at = time_from_json(marked);
     machine->foreign_size = (guint)annotations_foreign_size(annotations);
     machine->stamp = stamp_from_json(stamp);
     machine->class_stamp = stamp_from_json(class_stamp);
@@ -85,9 +90,9 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
 }
 
 static void read_spec(ViewBuilder *builder, Machine *machine, Json spec) {
-    Json class, provider_id, drain_timeout, node_template, creation, health, in_place_update, no_health_timeout;
+    Json class, provider_id, drain_timeout, node_template, retries, health, in_place_update, no_health_timeout;
     json_pick(spec, {"class", &class}, {"providerID", &provider_id}, {"drainTimeout", &drain_timeout},
-              {"nodeTemplate", &node_template}, {"creationTimeout", &creation}, {"healthTimeout", &health},
+              {"nodeTemplate", &node_template}, {"maxEvictRetries", &retries}, {"healthTimeout", &health},
               {"inPlaceUpdateTimeout", &in_place_update}, {"disableHealthTimeout", &no_health_timeout});
     machine->is_never_replaced = json_is_true(no_health_timeout);
     view_text(builder, &machine->class_name, json_get(class, "name"));
@@ -96,12 +101,14 @@ static void read_spec(ViewBuilder *builder, Machine *machine, Json spec) {
     Json kind = json_get(class, "kind");
     view_text(builder, &machine->unknown_class_kind, json_is(kind, MCM_CLASS_KIND) ? JSON_NONE : kind);
     machine->drain_timeout = machine->mcm_timeouts.drain = read_timeout(drain_timeout, DEFAULT_DRAIN_TIMEOUT);
-    machine->mcm_timeouts.creation = read_timeout(creation, DEFAULT_CREATION_TIMEOUT);
+    machine->max_evict_retries = retries.start ? (int)CLAMP(json_integer(retries), 0, G_MAXINT32) : -1;
     machine->mcm_timeouts.health = read_timeout(health, DEFAULT_HEALTH_TIMEOUT);
     machine->mcm_timeouts.in_place_update = read_timeout(in_place_update, DEFAULT_IN_PLACE_UPDATE_TIMEOUT);
 }
 
 static McmTask read_task(Json type, Json description) {
+    if (json_is(type, "DrainNode"))
+        return TASK_IN_PLACE_DRAIN;
     if (!json_is(type, "Delete"))
         return json_is(type, "Create") ? TASK_CREATE : TASK_OTHER;
     if (json_mentions(description, "Initiate node drain"))
@@ -120,33 +127,57 @@ static void read_status(ViewBuilder *builder, Machine *machine, Json current, Js
     Json type, state, description, time;
     json_pick(operation, {"type", &type}, {"state", &state}, {"description", &description}, {"lastUpdateTime", &time});
     view_text(builder, &machine->phase, json_get(current, "phase"));
-    view_text(builder, &machine->last_error, json_is(state, "Failed") ? description : JSON_NONE);
+    machine->task = read_task(type, description);
+    bool has_failed = json_is(state, "Failed") || machine->task == TASK_IN_PLACE_DRAIN; /* only its failure is noted */
+    view_text(builder, &machine->last_error, has_failed ? description : JSON_NONE);
     machine->preserve_expiry = time_from_json(json_get(current, "preserveExpiryTime"));
     machine->phase_at = time_from_json(json_get(current, "lastUpdateTime"));
-    machine->task = read_task(type, description);
     machine->vm_is_deleted = machine->task == TASK_DELETE && machine_operation_has_deleted_vm(operation);
     machine->task_at = time_from_json(time);
 }
 
+/* As MCM judges. Ready comes first, since a kubelet that is gone leaves all conditions Unknown. */
+static Json find_bad_condition(Json conditions, Json spec) {
+    Json ready = conditions_find(conditions, "Ready"), listed = json_get(spec, "nodeConditions");
+    if (ready.start && !json_is(json_get(ready, "status"), "True"))
+        return ready;
+    g_autofree char *list = listed.start ? json_excerpt(listed) : g_strdup(DEFAULT_NODE_CONDITIONS);
+    g_auto(GStrv) types = g_strsplit(list, ",", -1);
+    for (char **type = types; *type; type++) {
+        Json condition = conditions_find(conditions, *type);
+        if (condition.start && !json_is(json_get(condition, "status"), "False"))
+            return condition;
+    }
+    return JSON_NONE;
+}
+
+#define ANNOTATED(key) KEYS("f:metadata", "f:annotations", "f:" key)
+
 static void *parse(Kind kind, Json object, bool fully) {
-    Json metadata_json, spec, status, current, operation;
+    Json metadata_json, spec, status, current, operation, conditions;
     json_pick(object, {"metadata", &metadata_json}, {"spec", &spec}, {"status", &status});
-    json_pick(status, {"currentStatus", &current}, {"lastOperation", &operation});
+    json_pick(status, {"currentStatus", &current}, {"lastOperation", &operation}, {"conditions", &conditions});
     Metadata metadata = metadata_read(metadata_json);
 
     Machine machine = {.force_deletion = spells_true(json_get(metadata.labels, LABEL_FORCE_DELETION)),
+                       .force_drain = json_is(json_get(metadata.labels, LABEL_FORCE_DRAIN), "True"),
+                       .mcm_timeouts.creation = machine_creation_timeout(spec, metadata.annotations),
                        .our_entry = metadata_our_entry(&metadata)};
     ViewBuilder builder = view_begin(&machine.meta, sizeof machine, kind, &metadata);
     view_text(&builder, &machine.node_name, json_get(metadata.labels, LABEL_NODE));
+    view_text(&builder, &machine.set, json_get(metadata_owner(&metadata, "MachineSet"), "name"));
+    bool is_running = json_is(json_get(current, "phase"), "Running");
+    view_text(&builder, &machine.bad_condition,
+              is_running ? JSON_NONE : json_get(find_bad_condition(conditions, spec), "type"));
     read_spec(&builder, &machine, spec);
     read_annotations(&builder, &machine, metadata.annotations);
     read_status(&builder, &machine, current, operation);
     bool may_go = machine.meta.deleted_at || !json_contains(metadata.finalizers, FINALIZER_MCM);
     view_raw(&builder, &machine.last_operation, fully || may_go ? operation : JSON_NONE);
     if (fully && machine.paused)
-        machine.paused_at = metadata_annotated_at(&metadata, ANNOTATION_PAUSED);
+        machine.paused_at = metadata_written_at(&metadata, ANNOTATED(ANNOTATION_PAUSED));
     if (fully && machine.has_preserve)
-        machine.preserve_set_at = metadata_annotated_at(&metadata, ANNOTATION_PRESERVE);
+        machine.preserve_set_at = metadata_written_at(&metadata, ANNOTATED(ANNOTATION_PRESERVE));
     return view_finish(&builder);
 }
 
@@ -154,6 +185,14 @@ void *machine_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) 
 
 void *machine_parse_fully(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     return parse(kind, object, true);
+}
+
+bool machine_is_starting(const Machine *machine) {
+    return g_strv_contains(KEYS("", "Pending", "CrashLoopBackOff"), machine->phase);
+}
+
+bool machine_failed_to_start(const Machine *machine) {
+    return g_str_equal(machine->phase, "Failed") && machine->task == TASK_CREATE;
 }
 
 const char *machine_own_class(const Machine *machine) {

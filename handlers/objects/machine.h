@@ -4,15 +4,17 @@
 #include "handlers/objects/object.h"
 
 /* What MCM last worked on. In a deletion it keeps its place in the operation's description. */
-typedef enum { TASK_OTHER, TASK_CREATE, TASK_DRAIN, TASK_DETACH, TASK_DELETE } McmTask;
+typedef enum { TASK_OTHER, TASK_CREATE, TASK_DRAIN, TASK_DETACH, TASK_DELETE, TASK_IN_PLACE_DRAIN } McmTask;
 
 typedef struct {
     Object meta;
     const char *class_name, *provider_id, *node_name, *phase;
     const char *unknown_class_kind; /* "" for a MachineClass */
     const char *preserve, *last_applied_preserve;
-    const char *last_error; /* MCM's, while its last operation stands as failed */
-    gint64 preserve_expiry;
+    const char *last_error;    /* MCM's, while its last operation stands as failed */
+    const char *set;           /* the MachineSet that owns it */
+    const char *bad_condition; /* the type of the Node's condition for which MCM takes it for unhealthy */
+    gint64 preserve_expiry, marked_for_deletion_at;
     gint64 drain_timeout; /* without what a wake has added */
 
     /* What MCM is doing, and how long it allows itself. */
@@ -20,6 +22,7 @@ typedef struct {
     bool vm_is_deleted;     /* as far as the provider has told MCM */
     bool is_never_replaced; /* for ill health; so it is in a pool that is updated in place */
     gint64 task_at, phase_at;
+    int max_evict_retries; /* -1 for MCM's own */
     struct {
         gint64 creation, health, in_place_update, drain;
     } mcm_timeouts;
@@ -43,12 +46,19 @@ typedef struct {
 
     /* What users ask for. */
     bool has_preserve; /* even an empty one */
-    bool reconcile_requested, paused, release_now, force_deletion;
+    bool reconcile_requested, paused, release_now, force_deletion, force_drain;
 } Machine;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, object_unref)
 
 ObjectParser machine_parse, machine_parse_fully;
+
+/* Of a Machine, or of those that a template with this spec gives. */
+gint64 machine_creation_timeout(Json spec, Json annotations);
+
+/* It has not reached Running yet; and MCM has given that up. */
+bool machine_is_starting(const Machine *machine);
+bool machine_failed_to_start(const Machine *machine);
 
 /* The name of its class, also while it has a stand-in. */
 const char *machine_own_class(const Machine *machine);

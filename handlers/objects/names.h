@@ -35,6 +35,7 @@
 #define ANNOTATION_TOKEN_REFUSED KEEPER_PREFIX "token-refused"
 #define ANNOTATION_FORMAT KEEPER_PREFIX "format"
 #define ANNOTATION_INSTANCE KEEPER_PREFIX "instance"
+#define ANNOTATION_FINDING KEEPER_PREFIX "finding"
 
 /* Set by users. */
 #define ANNOTATION_PAUSED KEEPER_PREFIX "paused"
@@ -48,6 +49,7 @@
 #define RECORD_SNAPSHOT "class-snapshot"
 #define RECORD_HISTORY "class-history"
 #define RECORD_RELEASE "released-machine"
+#define RECORD_FINDING "finding"
 #define LABEL_NAMESPACE KEEPER_PREFIX "namespace"
 #define LABEL_CLASS_KEY KEEPER_PREFIX "class-key"
 #define LABEL_MODE KEEPER_PREFIX "mode"
@@ -70,10 +72,16 @@
 #define FINALIZER_MCM_NODE "node.machine.sapcloud.io/machine-controller"
 #define LABEL_NODE "node"
 #define LABEL_FORCE_DELETION "force-deletion"
+#define LABEL_FORCE_DRAIN "force-drain" /* the same, before an in-place update */
+#define LABEL_FREEZE "freeze"
 #define LABEL_MACHINE_NAME "node.gardener.cloud/machine-name"
 #define LABEL_SELECTED_FOR_UPDATE "node.machine.sapcloud.io/selected-for-update"
 #define LABEL_UPDATE_RESULT "node.machine.sapcloud.io/update-result"
 #define ANNOTATION_EFFECTIVE_CREATION_TIMEOUT "node.machine.sapcloud.io/effective-creation-timeout"
+#define ANNOTATION_MARKED_FOR_DELETION "machine.sapcloud.io/marked-for-deletion-time"
+#define ANNOTATION_NOT_MANAGED "node.machine.sapcloud.io/not-managed-by-mcm"
+#define ANNOTATION_UNFREEZE "safety.machine.sapcloud.io/unfreeze"
+#define ANNOTATION_REVISION "deployment.kubernetes.io/revision"
 #define ANNOTATION_PRESERVE "node.machine.sapcloud.io/preserve"
 #define ANNOTATION_LAST_APPLIED_BY_MCM "node.machine.sapcloud.io/last-applied-anno-labels-taints"
 #define ANNOTATION_LAST_APPLIED_PRESERVE "node.machine.sapcloud.io/last-applied-node-preserve-value"
@@ -106,6 +114,8 @@
 #define GARDENER_EXTENSIONS_GROUP "extensions.gardener.cloud"
 #define GARDENER_RESOURCES_GROUP "resources.gardener.cloud"
 #define LABEL_MANAGED_BY "app.kubernetes.io/managed-by"
+#define LABEL_WORKER_POOL "worker.gardener.cloud/pool"
+#define LABEL_CRITICAL_COMPONENT "node.gardener.cloud/critical-component"
 #define LABEL_GARDENER_PURPOSE "gardener.cloud/purpose"
 #define ACCESS_SECRET "shoot-access-" KEEPER_NAME
 #define OBJECTS_SECRET "managedresource-" KEEPER_NAME

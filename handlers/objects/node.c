@@ -11,11 +11,22 @@ static const char *last_segment(const char *provider_id) {
 
 char *node_vm_of(const char *provider_id) { return g_ascii_strdown(last_segment(provider_id), -1); }
 
-static bool has_taint(Json taints, const char *key) {
+static Json find_taint(Json taints, const char *key) {
     JSON_EACH (taint, taints)
         if (json_is(json_get(taint.value, "key"), key))
-            return true;
-    return false;
+            return taint.value;
+    return JSON_NONE;
+}
+
+static bool has_taint(Json taints, const char *key) { return find_taint(taints, key).start != NULL; }
+
+/* The autoscaler writes the time into its taint's value, in seconds. */
+static gint64 read_scale_down_time(Json taint) {
+    g_autofree char *value = taint.start ? json_excerpt(json_get(taint, "value")) : NULL;
+    gint64 seconds;
+    if (value && g_ascii_string_to_signed(value, 10, 1, G_MAXUINT32, &seconds, NULL))
+        return seconds * SECOND;
+    return time_from_json(json_get(taint, "timeAdded"));
 }
 
 bool node_entry_owns_cordon(Json managed_fields_entry) {
@@ -74,6 +85,9 @@ static void read_conditions(Node *node, Json conditions) {
         gint64 time = broken ? time_from_json(since) : 0;
         if (time && (!node->broken_since || time < node->broken_since))
             node->broken_since = time;
+        node->is_ready |= json_is(type, "Ready") && !broken;
+        if (json_is(type, "InPlaceUpdate") && json_is(reason, "SelectedForUpdate"))
+            node->selected_at = time_from_json(since);
         if (!json_is(type, CONDITION_PRESERVED))
             continue;
         node->preserved =
@@ -95,12 +109,15 @@ void *node_parse(Kind kind, Json object, const Policy *policy) {
         .is_made_by_mcm = json_get(metadata.labels, LABEL_MACHINE_NAME).start ||
                           json_contains(metadata.finalizers, FINALIZER_MCM_NODE) ||
                           json_get(metadata.annotations, ANNOTATION_LAST_APPLIED_BY_MCM).start,
+        .scale_down_since = read_scale_down_time(find_taint(taints, TAINT_AUTOSCALER)),
         .in_place_update = node_in_place_update(&metadata),
         .is_being_replaced = has_taint(taints, TAINT_ROLLING_UPDATE),
         .critical_components_taint = has_taint(taints, TAINT_CRITICAL_COMPONENTS),
         .scale_down_disabled_by_mcm =
             json_is(json_get(metadata.annotations, ANNOTATION_SCALE_DOWN_DISABLED_BY_MCM), "true"),
     };
+    node.is_given_up = json_get(metadata.annotations, ANNOTATION_NOT_MANAGED).start &&
+                       (node.is_made_by_mcm || json_get(metadata.labels, LABEL_WORKER_POOL).start);
     Json conditions, volumes;
     json_pick(status, {"conditions", &conditions}, {"volumesAttached", &volumes});
     read_conditions(&node, conditions);

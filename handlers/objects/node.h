@@ -18,12 +18,15 @@ typedef struct {
     const char *preserved_taints; /* all taints as a JSON array, if MCM's preservation taint is one */
     gint64 broken_since;          /* not Ready, or with a read-only file system */
     gint64 preserved_at;          /* when the condition Preserved last changed */
+    gint64 scale_down_since;      /* when the autoscaler tainted it */
+    gint64 selected_at;           /* for an in-place update, whose drain is not over */
     Cordon cordon;
     PreservedCondition preserved;
     bool has_preserve;      /* even an empty one */
     bool is_being_replaced; /* its Machine is in the old MachineSet of a rolling update */
-    bool is_made_by_mcm;
-    bool is_full; /* see annotations_are_full() */
+    bool is_made_by_mcm, is_ready;
+    bool is_given_up; /* it is a pool's, and MCM has noted that it finds no Machine for it */
+    bool is_full;     /* see annotations_are_full() */
     bool in_place_update, critical_components_taint, scale_down_disabled_by_mcm, volumes_attached;
 } Node;
 

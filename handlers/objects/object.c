@@ -12,12 +12,28 @@ Metadata metadata_read(Json metadata) {
     return read;
 }
 
-gint64 metadata_annotated_at(const Metadata *metadata, const char *key) {
-    g_autofree char *field = g_strconcat("f:", key, NULL);
-    JSON_EACH (entry, metadata->managed_fields)
-        if (json_at(entry.value, "fieldsV1", "f:metadata", "f:annotations", field).start)
-            return time_from_json(json_get(entry.value, "time"));
-    return 0;
+gint64 metadata_written_at(const Metadata *metadata, const char *const *fields) {
+    gint64 latest = 0;
+    JSON_EACH (entry, metadata->managed_fields) {
+        gint64 time = time_from_json(json_get(entry.value, "time"));
+        if (time > latest && json_path(json_get(entry.value, "fieldsV1"), fields).start)
+            latest = time;
+    }
+    return latest;
+}
+
+Json metadata_owner(const Metadata *metadata, const char *kind) {
+    JSON_EACH (owner, metadata->owners)
+        if (json_is(json_get(owner.value, "kind"), kind))
+            return owner.value;
+    return JSON_NONE;
+}
+
+Json conditions_find(Json conditions, const char *type) {
+    JSON_EACH (condition, conditions)
+        if (json_is(json_get(condition.value, "type"), type))
+            return condition.value;
+    return JSON_NONE;
 }
 
 bool metadata_entry_is_ours(Json entry) {

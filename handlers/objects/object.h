@@ -14,6 +14,8 @@
 typedef enum {
     KIND_MACHINE,
     KIND_MACHINE_CLASS,
+    KIND_MACHINE_SET,
+    KIND_MACHINE_DEPLOYMENT,
     KIND_NODE,
     KIND_POD,
     KIND_BUDGET,
@@ -30,9 +32,9 @@ typedef enum {
     KIND_DEPLOYMENT,
     KIND_GARDENER_CLUSTER,
     KIND_MANAGED_RESOURCE,
-    KIND_CLUSTER, /* this and the rest are Cluster API's */
-    KIND_MACHINE_SET,
-    KIND_MACHINE_DEPLOYMENT,
+    KIND_CAPI_CLUSTER,
+    KIND_CAPI_MACHINE_SET,
+    KIND_CAPI_MACHINE_DEPLOYMENT,
 } Kind;
 
 typedef struct {
@@ -67,8 +69,14 @@ typedef struct {
 
 Metadata metadata_read(Json metadata);
 
-/* When the writer of that annotation last changed the object; 0 when managedFields does not tell. */
-gint64 metadata_annotated_at(const Metadata *metadata, const char *key);
+/* When a writer that owns something at `fields`, such as KEYS("f:spec"), last changed the object; 0 when unknown. */
+gint64 metadata_written_at(const Metadata *metadata, const char *const *fields);
+
+/* The reference to its owner of that kind. */
+Json metadata_owner(const Metadata *metadata, const char *kind);
+
+/* The entry of that type in a list of conditions. */
+Json conditions_find(Json conditions, const char *type);
 
 /* Whether an entry of managedFields is the loop's, and not for a status. */
 bool metadata_entry_is_ours(Json entry);
@@ -82,7 +90,7 @@ typedef struct {
         const char **field;
         Json source;
         bool raw, is_alias;
-    } strings[28];
+    } strings[32];
 } ViewBuilder;
 
 ViewBuilder view_begin(Object *draft, size_t size, Kind kind, const Metadata *metadata);

@@ -17,7 +17,7 @@ typedef struct {
     const char *mcm_user;
     const char *const *trusted_users;
     const char *mcm_field_manager;
-    const char *mcm_lease; /* NULL when MCM is assumed to be alive */
+    const char *mcm_lease, *mcm_manager_lease; /* NULL when that half of MCM is assumed to be alive */
     bool orphan_release;
     gint64 orphan_grace;
     gint64 orphan_release_limit;

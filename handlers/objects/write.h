@@ -10,7 +10,7 @@ typedef struct {
     WriteVerb verb;
     Kind kind;
     char *namespace, *name, *uid;
-    char *version; /* the resourceVersion that a patch requires */
+    char *version; /* the resourceVersion that a patch requires; NULL for none */
     cJSON *body;
     bool dry_run; /* only asks what would happen; not for a deletion */
 } Write;

@@ -53,6 +53,7 @@ static const Hook NODE_CHECKS = {"checks.nodes." KEEPER_NAME, "/validate", "[" N
 #define RBAC(kind) "{\"apiVersion\":\"rbac.authorization.k8s.io/v1\",\"kind\":\"" kind "\"," \
     "\"metadata\":{\"name\":\"" IN_SHOOT "\"},"
 #define RIGHT(resource, verbs) "{\"apiGroups\":[\"\"],\"resources\":[\"" resource "\"],\"verbs\":[" verbs "]}"
+#define BUDGETS "{\"apiGroups\":[\"policy\"],\"resources\":[\"poddisruptionbudgets\"],\"verbs\":[\"list\"]}"
 #define ACCOUNT "\"name\":\"" KEEPER_NAME "\",\"namespace\":\"kube-system\""
 #define READ "\"get\",\"list\",\"watch\""
 
@@ -64,10 +65,10 @@ static const char ACCOUNT_AND_BINDING[] =
     "\"roleRef\":{\"apiGroup\":\"rbac.authorization.k8s.io\",\"kind\":\"ClusterRole\",\"name\":\"" IN_SHOOT "\"},"
     "\"subjects\":[{\"kind\":\"ServiceAccount\"," ACCOUNT "}]}";
 static const char OBSERVING_ROLE[] =
-    RBAC("ClusterRole") "\"rules\":[" RIGHT("nodes", READ) "," RIGHT("pods", "\"list\"") "]}";
+    RBAC("ClusterRole") "\"rules\":[" RIGHT("nodes", READ) "," RIGHT("pods", "\"list\"") "," BUDGETS "]}";
 static const char ENFORCING_ROLE[] =
     RBAC("ClusterRole") "\"rules\":[" RIGHT("nodes", READ ",\"patch\",\"delete\"") "," RIGHT("pods", "\"list\"") ","
-    RIGHT("nodes/status", "\"patch\"") "," RIGHT("pods/eviction", "\"create\"") "]}";
+    BUDGETS "," RIGHT("nodes/status", "\"patch\"") "," RIGHT("pods/eviction", "\"create\"") "]}";
 
 #define MODE_IS(operator, values) \
     "{\"matchExpressions\":[{\"key\":\"" LABEL_MODE "\",\"operator\":\"" operator "\",\"values\":[" values "]}]}"

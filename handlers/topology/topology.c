@@ -2,7 +2,7 @@
 
 void topology_decide(const TopologyObject *member, const TopologyObject *cluster, Plan *plan) {
     const char *finalizer =
-        member->meta.kind == KIND_MACHINE_SET ? FINALIZER_MACHINE_SET : FINALIZER_MACHINE_DEPLOYMENT;
+        member->meta.kind == KIND_CAPI_MACHINE_SET ? FINALIZER_MACHINE_SET : FINALIZER_MACHINE_DEPLOYMENT;
     if (!member->owned || member->meta.deleted_at || member->paused || !member->passes_filter ||
         object_has_finalizer(&member->meta, finalizer))
         return;

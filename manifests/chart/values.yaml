@@ -12,6 +12,7 @@ controllers: [machine] # any of machine, topology
 allNamespaces: false # serve every namespace; there is then no target cluster
 recordNamespace: "" # for records that must outlive this namespace; it has to exist. With gardener.enabled: garden
 mcmLease: machine-controller # or none
+mcmManagerLease: machine-controller-manager # or none
 logFormat: json
 logLevel: info
 shutdownDelay: 5s # long enough for the Service to drop a pod that is stopping

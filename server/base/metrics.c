@@ -32,6 +32,8 @@ static const struct Family {
         "Machines that are gone, and whose VM may still be running."},
     [METRIC_STUCK_MACHINES] = {"stuck_machines", "gauge", {"shoot_namespace", "reason"},
         "Machines that do not move on by themselves, as the leader sees them."},
+    [METRIC_STUCK_POOLS] = {"stuck_pools", "gauge", {"shoot_namespace", "reason"},
+        "Pools that need attention, as the leader sees them."},
     [METRIC_INVALID_PRESERVE_VALUES] = {"invalid_preserve_values", "gauge", {"shoot_namespace"},
         "Machines that have, or whose Node has, a preserve value that MCM ignores."},
     [METRIC_WEBHOOK_REACHABLE] = {"webhook_reachable", "gauge", {"shoot_namespace", "webhook"},

@@ -1,4 +1,5 @@
 /* `mcm-keeper check`: whether all that mcm-keeper needs in one namespace is working. */
+#include "handlers/diagnosis/nodes.h"
 #include "server/cli/commands.h"
 #include "server/cli/context.h"
 #include "server/cli/output.h"
@@ -71,22 +72,23 @@ static void check_instance(Checks *checks) {
         tell(checks, "leader", FAIL, "no replica is renewing Lease %s/" KEEPER_NAME, instance->lease->meta.namespace);
 }
 
-static void keep_first(void *data, void *view) {
-    Node **first = data;
-    if (*first)
-        object_unref(view);
-    else
-        *first = view;
+static bool is_another_cluster(const Checks *checks, GPtrArray *nodes) {
+    const CliContext *context = checks->context;
+    g_autoptr(GPtrArray) machines =
+        kube_list(context->clusters->control, QUERY(KIND_MACHINE, context->namespace), NULL);
+    return nodes_are_of_another_cluster(nodes, machines, g_get_real_time());
 }
 
 /* Returns one of the Nodes, or NULL. */
 static Node *check_target(Checks *checks, KubeClient *target) {
     const Health *health = &checks->instance->health;
     bool instance_tells = checks->is_alive && health->target != TARGET_IS_NONE;
-    Node *node = NULL;
     g_autoptr(GError) error = NULL;
-    if (target)
-        kube_list_each(target, QUERY(KIND_NODE), keep_first, &node, NULL, &error);
+    g_autoptr(GPtrArray) nodes = target ? kube_list(target, QUERY(KIND_NODE), &error) : NULL;
+    if (nodes && is_another_cluster(checks, nodes)) {
+        tell(checks, "target", FAIL, "%s " NONE_OF_THEIR_NODES, target->config->server);
+        return NULL;
+    }
     if (instance_tells && (health->is_resting || health->is_unserved))
         tell(checks, "target", SKIP, "%s", health->is_resting ? RESTS : "the namespace is not served");
     else if (instance_tells && !health->watches_nodes)
@@ -101,22 +103,32 @@ static Node *check_target(Checks *checks, KubeClient *target) {
     else
         tell(checks, "target", SKIP, "%s",
              health->target == TARGET_IS_NONE ? "there is none" : "only a leader could tell");
-    return node;
+    return nodes && nodes->len ? object_ref(nodes->pdata[0]) : NULL;
 }
 
-static void check_mcm(Checks *checks) {
-    McmLiveness *mcm = cli_context_mcm(checks->context, checks->instance, checks->context->namespace);
+/* `name` is the check's and the flag's. */
+static void check_lease(Checks *checks, const char *name, McmLiveness *mcm) {
     if (!mcm)
-        tell(checks, "mcm-lease", SKIP, "--mcm-lease=none assumes that MCM is alive");
+        tell(checks, name, SKIP, "--%s=none assumes that MCM is alive", name);
     else if (checks->instance->health.is_resting)
-        tell(checks, "mcm-lease", SKIP, RESTS);
+        tell(checks, name, SKIP, RESTS);
     else if (mcm->fault)
-        tell_error(checks, "mcm-lease", mcm->fault);
+        tell_error(checks, name, mcm->fault);
     else if (mcm_liveness_state(mcm) == MCM_ALIVE)
-        tell(checks, "mcm-lease", PASS, "MCM is renewing Lease %s", mcm->name);
+        tell(checks, name, PASS, "MCM is renewing Lease %s", mcm->name);
+    else if (mcm->lease)
+        tell(checks, name, FAIL, "Lease %s is not being renewed", mcm->name);
     else
-        tell(checks, "mcm-lease", FAIL, "Lease %s %s", mcm->name,
-             mcm->lease ? "is not being renewed" : "does not exist; if MCM's has another name, set --mcm-lease");
+        tell(checks, name, FAIL, "Lease %s does not exist; if MCM's has another name, set --%s", mcm->name, name);
+}
+
+static void check_pools(Checks *checks) {
+    if (!checks->is_alive)
+        tell(checks, "pools", SKIP, "only a leader could tell");
+    else if (checks->instance->health.lacks_pools)
+        tell(checks, "pools", FAIL, "the leader " CANNOT_WATCH_POOLS);
+    else
+        tell(checks, "pools", PASS, "the leader is watching MachineSets and MachineDeployments");
 }
 
 /* Our own certificates are renewed with a third of their life left. */
@@ -171,12 +183,15 @@ static void check_webhooks(Checks *checks, KubeClient *target, const Node *node)
 }
 
 static void check_all(Checks *checks) {
-    KubeClient *target = cli_context_target(checks->context, checks->instance).client;
+    CliContext *context = checks->context;
+    KubeClient *target = cli_context_target(context, checks->instance).client;
     table_add(&checks->table, KEYS("CHECK", "RESULT", "DETAIL"));
     check_crds(checks);
     check_instance(checks);
     g_autoptr(Node) node = check_target(checks, target);
-    check_mcm(checks);
+    check_pools(checks);
+    check_lease(checks, "mcm-lease", cli_context_mcm(context, checks->instance, context->namespace));
+    check_lease(checks, "mcm-manager-lease", cli_context_manager(context, checks->instance, context->namespace));
     check_certificate(checks);
     check_webhooks(checks, target, node);
 }
@@ -186,7 +201,7 @@ Outcome check_run(const Options *options, GError **error) {
     if (!cli_context_open(&context, options, error) || !cli_context_find_instances(&context, error) ||
         !cli_context_check_namespace(&context, error))
         return OUTCOME_FAILED;
-    cli_context_expect(&context, context.namespace);
+    cli_context_expect(&context, context.namespace, true);
     cli_context_wait(&context);
     g_autoptr(cJSON) out = cJSON_CreateObject();
     const Instance *instance = cli_context_instance(&context, context.namespace);

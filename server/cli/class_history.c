@@ -1,7 +1,9 @@
 #include "server/cli/class_history.h"
 
 #include "handlers/class/revisions.h"
+#include "handlers/objects/changes.h"
 #include "handlers/objects/snapshot.h"
+#include "server/cli/output.h"
 
 #define MAX_SHOWN_VALUE 200
 
@@ -86,4 +88,19 @@ char *class_history_show(Json value) {
     g_autofree char *text =
         value.start ? g_strndup(value.start, MIN(value.length, 2 * (size_t)MAX_SHOWN_VALUE)) : g_strdup("<none>");
     return text_printable(text, MAX_SHOWN_VALUE);
+}
+
+cJSON *class_history_changes_json(const GArray *changes) {
+    cJSON *list = cJSON_CreateArray();
+    for (guint i = 0; i < changes->len; i++) {
+        const Change *change = &g_array_index(changes, Change, i);
+        cJSON *entry = cJSON_CreateObject();
+        output_set_text(entry, "field", change->path);
+        if (change->before.start)
+            json_set(entry, output_copy(change->before), "from");
+        if (change->after.start)
+            json_set(entry, output_copy(change->after), "to");
+        cJSON_AddItemToArray(list, entry);
+    }
+    return list;
 }

@@ -28,3 +28,5 @@ bool class_history_is_current(const ClassHistory *history, guint index);
 
 /* A value in a change, for people. The caller frees it. */
 char *class_history_show(Json value);
+
+cJSON *class_history_changes_json(const GArray *changes); /* of Change */

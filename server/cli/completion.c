@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define COMPLETION_TIMEOUT (3 * SECOND) /* somebody is waiting at a prompt */
+#define POOL_PREFIX "machinedeployment/"
 
 /* The last line of an answer, as cobra has it. */
 #define OR_FILES ":0"
@@ -66,8 +67,9 @@ static void offer_each(const char *typed, const char *const *candidates) {
 
 static void offer_name(void *typed, void *view) {
     g_autoptr(Object) object = view;
+    g_autofree char *name = g_strconcat(object->kind == KIND_MACHINE_DEPLOYMENT ? POOL_PREFIX : "", object->name, NULL);
     if (text_is_object_name(object->name)) /* a shell gets nothing that it could take for more than a word */
-        offer(typed, object->name);
+        offer(typed, name);
 }
 
 static void offer_names(const char *typed, Options *options, Kind kind) {
@@ -110,7 +112,9 @@ static const char *offer_word(const char *before, const char *typed, Options *op
         return offer_values(rest + 1, options, flag);
     if (*typed == '-')
         offer_flags(typed, options->command);
-    else if (options->command & MACHINE_COMMANDS && !options->machine)
+    else if (options->command == COMMAND_EXPLAIN && g_str_has_prefix(typed, POOL_PREFIX))
+        offer_names(typed, options, KIND_MACHINE_DEPLOYMENT);
+    else if (options->command & MACHINE_COMMANDS && !options->machine && !options->pool)
         offer_names(typed, options, KIND_MACHINE);
     else if (options->command & CLASS_COMMANDS && !options->class_name)
         offer_names(typed, options, KIND_MACHINE_CLASS);

@@ -47,7 +47,7 @@ static Instance *instance_new(CliContext *context, const Lease *lease) {
     instance->options.storage = instance->storage = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     g_autoptr(GError) error = NULL;
     if (lease && !description_follow(description, &instance->options, context->texts, &error)) {
-        warnings_add(&context->warnings, LEVEL_WARNING, NULL,
+        warnings_add(&context->warnings, LEVEL_UNSEEN, NULL,
                      "the settings on Lease %s/" KEEPER_NAME " are left out: %s", lease->meta.namespace,
                      error->message);
         instance->options = *context->options;
@@ -101,22 +101,32 @@ bool cli_context_find_instances(CliContext *context, GError **error) {
 
 McmLiveness *cli_context_mcm(CliContext *context, const Instance *instance, const char *namespace) {
     const char *name = instance->policy.mcm_lease;
-    return name ? lease_wait_add(context->leases, namespace, name, NULL) : NULL;
+    return name ? lease_wait_add(context->leases, namespace, name) : NULL;
 }
 
-void cli_context_expect(CliContext *context, const char *namespace) {
+McmLiveness *cli_context_manager(CliContext *context, const Instance *instance, const char *namespace) {
+    const char *name = instance->policy.mcm_manager_lease;
+    return name ? lease_wait_add(context->leases, namespace, name) : NULL;
+}
+
+static void expect_mcm(CliContext *context, const Instance *instance, const char *namespace, bool has_pools) {
+    cli_context_mcm(context, instance, namespace);
+    if (has_pools)
+        cli_context_manager(context, instance, namespace);
+}
+
+void cli_context_expect(CliContext *context, const char *namespace, bool has_pools) {
     bool is_served = false;
     EACH (Instance, instance, context->instances) {
         if (!description_covers(instance->description, namespace))
             continue;
         is_served = true;
         if (!instance->liveness)
-            instance->liveness =
-                lease_wait_add(context->leases, instance->lease->meta.namespace, KEEPER_NAME, instance->lease);
-        cli_context_mcm(context, instance, namespace);
+            instance->liveness = lease_wait_add(context->leases, instance->lease->meta.namespace, KEEPER_NAME);
+        expect_mcm(context, instance, namespace, has_pools);
     }
     if (!is_served)
-        cli_context_mcm(context, context->absent, namespace);
+        expect_mcm(context, context->absent, namespace, has_pools);
 }
 
 void cli_context_wait(CliContext *context) {
@@ -148,6 +158,12 @@ static Mode mode_in(CliContext *context, const Instance *instance, const char *n
 static Json latest_description(const Instance *instance) {
     const Lease *renewed = instance->liveness ? instance->liveness->lease : NULL;
     return renewed ? json_trusted(renewed->description) : instance->description;
+}
+
+FindingsState instance_findings(const Instance *instance, const char *namespace) {
+    bool is_alive = instance->liveness && mcm_liveness_state(instance->liveness) == MCM_ALIVE;
+    return is_alive && instance->mode == MODE_ENFORCE ? description_findings(latest_description(instance), namespace)
+                                                      : FINDINGS_UNTOLD;
 }
 
 static bool leaves_alone(const Instance *instance, const char *namespace) {
@@ -205,7 +221,7 @@ Target cli_context_target(const CliContext *context, const Instance *instance) {
                     .is_assumed = true};
 }
 
-static void warn_about_instance(Warnings *warnings, const Instance *instance, const char *where) {
+static void warn_about_instance(Warnings *warnings, const Instance *instance, const char *where, bool needs_nodes) {
     KeeperState state = instance_state(instance);
     if (instance->health.is_unserved) {
         warnings_add(warnings, LEVEL_NOTE, where, "the seed's mcm-keeper " LEAVES_IT_ALONE);
@@ -217,30 +233,43 @@ static void warn_about_instance(Warnings *warnings, const Instance *instance, co
     if (state == KEEPER_OBSERVES)
         warnings_add(warnings, LEVEL_NOTE, where, "mcm-keeper only observes, and takes no step");
     if (state == KEEPER_IS_DOWN) {
-        warnings_add(warnings, LEVEL_WARNING, where,
-                     "no replica of mcm-keeper is alive: its Lease is not being renewed");
+        warnings_add(warnings, LEVEL_FAULT, where, "no replica of mcm-keeper is alive: its Lease is not being renewed");
         return;
     }
     for (Webhook webhook = 0; webhook < WEBHOOK_COUNT; webhook++)
         if (instance->health.reach[webhook] == REACH_NO)
-            warnings_add(warnings, LEVEL_WARNING, where, "the webhook %s is not being called", WEBHOOK_NAMES[webhook]);
-    if (instance->health.target != TARGET_IS_NONE && !instance->health.watches_nodes && !instance->health.is_resting)
-        warnings_add(warnings, LEVEL_WARNING, where, "mcm-keeper cannot watch the Nodes");
+            warnings_add(warnings, LEVEL_FAULT, where, "the webhook %s is not being called", WEBHOOK_NAMES[webhook]);
+    if (needs_nodes && instance->health.target != TARGET_IS_NONE && !instance->health.watches_nodes)
+        warnings_add(warnings, LEVEL_FAULT, where, "mcm-keeper cannot watch the Nodes");
+    if (instance->health.lacks_pools)
+        warnings_add(warnings, LEVEL_FAULT, NULL, "mcm-keeper " CANNOT_WATCH_POOLS);
 }
 
-void cli_context_warn_about(CliContext *context, const char *namespace) {
+static void warn_about_lease(Warnings *warnings, McmLiveness *mcm, const char *where, bool is_needed) {
+    if (mcm && mcm->fault)
+        warnings_add_unreadable(warnings, "MCM's Leases", mcm->fault);
+    else if (mcm && !mcm->lease)
+        warnings_add(warnings, is_needed ? LEVEL_FAULT : LEVEL_NOTE, where,
+                     "MCM has no Lease %s, so it counts as stopped", mcm->name);
+    else if (mcm && mcm_liveness_state(mcm) == MCM_DOWN && is_needed)
+        warnings_add(warnings, LEVEL_FAULT, where, "MCM is not renewing its Lease %s", mcm->name);
+}
+
+void cli_context_warn_about(CliContext *context, const char *namespace, bool needs_mcm, bool has_pools) {
     const Instance *instance = cli_context_instance(context, namespace);
     const char *where = *context->namespace ? NULL : namespace;
-    warn_about_instance(&context->warnings, instance, where);
-    McmLiveness *mcm = cli_context_mcm(context, instance, namespace);
-    if (mcm && mcm->fault)
-        warnings_add_unreadable(&context->warnings, "MCM's Leases", mcm->fault);
-    else if (mcm && !mcm->lease)
-        warnings_add(&context->warnings, LEVEL_NOTE, where, "MCM has no Lease %s, so it counts as stopped", mcm->name);
-    else if (mcm && mcm_liveness_state(mcm) == MCM_DOWN && !instance->health.is_resting)
-        warnings_add(&context->warnings, LEVEL_WARNING, where, "MCM is not renewing its Lease %s", mcm->name);
-    if (target_is_unseen(cli_context_target(context, instance)))
-        warnings_add(&context->warnings, LEVEL_WARNING, where, "Nodes are left out: " NAME_THE_TARGET);
+    bool is_awake = !instance->health.is_resting;
+    warn_about_instance(&context->warnings, instance, where, is_awake && (needs_mcm || !has_pools));
+    warn_about_lease(&context->warnings, cli_context_mcm(context, instance, namespace), where, is_awake && needs_mcm);
+    if (has_pools)
+        warn_about_lease(&context->warnings, cli_context_manager(context, instance, namespace), where,
+                         is_awake && needs_mcm);
+    /* The leader's Events say whether anything is wrong with a Node, but not all that there is to say of one Machine.
+     */
+    bool leader_tells = !context->options->machine && instance->health.watches_nodes &&
+                        instance_findings(instance, namespace) != FINDINGS_UNTOLD;
+    if (needs_mcm && !leader_tells && target_is_unseen(cli_context_target(context, instance)))
+        warnings_add(&context->warnings, LEVEL_UNSEEN, where, "Nodes are left out: " NAME_THE_TARGET);
 }
 
 bool cli_context_check_namespace(const CliContext *context, GError **error) {

@@ -12,6 +12,9 @@
 #define PLUGIN_MANAGER "kubectl-" KEEPER_NAME /* the loop's own field manager would not be stamped */
 #define LEAVES_IT_ALONE                                                                                                \
     "leaves this namespace alone: it has no shoot with workers, an instance of its own, or " LABEL_MODE "=off"
+#define CANNOT_WATCH_POOLS                                                                                             \
+    "cannot watch MachineSets and MachineDeployments, so it reports no pool; WatchFailed in its log says why"
+#define NONE_OF_THEIR_NODES "has none of these Machines' Nodes"
 #define NAME_THE_TARGET "for one namespace, name their cluster with --target-kubeconfig or --target-context"
 
 /* The mcm-keeper that serves a namespace, with the settings to decide by. */
@@ -49,7 +52,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CliContext, cli_context_clear)
 bool cli_context_find_instances(CliContext *context, GError **error);
 
 /* Adds the Leases that tell about a namespace to those that are waited for. */
-void cli_context_expect(CliContext *context, const char *namespace);
+void cli_context_expect(CliContext *context, const char *namespace, bool has_pools);
 
 /* Waits for those, and takes each instance's health from its latest renewal. The rest comes after this. */
 void cli_context_wait(CliContext *context);
@@ -57,8 +60,12 @@ void cli_context_wait(CliContext *context);
 const Instance *cli_context_instance(CliContext *context, const char *namespace);
 KeeperState instance_state(const Instance *instance);
 
-/* NULL when MCM is assumed to be alive. */
+/* NULL when that half of MCM is assumed to be alive. */
 McmLiveness *cli_context_mcm(CliContext *context, const Instance *instance, const char *namespace);
+McmLiveness *cli_context_manager(CliContext *context, const Instance *instance, const char *namespace);
+
+/* What a living leader says of its Events in a namespace. */
+FindingsState instance_findings(const Instance *instance, const char *namespace);
 
 typedef struct {
     KubeClient *client;    /* by which we reach the Nodes, or NULL */
@@ -70,8 +77,8 @@ Target cli_context_target(const CliContext *context, const Instance *instance);
 
 static inline bool target_is_unseen(Target target) { return target.is_the_instances && !target.client; }
 
-/* Warns of whatever keeps mcm-keeper or MCM from working in a namespace. */
-void cli_context_warn_about(CliContext *context, const char *namespace);
+/* Warns of whatever keeps mcm-keeper or MCM from working in a namespace. One that does not need MCM needs no Nodes. */
+void cli_context_warn_about(CliContext *context, const char *namespace, bool needs_mcm, bool has_pools);
 
 /* Fails if the command's namespace is known not to exist. */
 bool cli_context_check_namespace(const CliContext *context, GError **error);

@@ -1,8 +1,8 @@
-/* `mcm-keeper explain MACHINE`: why it is in its state, what happens next, and what to run. */
+/* `mcm-keeper explain`: why a Machine or a pool is in its state, what happens next, and what to run. */
 #include "handlers/machine/node_ownership.h"
 #include "handlers/records/records.h"
 #include "server/cli/commands.h"
-#include "server/cli/machine_output.h"
+#include "server/cli/pool_output.h"
 
 #define MAX_EVENTS 10
 
@@ -36,6 +36,12 @@ static void add_facts(Table *table, const MachineStatus *one) {
                        machine_output_preserve_holder(one));
 }
 
+static bool quotes_error(const MachineStatus *one, const Finding *finding) {
+    Reason reason = finding->plan.reason;
+    return *one->machine->last_error &&
+           (reason == REASON_CREATION_FAILING || reason == REASON_DELETION_FAILING || reason == REASON_DRAIN_FAILING);
+}
+
 static void add_controllers(Table *table, const MachineStatus *one) {
     static const char *const keepers[] = {[KEEPER_ENFORCES] = "alive",
                                           [KEEPER_OBSERVES] = "only observes, so no step is taken",
@@ -45,11 +51,12 @@ static void add_controllers(Table *table, const MachineStatus *one) {
     g_autofree char *type = json_excerpt(json_get(operation, "type"));
     g_autofree char *state = json_excerpt(json_get(operation, "state"));
     g_autofree char *description = json_excerpt(json_get(operation, "description"));
-    if (one->machine->task_at)
-        table_add_line(table, "Last operation:", "%s %s %s ago: %s", type, state,
-                       output_age(one->machine->task_at).text, description);
-    else if (*type || *description)
-        table_add_line(table, "Last operation:", "%s %s: %s", type, state, description);
+    g_autofree char *age =
+        one->machine->task_at ? g_strconcat(" ", output_age(one->machine->task_at).text, " ago", NULL) : g_strdup("");
+    if (*type || *description)
+        table_add_line(table, "Last operation:", "%s %s%s: %s", type, state, age,
+                       quotes_error(one, &one->finding) || quotes_error(one, &one->besides) ? "see below"
+                                                                                            : description);
     table_add(table, KEYS("MCM:", machine_output_mcm(one)));
     table_add(table, KEYS("mcm-keeper:", keepers[instance_state(one->instance)]));
 }
@@ -67,6 +74,8 @@ static void print_machine(const MachineStatus *one, bool is_certain) {
     table_add_line(&table, "Reason:", "%s%s", reason_name(plan->reason), reason_is_held(plan->reason) ? " (held)" : "");
     if (plan->message)
         table_add_line(&table, "Why:", "%s.", plan->message);
+    else if (one->node && one->node->broken_since)
+        table_add_line(&table, "Why:", "Its Node is not healthy, and MCM's timeout for that has not passed.");
     else if (diagnosis_needs_mcm(one->machine, g_get_real_time()))
         table_add_line(&table, "Why:", "The Machine is not Running, and MCM's timeout for that has not passed.");
     else
@@ -76,6 +85,8 @@ static void print_machine(const MachineStatus *one, bool is_certain) {
                    plan->next         ? plan->next
                    : one->step_is_due ? "That step is taken now."
                                       : "Nothing.");
+    if (one->finding.deadline > g_get_real_time())
+        table_add_line(&table, "Deadline:", "in %s", duration_format(one->finding.deadline - g_get_real_time()).text);
     machine_output_add_advice(&table, &one->finding);
     if (one->besides.plan.reason != REASON_SETTLED) {
         table_add_line(&table, "Besides:", "%s: %s.", reason_name(one->besides.plan.reason), one->besides.plan.message);
@@ -93,13 +104,16 @@ static int by_creation(const void *a, const void *b) {
     return object_is_newer(left, right) - object_is_newer(right, left);
 }
 
-/* These show what only the running loop knows, such as a write that the API server refuses it. */
+/* These show what only the running loop knows, such as a write that the API server refuses it. The present
+ * finding has been shown already. */
 static void print_events(CliContext *context, const Machine *machine) {
     g_autofree char *selector = g_strconcat("source=" KEEPER_NAME ",involvedObject.uid=", machine->meta.uid, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) events =
         kube_list(context->clusters->control,
-                  QUERY(KIND_EVENT, machine->meta.namespace, .fields = selector, .parse = whole_object_parse), &error);
+                  QUERY(KIND_EVENT, machine->meta.namespace, .labels = LABEL_RECORD "!=" RECORD_FINDING,
+                        .fields = selector, .parse = whole_object_parse),
+                  &error);
     if (!events)
         warnings_add_unreadable(&context->warnings, "Events", error);
     if (!events || !events->len)
@@ -163,6 +177,8 @@ static bool explain_released(const StatusReport *report, const Options *options,
 
 static bool explain(CliContext *context, const StatusReport *report, GError **error) {
     const Options *options = context->options;
+    if (options->pool)
+        return pool_output_explain(context, report, error);
     if (report->machines->len == 0)
         return explain_released(report, options, context->namespace, error);
     if (report->machines->len > 1)

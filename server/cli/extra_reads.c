@@ -5,6 +5,8 @@
 void extra_reads_clear(ExtraReads *extra_reads) {
     g_clear_pointer(&extra_reads->secrets, g_hash_table_unref);
     g_clear_pointer(&extra_reads->budgets, g_ptr_array_unref);
+    g_clear_pointer(&extra_reads->creations, g_ptr_array_unref);
+    g_clear_pointer(&extra_reads->findings, g_hash_table_unref);
     g_clear_pointer(&extra_reads->losses, g_hash_table_unref);
 }
 
@@ -55,20 +57,66 @@ char *extra_reads_missing_secret(ExtraReads *extra_reads, const Machine *machine
     return NULL;
 }
 
-void extra_reads_add_drain(ExtraReads *extra_reads, KubeClient *target, Symptoms *symptoms) {
+void extra_reads_add_pods(ExtraReads *extra_reads, KubeClient *target, Symptoms *symptoms) {
     g_autoptr(GError) no_budgets = NULL, no_pods = NULL;
-    if (!extra_reads->budgets_asked)
+    if (!extra_reads->budgets_asked && diagnosis_draining_since(symptoms->machine, symptoms->node)) {
         extra_reads->budgets = kube_list(target, QUERY(KIND_BUDGET), &no_budgets);
-    extra_reads->budgets_asked = true;
+        extra_reads->budgets_asked = true;
+    }
     symptoms->budgets = extra_reads->budgets;
-    g_autofree char *on_node = g_strconcat("spec.nodeName=", symptoms->node->meta.name, NULL);
-    if (!extra_reads->pods_refused && diagnosis_needs_pods(symptoms))
+    if (!extra_reads->pods_refused && diagnosis_needs_pods(symptoms)) {
+        g_autofree char *on_node = g_strconcat("spec.nodeName=", symptoms->node->meta.name, NULL);
         symptoms->pods = kube_list(target, QUERY(KIND_POD, .fields = on_node), &no_pods);
+    }
     extra_reads->pods_refused |= no_pods != NULL;
     if (no_budgets)
         warnings_add_unreadable(&extra_reads->context->warnings, "disruption budgets", no_budgets);
     if (no_pods)
         warnings_add_unreadable(&extra_reads->context->warnings, "pods", no_pods);
+}
+
+/* Whoever may not read the namespace still learns that MCM is down. */
+bool extra_reads_is_terminating(ExtraReads *extra_reads, const char *namespace) {
+    CliContext *context = extra_reads->context;
+    Store *all = extra_reads->namespaces_refused ? NULL
+                                                 : sources_get(context->sources, context->clusters->control,
+                                                               QUERY(KIND_NAMESPACE, .name = context->namespace), NULL);
+    extra_reads->namespaces_refused = !all;
+    g_autoptr(Object) found = store_get(all, "", namespace);
+    return found && found->deleted_at;
+}
+
+static void list_events(ExtraReads *extra_reads, Query query, ListVisitor *visit, void *data) {
+    g_autoptr(GError) error = NULL;
+    query.namespace = extra_reads->context->namespace;
+    if (!kube_list_each(extra_reads->context->clusters->control, &query, visit, data, NULL, &error))
+        warnings_add_unreadable(&extra_reads->context->warnings, "Events", error);
+}
+
+static void note_finding(void *findings, void *event) {
+    g_hash_table_replace(findings, (char *)((FindingEvent *)event)->about_uid, event);
+}
+
+GHashTable *extra_reads_findings(ExtraReads *extra_reads) {
+    if (!extra_reads->findings) {
+        extra_reads->findings = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, object_unref);
+        list_events(extra_reads, *QUERY(KIND_EVENT, .labels = FINDING_SELECTOR, .parse = finding_event_parse),
+                    note_finding, extra_reads->findings);
+    }
+    return extra_reads->findings;
+}
+
+static void note_creation(void *creations, void *event) { g_ptr_array_add(creations, event); }
+
+GPtrArray *extra_reads_creations(ExtraReads *extra_reads) {
+    if (!extra_reads->creations) {
+        extra_reads->creations = views_new();
+        list_events(extra_reads,
+                    *QUERY(KIND_EVENT, .fields = "involvedObject.kind=MachineSet,reason=SuccessfulCreate",
+                           .parse = whole_object_parse),
+                    note_creation, extra_reads->creations);
+    }
+    return extra_reads->creations;
 }
 
 static void note_loss(void *losses, void *view) {
@@ -81,13 +129,9 @@ gint64 extra_reads_class_lost_at(ExtraReads *extra_reads, const Machine *machine
     if (!extra_reads->losses) {
         g_autofree char *selector =
             g_strconcat("source=" KEEPER_NAME ",reason=", reason_name(REASON_CLASS_MISSING), NULL);
-        g_autoptr(GError) error = NULL;
         extra_reads->losses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        if (!kube_list_each(
-                extra_reads->context->clusters->control,
-                QUERY(KIND_EVENT, extra_reads->context->namespace, .fields = selector, .parse = whole_object_parse),
-                note_loss, extra_reads->losses, NULL, &error))
-            warnings_add_unreadable(&extra_reads->context->warnings, "Events", error);
+        list_events(extra_reads, *QUERY(KIND_EVENT, .fields = selector, .parse = whole_object_parse), note_loss,
+                    extra_reads->losses);
     }
     const gint64 *time = g_hash_table_lookup(extra_reads->losses, machine->meta.uid);
     return time ? *time : 0;

@@ -58,21 +58,6 @@ static void print_table(const ClassHistory *history, bool wide) {
     table_print(&table);
 }
 
-static cJSON *changes_json(const GArray *changes) {
-    cJSON *list = cJSON_CreateArray();
-    for (guint i = 0; i < changes->len; i++) {
-        const Change *change = &g_array_index(changes, Change, i);
-        cJSON *entry = cJSON_CreateObject();
-        output_set_text(entry, "field", change->path);
-        if (change->before.start)
-            json_set(entry, output_copy(change->before), "from");
-        if (change->after.start)
-            json_set(entry, output_copy(change->after), "to");
-        cJSON_AddItemToArray(list, entry);
-    }
-    return list;
-}
-
 static void print_data(const ClassHistory *history) {
     g_autoptr(cJSON) json = cJSON_CreateObject();
     output_set_text(json, "namespace", history->context.namespace);
@@ -85,7 +70,7 @@ static void print_data(const ClassHistory *history) {
         cJSON_AddBoolToObject(entry, "hasContent", history->contents->pdata[i] != NULL);
         g_autoptr(GArray) changes = changes_of(history, i);
         if (changes)
-            json_set(entry, changes_json(changes), "changes");
+            json_set(entry, class_history_changes_json(changes), "changes");
         cJSON_AddItemToArray(list, entry);
     }
     json_set(json, warnings_json(&history->context.warnings), "remarks");
@@ -113,7 +98,7 @@ static void warn_about_class(ClassHistory *history) {
     if (!history->class)
         warnings_add(warnings, LEVEL_NOTE, NULL, "the class is gone; --revision prints one that `kubectl apply` takes");
     else if (!class_history_is_current(history, history->revisions->len - 1))
-        warnings_add(warnings, LEVEL_WARNING, NULL, "the class has a content that the history does not have yet");
+        warnings_add(warnings, LEVEL_UNSEEN, NULL, "the class has a content that the history does not have yet");
 }
 
 Outcome history_run(const Options *options, GError **error) {

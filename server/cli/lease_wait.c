@@ -17,16 +17,13 @@ static void lease_free(void *data) {
 
 GTree *lease_wait_new(void) { return g_tree_new_full(text_compare, NULL, g_free, lease_free); }
 
-McmLiveness *lease_wait_add(GTree *leases, const char *namespace, const char *name, Lease *seen) {
+McmLiveness *lease_wait_add(GTree *leases, const char *namespace, const char *name) {
     g_autofree char *key = g_strconcat(name, "/", namespace, NULL);
     McmLiveness *lease = g_tree_lookup(leases, key);
     if (!lease) {
         lease = NEW(McmLiveness, g_strdup(namespace), g_strdup(name), .timeout = SILENCE_TIMEOUT);
         g_tree_insert(leases, g_steal_pointer(&key), lease);
     }
-    gint64 now = g_get_monotonic_time();
-    if (seen)
-        g_ptr_array_unref(mcm_liveness_observe(lease, &(LeaseRead){seen, .asked_at = now, .answered_at = now}));
     return lease;
 }
 

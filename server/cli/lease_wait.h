@@ -1,4 +1,4 @@
-/* Follows any number of Leases through one short wait, to see which are being renewed. */
+/* Follows any number of Leases through one short wait at most, to see which are being renewed. */
 #pragma once
 
 #include "server/shoots/mcm_liveness.h"
@@ -6,8 +6,8 @@
 /* For the Leases, by "name/namespace". */
 GTree *lease_wait_new(void);
 
-/* The result lives as long as `leases`. `seen` is a read that the caller has just made, or NULL. */
-McmLiveness *lease_wait_add(GTree *leases, const char *namespace, const char *name, Lease *seen);
+/* The result lives as long as `leases`. */
+McmLiveness *lease_wait_add(GTree *leases, const char *namespace, const char *name);
 
-/* Reads all of them once, then until each has been renewed or has been silent for a few seconds. */
+/* Reads all of them once. Those that are not clear then are read until they are renewed, or for a few seconds. */
 void lease_wait_run(GTree *leases, KubeClient *client);

@@ -47,11 +47,12 @@ void machine_output_add_advice(Table *table, const Finding *finding) {
         table_add(table, KEYS(finding->advice[i].in_target ? "Run in target:" : "Run:", finding->advice[i].command));
 }
 
-static void set_finding(cJSON *object, const Finding *finding) {
+void machine_output_set_finding(cJSON *object, const Finding *finding) {
     output_set_text(object, "reason", reason_name(finding->plan.reason));
     json_set(object, cJSON_CreateBool(reason_is_held(finding->plan.reason)), "held");
     json_set(object, cJSON_CreateBool(reason_is_stuck(finding->plan.reason)), "stuck");
     output_set_time(object, "since", finding->since);
+    output_set_time(object, "deadline", finding->deadline);
     output_set_text(object, "message", finding->plan.message);
     output_set_text(object, "next", finding->plan.next);
     cJSON *commands = finding->advice_count ? cJSON_AddArrayToObject(object, "commands") : NULL;
@@ -78,9 +79,9 @@ cJSON *machine_output_json(const MachineStatus *one) {
     output_set_text(object, "namespace", machine->meta.namespace);
     output_set_text(object, "name", machine->meta.name);
     output_set_text(object, "state", machine_output_state(one));
-    set_finding(object, &one->finding);
+    machine_output_set_finding(object, &one->finding);
     if (one->besides.plan.reason != REASON_SETTLED)
-        set_finding(cJSON_AddObjectToObject(object, "besides"), &one->besides);
+        machine_output_set_finding(cJSON_AddObjectToObject(object, "besides"), &one->besides);
     output_set_text(object, "pending", one->stamps.message);
     output_set_text(object, "phase", machine->phase);
     output_set_text(object, "class", machine->class_name);
@@ -101,11 +102,12 @@ cJSON *machine_output_json(const MachineStatus *one) {
     return object;
 }
 
-cJSON *machine_output_node_json(const NodeStatus *one) {
+cJSON *machine_output_node_json(const NodeFinding *one) {
     cJSON *object = cJSON_CreateObject();
-    output_set_text(object, "name", one->node->meta.name);
+    output_set_text(object, "namespace", one->namespace);
+    output_set_text(object, "name", one->name);
     output_set_text(object, "state", "stuck");
-    set_finding(object, &one->finding);
+    machine_output_set_finding(object, &one->finding);
     return object;
 }
 

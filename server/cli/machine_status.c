@@ -71,16 +71,37 @@ static Node *find_node(const ShootClient *client, const Machine *machine) {
                                : caches_find_node(client->nodes, machine->provider_id, machine->meta.name);
 }
 
-static void add_drain(const NamespaceInputs *inputs, Symptoms *symptoms) {
+static void add_pods(const NamespaceInputs *inputs, Symptoms *symptoms) {
     const Machine *machine = symptoms->machine;
-    if (!machine_awaits_mcm(machine) || !*machine->node_name)
-        return;
     if (symptoms->node)
-        extra_reads_add_drain(inputs->extra_reads, inputs->target.client, symptoms);
-    else if (!inputs->target.client && !inputs->target.is_the_instances)
-        warnings_add(&inputs->context->warnings, LEVEL_WARNING,
+        extra_reads_add_pods(inputs->extra_reads, inputs->target.client, symptoms);
+    else if (machine_awaits_mcm(machine) && *machine->node_name && !inputs->target.client &&
+             !inputs->target.is_the_instances)
+        warnings_add(&inputs->context->warnings, LEVEL_UNSEEN,
                      *inputs->context->namespace ? NULL : machine->meta.namespace,
                      "drains are left out: " NAME_THE_TARGET);
+}
+
+bool namespace_inputs_reported(const NamespaceInputs *inputs, const Object *about, const Machine *machine,
+                               Finding *finding) {
+    const FindingEvent *event = inputs->reported ? g_hash_table_lookup(inputs->reported, about->uid) : NULL;
+    return event && g_str_equal(event->meta.namespace, about->namespace) &&
+           finding_event_decode(event, machine, finding);
+}
+
+static void diagnose(const NamespaceInputs *inputs, Symptoms symptoms, Finding *finding) {
+    const Machine *machine = symptoms.machine;
+    g_auto(Finding) reported = {0};
+    if (!inputs->sees_nodes) {
+        symptoms.node = NULL;
+        symptoms.reported = namespace_inputs_reported(inputs, &machine->meta, machine, &reported) ? &reported : NULL;
+    }
+    if (symptoms.mcm == MCM_DOWN && machine->meta.deleted_at)
+        symptoms.namespace_is_terminating = extra_reads_is_terminating(inputs->extra_reads, machine->meta.namespace);
+    else
+        add_pods(inputs, &symptoms);
+    diagnosis_make(&symptoms, finding);
+    g_clear_pointer(&symptoms.pods, g_ptr_array_unref);
 }
 
 /* Only the instance knows what becomes of its own requests. */
@@ -96,11 +117,9 @@ static void allow_for_failure(const NamespaceInputs *inputs, const Machine *mach
 static void conclude(const NamespaceInputs *inputs, MachineStatus *one, Symptoms *symptoms) {
     Plan *plan = &one->finding.plan;
     one->is_orphan = plan->is_orphan;
-    if (!one->is_orphan || plan->reason == REASON_STAND_IN_IN_USE || plan->reason == REASON_PAUSED) {
-        add_drain(inputs, symptoms);
-        diagnosis_make(symptoms, &one->besides);
-        g_clear_pointer(&symptoms->pods, g_ptr_array_unref);
-    }
+    if (!one->is_orphan || plan->reason == REASON_STAND_IN_IN_USE || plan->reason == REASON_PAUSED ||
+        plan->reason == REASON_MCM_DOWN)
+        diagnose(inputs, *symptoms, &one->besides);
     if (diagnosis_prevails(&one->besides, plan->reason, one->is_orphan)) {
         finding_clear(&one->finding);
         one->finding = one->besides;
@@ -129,7 +148,9 @@ MachineStatus *machine_status_new(const NamespaceInputs *inputs, const Machine *
                          .machine = machine,
                          .class = class,
                          .node = *machine->node_name ? one->node : NULL,
-                         .mcm = mcm_state(inputs)};
+                         .mcm = inputs->needs_mcm ? mcm_state(inputs) : MCM_UNPROVEN,
+                         .sees_nodes = inputs->sees_nodes,
+                         .failures = inputs->failures};
     g_autofree char *missing_secret = NULL;
     if (classes && instance_state(inputs->instance) != KEEPER_OBSERVES)
         wake_decide(machine, class != NULL, &(PublishedRevision){.class = class}, &one->stamps);

@@ -7,6 +7,7 @@
 
 #define MAX_CELL 1200
 #define COLUMN_GAP 3
+#define LINE_WIDTH 80
 #define MAX_PROGRESS 79 /* a line that wraps cannot be taken away */
 
 void table_add(Table *table, const char *const *cells) {
@@ -37,6 +38,22 @@ void table_print(Table *table) {
 }
 
 void table_clear(Table *table) { g_clear_pointer(&table->rows, g_ptr_array_unref); }
+
+void output_paragraph(int indent, const char *text) {
+    g_autofree char *printable = text_printable(text, MAX_CELL);
+    g_auto(GStrv) words = g_strsplit(printable, " ", -1);
+    glong column = 0;
+    for (char **word = words; *word; word++) {
+        glong length = g_utf8_strlen(*word, -1);
+        if (column && column + 1 + length > LINE_WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        printf("%*s%s", column ? 1 : indent, "", *word);
+        column += (column ? 1 : indent) + length;
+    }
+    putchar('\n');
+}
 
 /* cJSON leaves DEL, C1 controls and direction marks as they are, and a terminal would obey them. */
 static void print_json(const cJSON *value) {

@@ -19,6 +19,9 @@ void table_print(Table *table);
 void table_clear(Table *table);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Table, table_clear)
 
+/* Prints running text in lines of 80 columns at most, each with that indent. */
+void output_paragraph(int indent, const char *text);
+
 /* Whether -o asks for JSON or YAML, and the value in that form. */
 bool output_is_data(const Options *options);
 void output_print_data(const Options *options, const cJSON *value);

@@ -108,7 +108,7 @@ Outcome preserve_run(const Options *options, GError **error) {
     g_auto(CliContext) context = {0};
     if (!cli_context_open(&context, options, error) || !cli_context_find_instances(&context, error))
         return OUTCOME_FAILED;
-    cli_context_expect(&context, context.namespace);
+    cli_context_expect(&context, context.namespace, false);
     cli_context_wait(&context);
     g_auto(Request) request = {.context = &context};
     request.target = cli_context_target(&context, cli_context_instance(&context, context.namespace));
@@ -118,7 +118,7 @@ Outcome preserve_run(const Options *options, GError **error) {
     table_print(&request.lines);
     if (!done)
         return OUTCOME_FAILED;
-    cli_context_warn_about(&context, context.namespace);
+    cli_context_warn_about(&context, context.namespace, true, false);
     warnings_print(&context.warnings, NULL);
     return OUTCOME_DONE;
 }

@@ -8,6 +8,7 @@
 
 typedef struct {
     Store *listed, *watched;
+    GError *error; /* of the list */
     Policy policy; /* an informer outlives the instance's settings, and the views use this one field */
 } Origin;
 
@@ -20,6 +21,7 @@ struct Sources {
 static void origin_free(void *data) {
     Origin *origin = data;
     store_free(origin->listed);
+    g_clear_error(&origin->error);
     g_free(origin);
 }
 
@@ -55,34 +57,73 @@ static void start_watching(Sources *sources, Origin *origin, InformerSpec *spec)
     origin->watched = watcher_add(sources->watcher, spec);
 }
 
-static Origin *origin_open(Sources *sources, KubeClient *client, const Query *query, GError **error) {
+/* One list that is under way. */
+typedef struct {
+    InformerSpec spec;
+    Store *listed;
+    GError *error;
+    pthread_t thread;
+} Fetch;
+
+static Fetch fetch_begin(KubeClient *client, const Query *query) {
     InformerSpec spec = {.name = resource_of(query->kind)->plural, .client = client, .query = *query};
     if (query->kind == KIND_NODE)
         memcpy(spec.indexes, INDEXES(NODE_INDEXES), sizeof spec.indexes);
     else if (query->kind == KIND_MACHINE)
         memcpy(spec.indexes, INDEXES(BY_NODE, BY_VM), sizeof spec.indexes);
-    g_autoptr(Store) listed = store_new(spec.indexes, NULL, NULL);
-    g_autofree char *text = g_strdup_printf("Reading %s from %s", spec.name, client->config->server);
-    bool may_prompt = client->config->exec.arguments && query->kind == KIND_NODE;
-    output_progress(may_prompt ? NULL : text);
-    bool filled = kube_fill(client, query, listed, error);
-    output_progress(NULL);
-    if (!filled)
-        return NULL;
-    Origin *origin = NEW(Origin, .listed = g_steal_pointer(&listed));
-    if (sources->watcher)
-        start_watching(sources, origin, &spec);
-    return origin;
+    return (Fetch){spec, .listed = store_new(spec.indexes, NULL, NULL)};
 }
 
-Store *sources_get(Sources *sources, KubeClient *client, const Query *query, GError **error) {
-    g_autofree char *key = g_strdup_printf("%d/%s", query->kind, query->namespace ? query->namespace : "");
-    Origin *origin = g_hash_table_lookup(sources->by_query, key);
-    if (!origin) {
-        origin = origin_open(sources, client, query, error);
-        if (!origin)
-            return NULL;
-        g_hash_table_insert(sources->by_query, g_steal_pointer(&key), origin);
+static void *fetch_run(void *data) {
+    Fetch *fetch = data;
+    kube_fill(fetch->spec.client, &fetch->spec.query, fetch->listed, &fetch->error);
+    return NULL;
+}
+
+static char *key_of(const Query *query) {
+    return g_strdup_printf("%d/%s", query->kind, query->namespace ? query->namespace : "");
+}
+
+static void fetch_end(Sources *sources, Fetch *fetch) {
+    Origin *origin = NEW(Origin, .listed = fetch->listed, .error = fetch->error);
+    g_hash_table_insert(sources->by_query, key_of(&fetch->spec.query), origin);
+    if (sources->watcher && !fetch->error)
+        start_watching(sources, origin, &fetch->spec);
+}
+
+void sources_fetch(Sources *sources, KubeClient *client, const Query *queries, size_t count) {
+    g_autoptr(GArray) fetches = g_array_new(FALSE, FALSE, sizeof(Fetch));
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *key = key_of(&queries[i]);
+        if (g_hash_table_contains(sources->by_query, key))
+            continue;
+        Fetch fetch = fetch_begin(client, &queries[i]);
+        g_array_append_val(fetches, fetch);
     }
-    return store_is_filled(origin->watched) ? origin->watched : origin->listed;
+    if (!fetches->len)
+        return;
+    Fetch *all = &g_array_index(fetches, Fetch, 0);
+    g_autofree char *text = g_strdup_printf("Reading %s from %s", all->spec.name, client->config->server);
+    bool may_prompt = client->config->exec.arguments && all->spec.query.kind == KIND_NODE;
+    output_progress(may_prompt ? NULL : text);
+    for (guint i = 1; i < fetches->len; i++)
+        all[i].thread = thread_start("list", fetch_run, &all[i]);
+    fetch_run(all);
+    for (guint i = 0; i < fetches->len; i++) {
+        if (i)
+            pthread_join(all[i].thread, NULL);
+        fetch_end(sources, &all[i]);
+    }
+    output_progress(NULL);
+}
+
+/* A failure is told once, and the next call tries again. */
+Store *sources_get(Sources *sources, KubeClient *client, const Query *query, GError **error) {
+    g_autofree char *key = key_of(query);
+    sources_fetch(sources, client, query, 1);
+    Origin *origin = g_hash_table_lookup(sources->by_query, key);
+    if (pass_on(&origin->error, error))
+        return store_is_filled(origin->watched) ? origin->watched : origin->listed;
+    g_hash_table_remove(sources->by_query, key);
+    return NULL;
 }

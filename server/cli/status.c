@@ -1,6 +1,7 @@
-/* `mcm-keeper status`: the Machines that need attention and the release records, once or as they change. */
+/* `mcm-keeper status`: the pools and Machines that need attention and the release records, once or as they change. */
 #include "server/base/log.h"
 #include "server/cli/commands.h"
+#include "server/cli/pool_output.h"
 #include "server/cli/status_output.h"
 
 #define WATCH_INTERVAL (2 * SECOND) /* time alone can change a reason, and so can what is not watched */
@@ -13,13 +14,16 @@ static bool needs_attention(const StatusReport *report) {
         if (reason_is_held(reason) || reason == REASON_GRACE_PERIOD || (one->is_orphan && reason == REASON_OBSERVING))
             return true;
     }
+    EACH (const Pool, pool, report->pools)
+        if (pool->finding.plan.reason)
+            return true;
     return report->released->len || report->nodes->len;
 }
 
 /* One row of --watch. Ages do not count as a change. */
 typedef struct {
     char *namespace, *name, *state, *reason, *phase;
-    const MachineStatus *one; /* while its report lasts; NULL for a Node or a record */
+    const MachineStatus *one; /* while its report lasts; NULL for a pool, a Node or a record */
 } WatchRow;
 
 static void row_free(void *data) {
@@ -41,13 +45,17 @@ static void put_row(GTree *rows, const char *namespace, const char *name, const 
     g_tree_replace(rows, g_strconcat(namespace, "/", name, NULL), g_memdup2(&row, sizeof row));
 }
 
-static GTree *rows_of(const CliContext *context, const StatusReport *report) {
+static GTree *rows_of(const StatusReport *report) {
     GTree *rows = g_tree_new_full(text_compare, NULL, g_free, row_free);
     EACH (const Record, record, report->released)
         put_row(rows, record->machine_namespace, record->machine, "released", REASON_RELEASED, NULL);
-    EACH (const NodeStatus, one, report->nodes) {
-        g_autofree char *name = g_strconcat("node/", one->node->meta.name, NULL);
-        put_row(rows, context->namespace, name, "stuck", REASON_NODE_LEFT_BEHIND, NULL);
+    EACH (const Pool, pool, report->pools) {
+        g_autofree char *name = pool_output_name(pool);
+        put_row(rows, pool->group->meta.namespace, name, pool_output_state(pool), pool->finding.plan.reason, NULL);
+    }
+    EACH (const NodeFinding, one, report->nodes) {
+        g_autofree char *name = g_strconcat("node/", one->name, NULL);
+        put_row(rows, one->namespace, name, "stuck", REASON_NODE_LEFT_BEHIND, NULL);
     }
     EACH (const MachineStatus, one, report->machines)
         put_row(rows, one->machine->meta.namespace, one->machine->meta.name, machine_output_state(one),
@@ -105,17 +113,17 @@ static void print_changes(Table *table, const CliContext *context, const StatusR
 
 /* Ends when the output does. A report that fails is told and tried again. */
 static void watch(CliContext *context, StatusReport *report, Table *table, GHashTable *told) {
-    g_autoptr(GTree) rows = rows_of(context, report);
+    g_autoptr(GTree) rows = rows_of(report);
     while (fflush(stdout) == 0 && !ferror(stdout)) {
         g_usleep(WATCH_INTERVAL);
         status_report_clear(report);
         g_autoptr(GError) error = NULL;
         if (status_report_gather(report, context, &error)) {
             g_autoptr(GTree) before = g_steal_pointer(&rows);
-            rows = rows_of(context, report);
+            rows = rows_of(report);
             print_changes(table, context, report, before, rows);
         } else {
-            warnings_add(&context->warnings, LEVEL_WARNING, NULL, "%s", error->message);
+            warnings_add(&context->warnings, LEVEL_UNSEEN, NULL, "%s", error->message);
         }
         warnings_print(&context->warnings, told);
     }
@@ -133,5 +141,7 @@ Outcome status_run(const Options *options, GError **error) {
     warnings_print(&context.warnings, told);
     if (options->watch)
         watch(&context, &report, &table, told);
-    return options->exit_code && needs_attention(&report) ? OUTCOME_NEEDS_ATTENTION : OUTCOME_DONE;
+    if (options->exit_code && (needs_attention(&report) || context.warnings.has_fault))
+        return OUTCOME_NEEDS_ATTENTION;
+    return options->exit_code && context.warnings.has_warning ? OUTCOME_CANNOT_TELL : OUTCOME_DONE;
 }

@@ -1,6 +1,7 @@
 #include "server/cli/status_output.h"
 
 #include "handlers/machine/node_ownership.h"
+#include "server/cli/status_summary.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -74,41 +75,52 @@ static void print_records(const CliContext *context, const char *heading, GPtrAr
     table_print(&table);
 }
 
-static void print_nodes(GPtrArray *nodes) {
+static void print_nodes(const CliContext *context, GPtrArray *nodes) {
     if (!nodes->len)
         return;
     g_auto(Table) table = {0};
-    table_add(&table, KEYS("NODE", "STATE", "REASON", "FOR", "ONCE ITS VM IS GONE, RUN IN THE TARGET"));
-    EACH (const NodeStatus, one, nodes) {
+    status_add_cells(&table, context,
+                     KEYS("NAMESPACE", "NODE", "STATE", "REASON", "FOR", "ONCE ITS VM IS GONE, RUN IN THE TARGET"));
+    EACH (const NodeFinding, one, nodes) {
         ShortText lasted = output_age(one->finding.since);
-        table_add(&table, KEYS(one->node->meta.name, "stuck", reason_name(one->finding.plan.reason), lasted.text,
-                               one->finding.advice_count ? one->finding.advice[0].command : ""));
+        status_add_cells(&table, context,
+                         KEYS(one->namespace, one->name, "stuck", reason_name(one->finding.plan.reason), lasted.text,
+                              one->finding.advice_count ? one->finding.advice[0].command : ""));
     }
-    puts("\nNodes that are deleting, and have no Machine:");
+    puts("\nNodes that have no Machine:");
     table_print(&table);
 }
 
-static void print_sentence(const CliContext *context, const StatusReport *report) {
+/* For a report in which no pool and no Machine needs attention. */
+static void print_sentence(const CliContext *context, const StatusReport *report, bool is_settled) {
     const char *scope = *context->namespace ? "namespace " : "any namespace";
     const char *which = context->options->selector ? "with these labels " : "";
-    bool is_all = !*which && !report->released->len && !report->releasing->len && !report->nodes->len &&
-                  !context->warnings.has_warning;
+    bool is_well = is_settled && !*which && !report->released->len && !report->releasing->len && !report->nodes->len &&
+                   !context->warnings.has_warning;
     if (report->machines->len == 0)
         printf("There are no Machines %sin %s%s.\n", which, scope, context->namespace);
     else
         printf("%sNo Machine %sin %s%s is orphaned, stuck, preserved, paused or without a class (%u checked).\n",
-               is_all ? "All is well. " : "", which, scope, context->namespace, report->machines->len);
+               is_well ? "All is well. " : "", which, scope, context->namespace, report->machines->len);
+    if (is_well && report->pools->len)
+        printf("Each pool is at strength and up to date (%u checked).\n", report->pools->len);
 }
 
 static void print_text(const CliContext *context, const StatusReport *report, GPtrArray *notable, Table *table) {
+    g_autofree char *on_the_way = status_summary_on_the_way(report);
+    bool has_summary = status_summary_print(context, report);
+    if (on_the_way)
+        output_paragraph(0, on_the_way);
+    if (notable->len && (has_summary || on_the_way))
+        putchar('\n');
     if (notable->len)
         status_add_header(table, context);
-    else
-        print_sentence(context, report);
+    else if (!has_summary)
+        print_sentence(context, report, !on_the_way);
     EACH (const MachineStatus, one, notable)
         status_add_row(table, context, one);
     table_print(table);
-    print_nodes(report->nodes);
+    print_nodes(context, report->nodes);
     print_records(context, "Releasing Machines; leave their VMs alone until they are gone:", report->releasing);
     print_records(context, "Released Machines, whose VMs may still be running:", report->released);
 }
@@ -121,13 +133,14 @@ static void add_records(cJSON *out, const char *key, GPtrArray *records) {
 
 static void print_data(const CliContext *context, const StatusReport *report, GPtrArray *notable) {
     g_autoptr(cJSON) out = cJSON_CreateObject();
+    status_summary_add_json(out, report);
     cJSON *machines = cJSON_AddArrayToObject(out, "machines");
     EACH (const MachineStatus, one, notable)
         cJSON_AddItemToArray(machines, machine_output_json(one));
     add_records(out, "records", report->released);
     add_records(out, "releasing", report->releasing);
     cJSON *nodes = cJSON_AddArrayToObject(out, "nodes");
-    EACH (const NodeStatus, node, report->nodes)
+    EACH (const NodeFinding, node, report->nodes)
         cJSON_AddItemToArray(nodes, machine_output_node_json(node));
     json_set(out, warnings_json(&context->warnings), "remarks");
     output_print_data(context->options, out);

@@ -1,41 +1,37 @@
 #include "server/cli/status_report.h"
 
-#include "server/cli/machine_status.h"
+#include "handlers/diagnosis/provider_error.h"
 #include "server/cli/output.h"
+#include "server/cli/pool_status.h"
+
+#define MACHINES_PER_PAGE 1000 /* about 5 MiB. Each page costs the API server a walk over all that are left */
 
 typedef struct {
     CliContext *context;
     StatusReport *report;
-    GPtrArray *machines; /* by namespace and name */
-    Store *listed;       /* the same */
-    bool sees_all;       /* they are all of their namespaces' Machines */
+    GTree *namespaces; /* that have Machines or pools: whether they have pools, by name */
+    Store *listed;     /* the Machines */
+    bool sees_all;     /* they are all of their namespaces' Machines */
     Caches caches;
     Store *nodes;
-    bool nodes_asked, target_is_certain;
+    bool nodes_asked, nodes_examined;
     ReleaseLimiter limiter;
     ExtraReads extra_reads;
 } ReportBuilder;
 
 static void builder_clear(ReportBuilder *builder) {
-    g_clear_pointer(&builder->machines, g_ptr_array_unref);
+    g_clear_pointer(&builder->namespaces, g_tree_unref);
     g_clear_pointer(&builder->caches.records, store_free);
     release_limiter_clear(&builder->limiter);
     extra_reads_clear(&builder->extra_reads);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportBuilder, builder_clear)
 
-static void node_status_free(void *data) {
-    NodeStatus *one = data;
-    object_unref(one->node);
-    finding_clear(&one->finding);
-    g_free(one);
-}
-
 void status_report_clear(StatusReport *report) {
-    g_clear_pointer(&report->machines, g_ptr_array_unref);
-    g_clear_pointer(&report->nodes, g_ptr_array_unref);
-    g_clear_pointer(&report->released, g_ptr_array_unref);
-    g_clear_pointer(&report->releasing, g_ptr_array_unref);
+    GPtrArray **arrays[] = {&report->pools,    &report->examined,  &report->machines, &report->nodes,
+                            &report->released, &report->releasing, &report->groups};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_clear_pointer(arrays[i], g_ptr_array_unref);
 }
 
 static Store *read_or_warn(CliContext *context, KubeClient *client, const Query *query, const char *subject) {
@@ -45,8 +41,6 @@ static Store *read_or_warn(CliContext *context, KubeClient *client, const Query 
         warnings_add_unreadable(&context->warnings, subject, error);
     return store;
 }
-
-static const Machine *machine_at(const ReportBuilder *builder, guint index) { return builder->machines->pdata[index]; }
 
 static void add_records(ReportBuilder *builder, const char *namespace, GPtrArray *records) {
     CliContext *context = builder->context;
@@ -94,14 +88,40 @@ static const Record *record_of(const StatusReport *report, const Machine *machin
 }
 
 /* All instances that we can follow to their Nodes have them in one cluster. */
-static Store *read_nodes(ReportBuilder *builder, KubeClient *target, const Policy *policy) {
-    const Machine *named = builder->context->options->machine && builder->machines->len ? machine_at(builder, 0) : NULL;
+static Store *read_nodes(ReportBuilder *builder, KubeClient *target, const Policy *policy, GPtrArray *machines) {
+    const Machine *named = builder->context->options->machine && machines->len ? machines->pdata[0] : NULL;
     const char *only = named && !machine_awaits_mcm(named) ? named->node_name : NULL; /* an orphan needs all */
     if (target && !builder->nodes_asked)
         builder->nodes =
             read_or_warn(builder->context, target, QUERY(KIND_NODE, .name = only, .policy = policy), "Nodes");
     builder->nodes_asked |= target != NULL;
     return target ? builder->nodes : NULL;
+}
+
+/* For a report on some of a namespace's Machines. Whoever may not list them gets it without the comparison. */
+static GPtrArray *list_all_or(GPtrArray *some, KubeClient *client, const Query *query) {
+    GPtrArray *all = kube_list(client, query, NULL);
+    return all ? all : g_ptr_array_ref(some);
+}
+
+static bool has_their_nodes(ReportBuilder *builder, const NamespaceInputs *inputs, GPtrArray *nodes,
+                            GPtrArray *machines) {
+    if (!nodes_are_of_another_cluster(nodes, machines, g_get_real_time()))
+        return true;
+    if (builder->sees_all)
+        return false;
+    const ShootClient *client = inputs->client;
+    g_autoptr(GPtrArray) all_nodes = list_all_or(nodes, inputs->target.client, QUERY(KIND_NODE));
+    g_autoptr(GPtrArray) all_machines = list_all_or(machines, client->control, QUERY(KIND_MACHINE, client->namespace));
+    return !nodes_are_of_another_cluster(all_nodes, all_machines, g_get_real_time());
+}
+
+/* Those that an error can be compared with. */
+static GPtrArray *read_siblings(const ReportBuilder *builder, const ShootClient *client, GPtrArray *machines) {
+    EACH (const Machine, machine, builder->sees_all ? NULL : machines)
+        if (provider_error_stands(machine))
+            return list_all_or(machines, client->control, QUERY(KIND_MACHINE, client->namespace));
+    return g_ptr_array_ref(machines);
 }
 
 /* Without a Lease to tell, a namespace's snapshots show where its instance keeps its state. */
@@ -128,95 +148,148 @@ static Policy policy_for(ReportBuilder *builder, const Instance *instance, const
     return policy;
 }
 
-/* Returns the index of the first Machine after those of this namespace. */
-static guint examine_namespace(ReportBuilder *builder, const char *namespace, guint index) {
-    CliContext *context = builder->context;
-    const Instance *instance = cli_context_instance(context, namespace);
-    Target target = cli_context_target(context, instance);
-    builder->target_is_certain |= target.client && !target.is_assumed;
-    Store *nodes = read_nodes(builder, target.client, &instance->policy);
-    g_auto(ShootClient) client = {namespace,
-                                  policy_for(builder, instance, namespace),
-                                  &builder->caches,
-                                  context->clusters->control,
-                                  target.is_the_instances ? target.client : NULL,
-                                  .nodes = nodes};
-    NamespaceInputs inputs = {context, &builder->extra_reads, instance, cli_context_mcm(context, instance, namespace),
-                              &client, &builder->limiter,     target};
-    cli_context_warn_about(context, namespace);
-
-    for (; index < builder->machines->len && g_str_equal(machine_at(builder, index)->meta.namespace, namespace);
-         index++) {
-        const Machine *machine = machine_at(builder, index);
+/* Returns them as Examined, which the report owns. */
+static GPtrArray *examine_machines(ReportBuilder *builder, const NamespaceInputs *inputs, GPtrArray *machines) {
+    StatusReport *report = builder->report;
+    GPtrArray *examined = g_ptr_array_new();
+    EACH (const Machine, machine, machines) {
         g_autofree char *text =
             machine->meta.deleted_at ? g_strconcat("Examining Machine ", machine->meta.name, NULL) : NULL;
-        output_progress(context->options->watch ? NULL : text);
-        g_ptr_array_add(builder->report->machines,
-                        machine_status_new(&inputs, machine, record_of(builder->report, machine)));
+        output_progress(builder->context->options->watch ? NULL : text);
+        MachineStatus *one = machine_status_new(inputs, machine, record_of(report, machine));
+        Examined *member = NEW(Examined, one->machine, inputs->sees_nodes ? one->node : NULL, &one->finding);
+        g_ptr_array_add(report->machines, one);
+        g_ptr_array_add(report->examined, member);
+        g_ptr_array_add(examined, member);
     }
     output_progress(NULL);
-    return index;
-}
-
-static void examine_machines(ReportBuilder *builder) {
-    for (guint i = 0; i < builder->machines->len;)
-        i = examine_namespace(builder, machine_at(builder, i)->meta.namespace, i);
-    if (!builder->machines->len && *builder->context->namespace) /* it may still have Nodes and an instance */
-        examine_namespace(builder, builder->context->namespace, 0);
+    return examined;
 }
 
 /* A cluster that is only assumed to be the target may be a seed, whose Nodes have no Machines here. */
-static void examine_nodes(ReportBuilder *builder) {
-    bool is_target = builder->target_is_certain;
-    EACH (const MachineStatus, one, builder->report->machines)
+static void examine_nodes(ReportBuilder *builder, const NamespaceInputs *inputs, GPtrArray *nodes,
+                          GPtrArray *examined) {
+    bool is_target = !inputs->target.is_assumed;
+    EACH (const Examined, one, examined)
         is_target |= one->node != NULL;
-    EACH_OF (const Node, node, store_all(is_target && builder->sees_all ? builder->nodes : NULL)) {
-        NodeStatus one = {0};
-        if (!diagnosis_of_node(node, builder->machines, g_get_real_time(), &one.finding))
-            continue;
-        one.node = object_ref(node);
-        g_ptr_array_add(builder->report->nodes, g_memdup2(&one, sizeof one));
+    if (!is_target || builder->nodes_examined)
+        return;
+    g_autoptr(GPtrArray) machines = store_all(builder->listed); /* with -A, several namespaces may share the cluster */
+    nodes_find_left_behind(builder->report->nodes, inputs->client->namespace, nodes, machines, g_get_real_time());
+    builder->nodes_examined = true;
+}
+
+static void add_reported_nodes(ReportBuilder *builder, const NamespaceInputs *inputs) {
+    EACH_IN_TABLE (const FindingEvent, event, inputs->reported) {
+        g_auto(Finding) finding = {0};
+        if (g_str_equal(event->about_kind, "Node") && g_str_equal(event->meta.namespace, inputs->client->namespace) &&
+            finding_event_decode(event, NULL, &finding))
+            finding_copy(
+                &node_findings_add(builder->report->nodes, event->meta.namespace, event->about_name, "")->finding,
+                &finding);
     }
 }
 
-static bool read_machines(ReportBuilder *builder, GError **error) {
+static gboolean examine_namespace(void *name, void *has_pools, void *data) {
+    const char *namespace = name;
+    ReportBuilder *builder = data;
+    CliContext *context = builder->context;
+    const Instance *instance = cli_context_instance(context, namespace);
+    Target target = cli_context_target(context, instance);
+    g_autoptr(GPtrArray) machines = store_in(builder->listed, namespace);
+    g_autoptr(GPtrArray) groups = caches_list_groups(&builder->caches, namespace);
+    g_auto(ShootClient) client = {namespace, policy_for(builder, instance, namespace), &builder->caches,
+                                  context->clusters->control, .target = target.is_the_instances ? target.client : NULL};
+    NamespaceInputs inputs = {context,  &builder->extra_reads,
+                              instance, cli_context_mcm(context, instance, namespace),
+                              &client,  &builder->limiter,
+                              target,   .needs_mcm = !pools_can_do_without_mcm(groups, machines, g_get_real_time())};
+    if (inputs.needs_mcm || !has_pools) /* a hibernated shoot would not answer */
+        client.nodes = read_nodes(builder, target.client, &instance->policy, machines);
+    cli_context_warn_about(context, namespace, inputs.needs_mcm, has_pools != NULL);
+
+    g_autoptr(GPtrArray) nodes = store_all(client.nodes);
+    inputs.sees_nodes = client.nodes && has_their_nodes(builder, &inputs, nodes, machines);
+    if (client.nodes && !inputs.sees_nodes)
+        warnings_add(&context->warnings, LEVEL_UNSEEN, *context->namespace ? NULL : namespace,
+                     "Nodes are left out: %s " NONE_OF_THEIR_NODES "; " NAME_THE_TARGET, target.client->config->server);
+    if (instance_findings(instance, namespace) == FINDINGS_SOME && (!inputs.sees_nodes || has_pools))
+        inputs.reported = extra_reads_findings(&builder->extra_reads);
+    g_autoptr(GPtrArray) siblings = read_siblings(builder, &client, machines);
+    g_autoptr(GPtrArray) classes = store_in(builder->caches.classes, namespace);
+    g_autoptr(Failures) failures = failures_new(siblings, classes);
+    inputs.failures = failures;
+
+    g_autoptr(GPtrArray) examined = examine_machines(builder, &inputs, machines);
+    if (!builder->sees_all)
+        return false;
+    g_ptr_array_extend_and_steal(builder->report->pools, pool_status_gather(&inputs, groups, examined));
+    g_ptr_array_extend_and_steal(builder->report->groups, g_steal_pointer(&groups));
+    if (inputs.sees_nodes)
+        examine_nodes(builder, &inputs, nodes, examined);
+    else if (inputs.reported)
+        add_reported_nodes(builder, &inputs);
+    return false;
+}
+
+static bool read_objects(ReportBuilder *builder, GError **error) {
     CliContext *context = builder->context;
     const Options *options = context->options;
     KubeClient *control = context->clusters->control;
-    builder->listed = sources_get(
-        context->sources, control,
-        QUERY(KIND_MACHINE, context->namespace, options->machine, options->selector, .parse = machine_parse_fully),
-        error);
+    Caches *caches = &builder->caches;
+    const Query queries[] = {*QUERY(KIND_MACHINE, context->namespace, options->machine, options->selector,
+                                    .parse = machine_parse_fully, .page_size = MACHINES_PER_PAGE),
+                             *QUERY(KIND_MACHINE_CLASS, context->namespace),
+                             *QUERY(KIND_MACHINE_SET, context->namespace),
+                             *QUERY(KIND_MACHINE_DEPLOYMENT, context->namespace)};
+    builder->sees_all = !options->machine && !options->selector;
+    sources_fetch(context->sources, control, queries, builder->sees_all ? 4 : 2);
+    builder->listed = sources_get(context->sources, control, &queries[0], error);
     if (!builder->listed)
         return false;
-    builder->machines = store_all(builder->listed);
-    builder->sees_all = !options->machine && !options->selector;
-    if (builder->sees_all) /* some Machines are no cache of them all */
-        builder->caches.machines = builder->listed;
-    builder->caches.classes =
-        read_or_warn(context, control, QUERY(KIND_MACHINE_CLASS, context->namespace), "MachineClasses");
+    builder->report->classes = caches->classes = read_or_warn(context, control, &queries[1], "MachineClasses");
+    if (builder->sees_all) { /* some Machines are no cache of them all, and make no pool */
+        caches->machines = builder->listed;
+        caches->sets = read_or_warn(context, control, &queries[2], "pools");
+        caches->deployments = read_or_warn(context, control, &queries[3], "pools");
+    }
     return true;
 }
 
+static gboolean expect(void *namespace, void *has_pools, void *context) {
+    cli_context_expect(context, namespace, has_pools != NULL);
+    return false;
+}
+
+static void find_namespaces(ReportBuilder *builder) {
+    builder->namespaces = g_tree_new_full(text_compare, NULL, g_free, NULL);
+    if (*builder->context->namespace) /* without Machines, it may still have Nodes and an instance */
+        g_tree_insert(builder->namespaces, g_strdup(builder->context->namespace), NULL);
+    EACH_OF (const Object, machine, store_all(builder->listed))
+        g_tree_insert(builder->namespaces, g_strdup(machine->namespace), NULL);
+    EACH_OF (const Object, group, caches_list_groups(&builder->caches, ""))
+        g_tree_insert(builder->namespaces, g_strdup(group->namespace), builder);
+}
+
 bool status_report_gather(StatusReport *report, CliContext *context, GError **error) {
-    *report = (StatusReport){g_ptr_array_new_with_free_func(machine_status_free),
-                             g_ptr_array_new_with_free_func(node_status_free), views_new(), views_new()};
+    *report = (StatusReport){.machines = g_ptr_array_new_with_free_func(machine_status_free),
+                             .examined = g_ptr_array_new_with_free_func(g_free),
+                             .pools = g_ptr_array_new_with_free_func(pool_free),
+                             .nodes = node_findings_new(),
+                             .released = views_new(),
+                             .releasing = views_new(),
+                             .groups = views_new()};
     g_auto(ReportBuilder) builder = {.context = context, .report = report, .extra_reads.context = context};
-    if (!cli_context_find_instances(context, error) || !read_machines(&builder, error))
+    if (!cli_context_find_instances(context, error) || !read_objects(&builder, error))
         return false;
-    if (*context->namespace)
-        cli_context_expect(context, context->namespace);
-    const char *last = "";
-    EACH (const Object, machine, builder.machines)
-        if (!g_str_equal(machine->namespace, last))
-            cli_context_expect(context, last = machine->namespace);
+    find_namespaces(&builder);
+    g_tree_foreach(builder.namespaces, expect, context);
     cli_context_wait(context);
 
     read_records(&builder);
     sort_records(&builder);
-    if (!builder.machines->len && !report->released->len && !cli_context_check_namespace(context, error))
+    if (!store_size(builder.listed) && !report->released->len && !cli_context_check_namespace(context, error))
         return false;
-    examine_machines(&builder);
-    examine_nodes(&builder);
+    g_tree_foreach(builder.namespaces, examine_namespace, &builder);
     return true;
 }

@@ -1,7 +1,9 @@
-/* The state of Machines now, from live objects, the loop's own decisions and the diagnosis. */
+/* The state of Machines and pools now, from live objects, the loop's own decisions and the diagnosis. */
 #pragma once
 
+#include "handlers/diagnosis/nodes.h"
 #include "handlers/objects/record.h"
+#include "handlers/pools/pool.h"
 #include "server/cli/extra_reads.h"
 
 typedef struct {
@@ -17,17 +19,16 @@ typedef struct {
     McmLiveness *mcm; /* NULL when it is assumed to be alive */
 } MachineStatus;
 
-typedef struct {
-    Node *node;
-    Finding finding;
-} NodeStatus;
-
 /* It borrows from the context, until the next report is gathered. */
 typedef struct {
     GPtrArray *machines;  /* of MachineStatus, by namespace and name */
-    GPtrArray *nodes;     /* of NodeStatus */
+    GPtrArray *examined;  /* of Examined: the same, as pools and summaries take them */
+    GPtrArray *pools;     /* of Pool, by namespace and name; none unless the report has all Machines */
+    GPtrArray *nodes;     /* of NodeFinding */
     GPtrArray *released;  /* of Record: those whose Machine is gone */
     GPtrArray *releasing; /* of Record: the others */
+    GPtrArray *groups;    /* which the pools borrow */
+    Store *classes;       /* NULL when they cannot be read */
 } StatusReport;
 
 /* Covers the command's Machine, or else all that its selector takes. Only the Machines are indispensable. */

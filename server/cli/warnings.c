@@ -30,7 +30,8 @@ static Warning *find_or_add(Warnings *warnings, WarningLevel kind, const char *k
             return warning;
     Warning *warning = NEW(Warning, kind, g_strdup(key), g_strdup(text), g_ptr_array_new_with_free_func(g_free));
     g_ptr_array_add(warnings->all, warning);
-    warnings->has_warning |= kind == LEVEL_WARNING;
+    warnings->has_warning |= kind != LEVEL_NOTE;
+    warnings->has_fault |= kind == LEVEL_FAULT;
     return warning;
 }
 
@@ -43,7 +44,7 @@ void warnings_add(Warnings *warnings, WarningLevel kind, const char *namespace, 
 
 void warnings_add_unreadable(Warnings *warnings, const char *subject, const GError *error) {
     g_autofree char *text = g_strdup_printf("%s are left out: %s", subject, error->message);
-    find_or_add(warnings, LEVEL_WARNING, subject, text);
+    find_or_add(warnings, LEVEL_UNSEEN, subject, text);
 }
 
 static char *line_of(const Warning *warning) {
@@ -83,5 +84,5 @@ cJSON *warnings_json(const Warnings *warnings) {
 
 void warnings_clear(Warnings *warnings) {
     g_clear_pointer(&warnings->all, g_ptr_array_unref);
-    warnings->has_warning = false;
+    warnings->has_warning = warnings->has_fault = false;
 }

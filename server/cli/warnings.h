@@ -5,13 +5,15 @@
 
 typedef enum {
     LEVEL_NOTE,
-    LEVEL_WARNING, /* something is broken or cannot be seen, so not all is well */
+    LEVEL_UNSEEN, /* something cannot be seen */
+    LEVEL_FAULT,  /* something is broken */
 } WarningLevel;
 
 /* Zeroed, there are none. */
 typedef struct {
     GPtrArray *all;
-    bool has_warning;
+    bool has_warning; /* one above a note, so not all is known to be well */
+    bool has_fault;
 } Warnings;
 
 /* `namespace` may be NULL. */

@@ -4,11 +4,13 @@
 
 // clang-format off
 const CommandInfo commands[] = {
-    {"status", "", COMMAND_STATUS, "List the Machines that need attention, the worst first",
+    {"status", "", COMMAND_STATUS, "List the pools and Machines that need attention",
      "  kubectl mcm-keeper status -n shoot--dev--app\n"
      "  kubectl mcm-keeper status -A --watch\n"
      "  kubectl mcm-keeper status -l name=pool-a -o json --exit-code\n"},
-    {"explain", " MACHINE", COMMAND_EXPLAIN, "Say why a Machine is in its state, and what to do",
+    {"explain", " MACHINE|machinedeployment/NAME", COMMAND_EXPLAIN,
+     "Say why a Machine or a pool is in its state, and what to do",
+     "  kubectl mcm-keeper explain machinedeployment/pool-a-z1 -n shoot--dev--app\n"
      "  kubectl mcm-keeper explain worker-1 -n shoot--dev--app\n"
      "  kubectl mcm-keeper explain worker-1 --target-context shoot -o yaml\n"},
     {"check", "", COMMAND_CHECK, "Check that mcm-keeper, its webhooks and MCM are working",

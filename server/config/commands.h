@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* The process's exit code. main prints the error, if one is set. */
-typedef enum { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_USAGE, OUTCOME_NEEDS_ATTENTION } Outcome;
+typedef enum { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_USAGE, OUTCOME_NEEDS_ATTENTION, OUTCOME_CANNOT_TELL } Outcome;
 
 typedef Outcome CommandFunction(const Options *options, GError **error);
 

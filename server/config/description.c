@@ -42,6 +42,8 @@ cJSON *description_build(const Options *options, const char *scope, const Health
     json_set(out, cJSON_CreateBool(health->watches_nodes), "watchesNodes");
     if (health->is_refused)
         json_set(out, cJSON_CreateTrue(), "refused");
+    if (health->lacks_pools)
+        json_set(out, cJSON_CreateFalse(), "watchesPools");
     if (health->certificate.not_after) {
         json_set_text(out, time_format(health->certificate.not_before).text, "certificate", "notBefore");
         json_set_text(out, time_format(health->certificate.not_after).text, "certificate", "notAfter");
@@ -88,9 +90,27 @@ Reason description_failure(Json description, const Object *machine) {
     return REASON_SETTLED;
 }
 
+void description_begin_findings(cJSON *description) { cJSON_AddObjectToObject(description, "findings"); }
+
+/* Past the limit, "*" stands for all that are not noted. */
+void description_add_findings(cJSON *description, const char *namespace, FindingsState state) {
+    bool is_full = cJSON_GetArraySize(cJSON_GetObjectItemCaseSensitive(description, "findings")) >= MAX_SHOOTS;
+    if (state != FINDINGS_NONE)
+        json_set(description, cJSON_CreateBool(state == FINDINGS_SOME && !is_full), "findings",
+                 is_full ? "*" : namespace);
+}
+
+FindingsState description_findings(Json description, const char *namespace) {
+    Json all = json_get(description, "findings"), noted = json_get(all, namespace);
+    if (json_is_true(noted))
+        return FINDINGS_SOME;
+    return all.start && !noted.start && !json_get(all, "*").start ? FINDINGS_NONE : FINDINGS_UNTOLD;
+}
+
 Health description_health(Json description) {
     Health health = {.watches_nodes = json_is_true(json_get(description, "watchesNodes")),
                      .is_refused = json_is_true(json_get(description, "refused")),
+                     .lacks_pools = json_get(description, "watchesPools").start != NULL,
                      .certificate = {time_from_json(json_at(description, "certificate", "notBefore")),
                                      time_from_json(json_at(description, "certificate", "notAfter"))}};
     for (TargetPlace place = 0; place < G_N_ELEMENTS(TARGETS); place++)

@@ -15,10 +15,18 @@ extern const char *const WEBHOOK_NAMES[WEBHOOK_COUNT]; /* as in the chart */
 
 typedef enum { TARGET_IS_NONE, TARGET_IS_CONTROL, TARGET_IS_SEPARATE } TargetPlace;
 
+/* What the leader has to say of a namespace in its Events. */
+typedef enum {
+    FINDINGS_UNTOLD, /* it has not looked yet, or cannot write them */
+    FINDINGS_NONE,
+    FINDINGS_SOME,
+} FindingsState;
+
 /* How the leader is doing. */
 typedef struct {
     TargetPlace target;
     bool watches_nodes;
+    bool lacks_pools; /* it cannot watch MachineSets or MachineDeployments */
     bool is_refused;  /* its last dry run on a Node */
     bool is_resting;  /* a shoot that is hibernated or leaving, and so is not expected to answer */
     bool is_unserved; /* a namespace of a seed that its instance leaves alone */
@@ -36,12 +44,17 @@ void description_add_failure(cJSON *description, const Object *machine, Reason r
 /* A seed's namespace is noted unless all is well with it. One in observe mode is not probed. */
 void description_add_shoot(cJSON *description, const char *namespace, const Health *health, bool is_probed);
 
+/* The first comes before any of the second, and says that each namespace which is not noted has no findings. */
+void description_begin_findings(cJSON *description);
+void description_add_findings(cJSON *description, const char *namespace, FindingsState state);
+
 /* The rest takes a Lease's description, which may be absent. */
 
 Health description_health(Json description);
 Health description_health_in(Json description, const char *namespace, bool is_probed); /* of a seed's instance */
-Reason description_failure(Json description, const Object *machine);                   /* REASON_SETTLED for none */
-bool description_covers(Json description, const char *namespace);                      /* its Machines, that is */
+FindingsState description_findings(Json description, const char *namespace);
+Reason description_failure(Json description, const Object *machine); /* REASON_SETTLED for none */
+bool description_covers(Json description, const char *namespace);    /* its Machines, that is */
 
 /* Whether both do the same work, and may therefore share a Lease. An absent description fits any. */
 bool description_check_scope(Json ours, Json theirs, GError **error);

@@ -132,10 +132,29 @@ static bool read_name(const Options *options, const char *operand, const char *k
 
 #define SPELLINGS(one, many, short) KEYS(one, many, short, one "." MCM_GROUP, many "." MCM_GROUP)
 
+#define DEPLOYMENT_SPELLINGS SPELLINGS("machinedeployment", "machinedeployments", "mcd")
+#define SET_SPELLINGS SPELLINGS("machineset", "machinesets", "mcs")
+
+static bool is_of_kind(const char *operand, const char *const *spellings) {
+    const char *slash = operand ? strchr(operand, '/') : NULL;
+    g_autofree char *given = slash ? g_ascii_strdown(operand, slash - operand) : NULL;
+    return given && g_strv_contains(spellings, given);
+}
+
+static bool read_pool(Options *options, const char *operand, GError **error) {
+    options->pool_is_set = is_of_kind(operand, SET_SPELLINGS);
+    return read_name(options, operand, options->pool_is_set ? "MachineSet" : "MachineDeployment",
+                     options->pool_is_set ? SET_SPELLINGS : DEPLOYMENT_SPELLINGS, &options->pool, error);
+}
+
 static bool read_operands(Options *options, char **operands, GError **error) {
     if (options->command == COMMAND_CERTS)
         return read_hosts(options, operands, error);
-    if (options->command & MACHINE_COMMANDS &&
+    bool names_pool = options->command == COMMAND_EXPLAIN &&
+                      (is_of_kind(*operands, DEPLOYMENT_SPELLINGS) || is_of_kind(*operands, SET_SPELLINGS));
+    if (names_pool && !read_pool(options, *operands++, error))
+        return false;
+    if (options->command & MACHINE_COMMANDS && !names_pool &&
         !read_name(options, *operands++, "Machine", SPELLINGS("machine", "machines", "mc"), &options->machine, error))
         return false;
     if (options->command & CLASS_COMMANDS &&
@@ -159,6 +178,8 @@ bool options_derive(Options *options, GError **error) {
     options->policy.observe = g_str_equal(options->mode, "observe");
     if (g_strcmp0(options->policy.mcm_lease, "none") == 0)
         options->policy.mcm_lease = NULL;
+    if (!options->policy.mcm_lease || g_strcmp0(options->policy.mcm_manager_lease, "none") == 0)
+        options->policy.mcm_manager_lease = NULL;
     return true;
 }
 

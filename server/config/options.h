@@ -49,9 +49,10 @@ typedef struct {
     bool watch, exit_code, stop, dry_run;
     gint64 revision; /* 0 when none is given */
     gint64 request_timeout, preserve_for;
-    const char *machine, *class_name, *shell; /* the command's argument */
-    GArray *settings;                         /* of Setting, as given */
-    GPtrArray *storage;                       /* of the string vectors above */
+    const char *machine, *pool, *class_name, *shell; /* the command's argument */
+    bool pool_is_set;                                /* a MachineSet names it, and not a MachineDeployment */
+    GArray *settings;                                /* of Setting, as given */
+    GPtrArray *storage;                              /* of the string vectors above */
 } Options;
 
 /* Borrows `arguments`, which are those after the program's name. A failure is a usage error. */

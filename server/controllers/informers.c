@@ -5,6 +5,8 @@ static void on_change(void *data, const void *old, const void *now) {
     switch (((const Object *)(now ? now : old))->kind) {
     case KIND_MACHINE: LOOP_CALL(loop, on_machine, old, now); break;
     case KIND_MACHINE_CLASS: LOOP_CALL(loop, on_class, old, now); break;
+    case KIND_MACHINE_SET:
+    case KIND_MACHINE_DEPLOYMENT: LOOP_CALL(loop, on_group, old, now); break;
     case KIND_SNAPSHOT: LOOP_CALL(loop, on_snapshot, old, now); break;
     case KIND_HISTORY: LOOP_CALL(loop, on_history, old, now); break;
     case KIND_RECORD: LOOP_CALL(loop, on_record, old, now); break;
@@ -36,7 +38,7 @@ static Store *add_records(Loop *loop, Watcher *watcher, const char *name, const 
                (InformerSpec){name, .indexes = {RECORD_INDEXES}});
 }
 
-void informers_add(Loop *loop, Watcher *watcher, Caches *caches, InformerHealth *node_watch) {
+void informers_add(Loop *loop, Watcher *watcher, Caches *caches, WatchHealth *health) {
     const Policy *policy = loop->policy;
     const char *state_namespace = policy->seed ? "" : policy->state_namespace;
     caches->machines = add(loop, watcher, QUERY(KIND_MACHINE, policy->namespace),
@@ -44,6 +46,10 @@ void informers_add(Loop *loop, Watcher *watcher, Caches *caches, InformerHealth 
                                           .on_deleted = on_machine_deleted});
     caches->classes = add(loop, watcher, QUERY(KIND_MACHINE_CLASS, policy->namespace),
                           (InformerSpec){"machineclasses", .indexes = {CLASSES_BY_FINGERPRINT}});
+    caches->sets = add(loop, watcher, QUERY(KIND_MACHINE_SET, policy->namespace),
+                       (InformerSpec){"mcm-machinesets", .health = &health->sets});
+    caches->deployments = add(loop, watcher, QUERY(KIND_MACHINE_DEPLOYMENT, policy->namespace),
+                              (InformerSpec){"mcm-machinedeployments", .health = &health->deployments});
     caches->snapshots = add(loop, watcher, QUERY(KIND_SNAPSHOT, state_namespace, .labels = SNAPSHOT_SELECTOR),
                             (InformerSpec){"snapshots", .indexes = {SNAPSHOTS_BY_CLASS}});
     caches->histories = add(loop, watcher, QUERY(KIND_HISTORY, state_namespace, .labels = HISTORY_SELECTOR),
@@ -54,8 +60,11 @@ void informers_add(Loop *loop, Watcher *watcher, Caches *caches, InformerHealth 
     else if (!g_str_equal(policy->record_namespace, policy->state_namespace))
         caches->old_records = add_records(loop, watcher, "old-records", policy->state_namespace);
 
-    ShootClient *client = loop->registry->only ? &loop->registry->only->client : NULL;
-    if (client && client->target)
-        client->nodes = add(loop, watcher, QUERY(KIND_NODE),
-                            (InformerSpec){"nodes", client->target, .indexes = {NODE_INDEXES}, .health = node_watch});
+    Shoot *only = loop->registry->only;
+    if (!only || !only->client.target)
+        return;
+    only->node_watch = &health->nodes;
+    only->client.nodes =
+        add(loop, watcher, QUERY(KIND_NODE),
+            (InformerSpec){"nodes", only->client.target, .indexes = {NODE_INDEXES}, .health = &health->nodes});
 }

@@ -4,5 +4,9 @@
 #include "server/controllers/loop.h"
 #include "server/kube/watcher.h"
 
-/* `node_watch` gets the health of the Nodes' watch, unless this is a seed. */
-void informers_add(Loop *loop, Watcher *watcher, Caches *caches, InformerHealth *node_watch);
+/* Of the watches that the loop can do without. In a seed, each shoot has its own of Nodes. */
+typedef struct {
+    InformerHealth nodes, sets, deployments;
+} WatchHealth;
+
+void informers_add(Loop *loop, Watcher *watcher, Caches *caches, WatchHealth *health);

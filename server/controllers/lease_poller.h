@@ -1,8 +1,8 @@
-/* Reads MCM's Lease at intervals, for the shoots in which a Machine cares, and enqueues the Machines for which that
- * changes anything.
+/* Reads MCM's Leases at intervals, for the shoots in which a Machine or a pool cares, and enqueues the Machines for
+ * which that changes anything.
  *
  * It has a thread and a client of its own, so it waits for neither the queue nor the rate limit. It needs no limit,
- * since one request serves all shoots. */
+ * since one request for each Lease serves all shoots. */
 #pragma once
 
 #include "server/controllers/loop.h"
@@ -12,8 +12,10 @@ typedef struct {
     Loop *loop;
     KubeClient *client;
     pthread_t thread;
-    gint64 read_at;
-    char *fault;
+    struct LeasePoll {
+        gint64 read_at;
+        char *fault;
+    } mcm, manager;
 } LeasePoller;
 
 void lease_poller_start(LeasePoller *poller);

@@ -128,6 +128,7 @@ void loop_lead_until(Loop *loop, gint64 until) {
         return;
     EACH_OF (Shoot, shoot, registry_list(loop->registry, "")) {
         mcm_liveness_clear(&shoot->mcm);
+        mcm_liveness_clear(&shoot->manager);
         live_read_cache_clear(&shoot->client.live_reads);
     }
     LOOP_CALL(loop, begin_term);

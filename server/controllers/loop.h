@@ -1,6 +1,7 @@
 /* The workers that run all controllers from one queue while this replica leads, and what the controllers share. */
 #pragma once
 
+#include "handlers/objects/machine_group.h"
 #include "server/controllers/reporter.h"
 #include "server/kube/queue.h"
 #include "server/shoots/registry.h"
@@ -41,6 +42,7 @@ struct Controller {
     /* Every replica calls these, after a cache has changed. `old` or `now` is NULL for an arrival or a loss. */
     void (*on_machine)(Loop *loop, const Machine *old, const Machine *now);
     void (*on_class)(Loop *loop, const MachineClass *old, const MachineClass *now);
+    void (*on_group)(Loop *loop, const MachineGroup *old, const MachineGroup *now);
     void (*on_snapshot)(Loop *loop, const Snapshot *old, const Snapshot *now);
     void (*on_history)(Loop *loop, const History *old, const History *now);
     void (*on_record)(Loop *loop, const Record *old, const Record *now);

@@ -233,7 +233,7 @@ static const char *content_type(const Write *write) {
 
 /* When its last finalizer goes, an object is deleted and answered with its old version. */
 static bool was_undone(const Write *write, Json stored) {
-    return is_patch(write) && !write->dry_run &&
+    return is_patch(write) && write->version && !write->dry_run &&
            json_is(json_at(stored, "metadata", "resourceVersion"), write->version) &&
            !cJSON_HasObjectItem(cJSON_GetObjectItemCaseSensitive(write->body, "metadata"), "finalizers");
 }

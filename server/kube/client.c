@@ -105,6 +105,7 @@ static bool exchange(KubeClient *client, const KubeRequest *request, KubeRespons
     bool answered = transfer_end(transfer, result, error);
     return_handle(client, handle);
     learn_from(client, request, &credentials, response);
+    client->last_date = response->date;
     return answered;
 }
 

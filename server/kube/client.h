@@ -15,6 +15,7 @@ typedef struct {
     Sleeper stop;
     CredentialCache credentials;
     _Atomic gint64 clock_ahead; /* how far the server's clock was ahead of ours at its last answer */
+    _Atomic gint64 last_date;   /* that answer's time by the server's clock; 0 when it gave none */
 
     Lock lock; /* guards the rest */
     RateLimit limit;

@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-static cJSON *build(const Event *event, const char *name) {
+cJSON *event_build(const Event *event, const char *name) {
     const Object *about = event->about;
     const Resource *resource = resource_of(about->kind);
-    g_autofree char *api_version = g_strconcat(resource->group, "/", resource->version, NULL);
+    g_autofree char *api_version = g_strconcat(resource->group, *resource->group ? "/" : "", resource->version, NULL);
     ShortText now = time_format(g_get_real_time());
     cJSON *object = cJSON_CreateObject();
     json_set_text(object, name, "metadata", "name");
@@ -39,7 +39,7 @@ bool event_emit(KubeClient *client, const Event *event, const _Atomic gint64 *fe
         return true;
 
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Write) write = write_create(KIND_EVENT, namespace, build(event, name));
+    g_autoptr(Write) write = write_create(KIND_EVENT, namespace, event_build(event, name));
     if (kube_write(client, write, &(WriteOptions){.fence = fence}, &failure))
         return true;
     return kube_error_is(failure, KUBE_ERROR_EXISTS) || kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING) ||

@@ -4,6 +4,7 @@
 #include "handlers/objects/gardener.h"
 #include "handlers/objects/history.h"
 #include "handlers/objects/lease.h"
+#include "handlers/objects/machine_group.h"
 #include "handlers/objects/node.h"
 #include "handlers/objects/record.h"
 #include "handlers/objects/snapshot.h"
@@ -14,6 +15,8 @@
 static const Resource resources[] = {
     [KIND_MACHINE] = {"Machine", MCM_GROUP, "machines", "v1alpha1", machine_parse},
     [KIND_MACHINE_CLASS] = {"MachineClass", MCM_GROUP, "machineclasses", "v1alpha1", machine_class_parse},
+    [KIND_MACHINE_SET] = {"MachineSet", MCM_GROUP, "machinesets", "v1alpha1", machine_group_parse},
+    [KIND_MACHINE_DEPLOYMENT] = {"MachineDeployment", MCM_GROUP, "machinedeployments", "v1alpha1", machine_group_parse},
     [KIND_NODE] = {"Node", "", "nodes", "v1", node_parse},
     [KIND_POD] = {"Pod", "", "pods", "v1", pod_parse},
     [KIND_BUDGET] = {"PodDisruptionBudget", "policy", "poddisruptionbudgets", "v1", disruption_budget_parse},
@@ -33,9 +36,10 @@ static const Resource resources[] = {
     [KIND_GARDENER_CLUSTER] = {"Cluster", GARDENER_EXTENSIONS_GROUP, "clusters", "v1alpha1", gardener_cluster_parse},
     [KIND_MANAGED_RESOURCE] = {"ManagedResource", GARDENER_RESOURCES_GROUP, "managedresources", "v1alpha1",
                                provision_parse},
-    [KIND_CLUSTER] = {"Cluster", CAPI_GROUP, "clusters", NULL, topology_object_parse},
-    [KIND_MACHINE_SET] = {"MachineSet", CAPI_GROUP, "machinesets", NULL, topology_object_parse},
-    [KIND_MACHINE_DEPLOYMENT] = {"MachineDeployment", CAPI_GROUP, "machinedeployments", NULL, topology_object_parse},
+    [KIND_CAPI_CLUSTER] = {"Cluster", CAPI_GROUP, "clusters", NULL, topology_object_parse},
+    [KIND_CAPI_MACHINE_SET] = {"MachineSet", CAPI_GROUP, "machinesets", NULL, topology_object_parse},
+    [KIND_CAPI_MACHINE_DEPLOYMENT] = {"MachineDeployment", CAPI_GROUP, "machinedeployments", NULL,
+                                      topology_object_parse},
 };
 
 const Resource *resource_of(Kind kind) { return &resources[kind]; }

@@ -10,6 +10,18 @@ bool caches_know_history(const Caches *caches) {
     return caches_are_ready(caches) && store_is_filled(caches->snapshots) && store_is_filled(caches->histories);
 }
 
+bool caches_know_pools(const Caches *caches) {
+    return store_is_filled(caches->sets) && store_is_filled(caches->deployments);
+}
+
+GPtrArray *caches_list_groups(const Caches *caches, const char *namespace) {
+    if (!caches_know_pools(caches))
+        return views_new();
+    GPtrArray *groups = store_in(caches->deployments, namespace);
+    g_ptr_array_extend_and_steal(groups, store_in(caches->sets, namespace));
+    return groups;
+}
+
 bool caches_have_machine_with(const Caches *caches, const MachineClass *class) {
     return store_count(caches->machines, BY_FINGERPRINT, class->meta.namespace, class->fingerprint.hex, 1) > 0;
 }

@@ -24,6 +24,7 @@
 /* A store is NULL when nobody fills it. The struct owns none of them. */
 typedef struct {
     Store *machines, *classes, *snapshots, *histories;
+    Store *sets, *deployments; /* MCM's. All but the diagnosis of pools goes on without them */
     Store *records;
     Store *old_records;     /* those in the state namespace, if that is not the record namespace */
     char *_Atomic own_user; /* NULL until it is known */
@@ -32,6 +33,9 @@ typedef struct {
 /* Nothing is decided before both lists are whole: a class that is not listed yet is not missing. */
 bool caches_are_ready(const Caches *caches);
 bool caches_know_history(const Caches *caches); /* and those of snapshots and histories */
+
+bool caches_know_pools(const Caches *caches);
+GPtrArray *caches_list_groups(const Caches *caches, const char *namespace); /* references; none unless both are known */
 
 /* Whether a Machine has the fingerprint of this state of a class. */
 bool caches_have_machine_with(const Caches *caches, const MachineClass *class);

@@ -1,6 +1,6 @@
 #include "server/shoots/client.h"
 
-bool shoot_is_in_target(Kind kind) { return kind == KIND_NODE || kind == KIND_POD; }
+bool shoot_is_in_target(Kind kind) { return kind == KIND_NODE || kind == KIND_POD || kind == KIND_BUDGET; }
 
 static Store *cache_for(const ShootClient *client, const Query *query) {
     const Caches *caches = client->caches;

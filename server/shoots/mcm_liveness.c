@@ -1,5 +1,7 @@
 #include "server/shoots/mcm_liveness.h"
 
+#define FRESH (3 * SECOND) /* a renewal comes every 2 s, and both times are cut to the second */
+
 typedef struct {
     gint64 since;
     McmState told;
@@ -25,6 +27,17 @@ static McmState judge(const McmLiveness *mcm, gint64 since, gint64 now) {
     return proven && now - seen->renewed_after < seen->duration ? MCM_ALIVE : MCM_UNPROVEN;
 }
 
+/* Between fresh and expired, only another read can tell. */
+static void note_age(Renewals *seen, const LeaseRead *read) {
+    gint64 age = read->server_clock - read->lease->renewed_at;
+    if (!read->server_clock || !read->lease->renewed_at || age < -FRESH)
+        return;
+    if (age <= FRESH && !read->lease->is_new) /* a new leader describes itself before its watches are up */
+        seen->renewed_after = read->asked_at - MAX(age, 0);
+    else if (age > seen->duration)
+        seen->unchanged_since = read->asked_at - seen->duration;
+}
+
 static void note_lease(McmLiveness *mcm, const LeaseRead *read) {
     Renewals *seen = &mcm->renewals;
     const Lease *lease = read->lease;
@@ -38,6 +51,8 @@ static void note_lease(McmLiveness *mcm, const LeaseRead *read) {
         seen->renew_time = lease->renew_time;
     if (is_held(lease) || first)
         seen->duration = is_held(lease) ? lease->duration : DEFAULT_LEASE_DURATION;
+    if (first && mcm->timeout && is_held(lease))
+        note_age(seen, read);
     seen->read_at = read->asked_at;
     object_unref(mcm->lease);
     mcm->lease = object_ref(lease);
@@ -86,6 +101,11 @@ McmState mcm_liveness_state(McmLiveness *mcm) {
     McmState state = judge(mcm, 0, mcm->renewals.read_at);
     bool is_unknown = mcm->fault && (mcm->timeout || state == MCM_ALIVE); /* an alert must not end for that */
     return is_unknown ? MCM_UNPROVEN : state;
+}
+
+gint64 mcm_liveness_renewed_at(McmLiveness *mcm) {
+    HOLD(&mcm->lock);
+    return mcm->lease ? mcm->lease->renewed_at : 0;
 }
 
 McmReport mcm_liveness_ask(McmLiveness *mcm, const char *machine, gint64 now) {
@@ -177,7 +197,7 @@ bool mcm_liveness_read(KubeClient *client, GPtrArray *all, gint64 timeout, McmLi
     gint64 asked_at = g_get_monotonic_time();
     kube_fill(client, QUERY(KIND_LEASE, all->len == 1 ? first->namespace : NULL, first->name, .timeout = timeout),
               leases, &fault);
-    LeaseRead read = {NULL, fault, asked_at, g_get_monotonic_time(), g_get_real_time()};
+    LeaseRead read = {NULL, fault, asked_at, g_get_monotonic_time(), g_get_real_time(), client->last_date};
     EACH (McmLiveness, mcm, all) {
         g_autoptr(Lease) lease = store_get(leases, mcm->namespace, mcm->name);
         read.lease = lease;

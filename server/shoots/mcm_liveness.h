@@ -1,7 +1,10 @@
 /* Whether MCM is alive, for the loop, the gauge and the commands. The commands judge our own Lease in the same way.
  *
  * It goes by repeated reads of the Lease, on our own monotonic clock. A renewal is only known to lie between two
- * reads, so each bound is taken on the cautious side. A watch would not do, since it replays old renewals. */
+ * reads, so each bound is taken on the cautious side. A watch would not do, since it replays old renewals.
+ *
+ * A command takes no step that rests on the answer, so its first read may decide: the API server dates both the last
+ * renewal and its answer by one clock. */
 #pragma once
 
 #include "handlers/objects/lease.h"
@@ -18,7 +21,7 @@ typedef struct {
 /* The owner sets the first part, and zeroes the rest. Any thread may use it. */
 typedef struct {
     const char *namespace, *name; /* of the Lease. Without a name, MCM is assumed to be alive */
-    gint64 timeout;               /* a silence that counts as down, if it is shorter than the Lease's duration */
+    gint64 timeout;               /* a command's: a silence that counts as down, if the Lease's duration is longer */
     Sleeper *poller;              /* poked when a Machine wants a read sooner */
 
     Lock lock;     /* guards the rest */
@@ -35,6 +38,7 @@ void mcm_liveness_clear(McmLiveness *mcm);
 
 /* As of the last read. */
 McmState mcm_liveness_state(McmLiveness *mcm);
+gint64 mcm_liveness_renewed_at(McmLiveness *mcm); /* by the API server's clock; 0 when unknown */
 
 /* The Machine is a dependant from its first question on, and only a renewal after that is proof for it. */
 McmReport mcm_liveness_ask(McmLiveness *mcm, const char *machine, gint64 now);
@@ -43,7 +47,7 @@ void mcm_liveness_leave(McmLiveness *mcm, const char *machine);
 /* The dependant needs a renewal after `now`, whatever has been seen so far. */
 void mcm_liveness_demand_proof(McmLiveness *mcm, const char *machine, gint64 now);
 
-/* An unsettled Machine keeps the Lease being read, but is not told of the result. */
+/* An unsettled Machine or pool keeps the Lease being read, but is not told of the result. */
 void mcm_liveness_set_unsettled(McmLiveness *mcm, const char *machine, bool is_unsettled);
 
 bool mcm_liveness_is_awaited(McmLiveness *mcm); /* a dependant has no proof yet, and the Lease can be read */
@@ -55,7 +59,7 @@ typedef struct {
     Lease *lease;        /* NULL when it does not exist */
     const GError *fault; /* or why it could not be read */
     gint64 asked_at, answered_at;
-    gint64 wall_clock; /* at the answer */
+    gint64 wall_clock, server_clock; /* at the answer; the second may be 0 */
 } LeaseRead;
 
 /* Returns the names of the dependants for which the read changes anything. The array frees them. */

@@ -10,6 +10,8 @@ Shoot *shoot_new(const char *namespace, const Clusters *clusters, const Caches *
     *shoot = (Shoot){.namespace = name,
                      .client = {name, policy, caches, clusters->control, .target = clusters->target},
                      .mcm = {name, policy.mcm_lease, .poller = poller},
+                     .manager = {name, policy.mcm_manager_lease, .poller = poller},
+                     .node_watch = &shoot->client.watch,
                      .mode = policy.seed ? MODE_OFF : mode_by_label("", &policy),
                      .data = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     g_atomic_ref_count_init(&shoot->references);
@@ -29,6 +31,7 @@ void shoot_unref(Shoot *shoot) {
     g_hash_table_foreach(shoot->data, clear_data, NULL);
     g_hash_table_unref(shoot->data);
     mcm_liveness_clear(&shoot->mcm);
+    mcm_liveness_clear(&shoot->manager);
     shoot_client_clear(&shoot->client);
     if (shoot->own_config) {
         store_free(shoot->client.nodes);
@@ -59,5 +62,6 @@ bool shoot_is_unused(Shoot *shoot) {
         return false;
     g_autoptr(GPtrArray) machines = store_in(shoot->client.caches->machines, shoot->namespace);
     HOLD(&shoot->lock);
-    return !machines->len && !g_hash_table_find(shoot->data, is_needed, NULL);
+    return !machines->len && !mcm_liveness_interval(&shoot->manager) &&
+           !g_hash_table_find(shoot->data, is_needed, NULL);
 }

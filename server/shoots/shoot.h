@@ -19,8 +19,9 @@ typedef struct {
     gatomicrefcount references;
     char *namespace;
     ShootClient client;
-    McmLiveness mcm;
-    _Atomic Mode mode; /* MODE_OFF once the shoot has gone, so that what is under way comes to nothing */
+    McmLiveness mcm, manager;         /* the half that runs Machines, and the one that runs pools */
+    const InformerHealth *node_watch; /* in a seed, its client's */
+    _Atomic Mode mode;                /* MODE_OFF once the shoot has gone, so that what is under way comes to nothing */
 
     /* In a seed these follow Gardener, and the Shoot owns its client's target and Nodes. */
     KubeConfig *own_config;

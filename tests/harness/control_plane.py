@@ -22,6 +22,7 @@ USERS = {
     "gardenlet": "system:serviceaccount:garden:gardenlet",
     "extension": "system:serviceaccount:extension-aws:gardener-extension-provider-aws",
 }
+LESS_GARBAGE_COLLECTION = {"GOGC": "300", "GOMEMLIMIT": "2GiB"}  # saves a tenth of its CPU time
 YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -117,7 +118,7 @@ class ControlPlane:
             "audit-log-maxsize": 100_000,  # MB: it must not be rotated
         }
         command = [tool("kube-apiserver"), *(f"--{k}={v}" for k, v in (flags | self.flags).items())]
-        self.server = Process(command, self.dir / "apiserver.log")
+        self.server = Process(command, self.dir / "apiserver.log", LESS_GARBAGE_COLLECTION)
 
         def ready():
             self.server.check_running()
@@ -173,13 +174,22 @@ class ControlPlane:
         self.put_in_etcd([stored])
 
     def put_in_etcd(self, objects):
-        """Machines, classes or Nodes, as they are. That is also several times quicker than the API server."""
+        """MCM's objects or Nodes, as they are. That is also several times quicker than the API server."""
         for obj in objects:
             metadata = o.merged(obj["metadata"], {"resourceVersion": None})
             is_node = obj["kind"] == "Node"
             place = "minions" if is_node else f"machine.sapcloud.io/{plural_of(obj)}/{metadata['namespace']}"
             key, value = f"/registry/{place}/{metadata['name']}", json.dumps(obj | {"metadata": metadata})
             self._ask_etcd("put", {"key": b64(key), "value": b64(value)})
+
+    def put_leases_in_etcd(self, leases):
+        """Many in one transaction, for a rate of renewals that the API server could not take beside a benchmark."""
+        keys = ["/registry/leases/{namespace}/{name}".format(**lease["metadata"]) for lease in leases]
+        puts = [
+            {"request_put": {"key": b64(k), "value": b64(json.dumps(v))}} for k, v in zip(keys, leases, strict=True)
+        ]
+        for at in range(0, len(puts), 100):
+            self._ask_etcd("txn", {"success": puts[at : at + 100]})
 
     def client(self, user, agent):
         return Api(self.port, self.ca.pem, self.tokens[user], agent)

@@ -1,5 +1,6 @@
 """A namespace with the real MCM in it. A thread plays the kubelets."""
 
+import json
 import threading
 import time
 
@@ -28,6 +29,10 @@ def phase(machine):
     return o.dig(machine, "status", "currentStatus", "phase")
 
 
+def roll_to(class_name):
+    return {"spec": {"template": {"spec": {"class": {"name": class_name}}}}}
+
+
 class Shoot:
     def __init__(self, site, version, with_keeper, vm_dir=None):
         self.site, self.api, self.version, self.with_keeper = site, site.api, version, with_keeper
@@ -35,6 +40,7 @@ class Shoot:
         self.vm_dir.mkdir(exist_ok=True)
         self.mute = set()  # VMs whose kubelet never comes up
         self.boots = True  # else that goes for all new ones
+        self.broken_images = set()  # and for the VMs of a class with one of these images
         self.stopped = threading.Event()
         self.kubelets = threading.Thread(target=self.play_kubelets, daemon=True)
 
@@ -46,7 +52,7 @@ class Shoot:
         return self
 
     def start_mcm(self):
-        self.processes, self.ports = [], {}
+        self.processes, self.ports, self.commands = [], {}, {}
         control, target = (
             plane.write_kubeconfig(self.site.dir / f"mcm-{plane.port}", {"token": plane.tokens["mcm"]})
             for plane in (self.site.control, self.site.target)
@@ -59,17 +65,20 @@ class Shoot:
         ]
         for name, flags in (
             ("machine-controller", [f"--vm-dir={self.vm_dir}", "-v=2"]),
-            ("machine-controller-manager", []),
+            ("machine-controller-manager", ["--machine-safety-overshooting-period=2s"]),
         ):
             self.ports[name] = free_port()
-            command = [
+            self.commands[name] = [
                 directory_of(self.version) / name,
                 *common,
                 "--address=127.0.0.1",
                 f"--port={self.ports[name]}",
                 *flags,
             ]
-            self.processes.append(Process(command, self.site.dir / f"{name}.log"))
+            self.processes.append(self.run(name))
+
+    def run(self, name):
+        return Process(self.commands[name], self.site.dir / f"{name}.log")
 
     def __exit__(self, *_):
         self.stop_mcm()
@@ -84,12 +93,26 @@ class Shoot:
     def play_kubelets(self):
         while not self.stopped.wait(0.2):
             for name in self.vms() - self.booted - self.mute if self.boots else ():
+                if self.image_of(name) in self.broken_images:
+                    continue
                 ready = {"type": "Ready", "status": "True", "lastTransitionTime": o.timestamp()}
                 node = o.make(
                     "v1", "Node", None, name, spec={"providerID": f"files:///{name}"}, status={"conditions": [ready]}
                 )
                 if succeeds(lambda node=node: self.site.add(self.site.nodes, node)):
                     self.booted.add(name)
+
+    def image_of(self, name):
+        try:
+            return json.loads((self.vm_dir / name).read_text()).get("image")
+        except (OSError, ValueError):  # it is being written or deleted
+            return next(iter(self.broken_images), None)
+
+    def hasten(self, machine):
+        """Has MCM reconcile it now, also where mcm-keeper does not run."""
+        change = {"spec": {"drainTimeout": f"{3600 + machine['metadata']['generation']}s"}}
+        succeeds(lambda: self.api.patch(machine, change))
+        return True
 
     def set_ready(self, machine, status):
         def edit():
@@ -129,10 +152,14 @@ class Shoot:
         self.first, self.second, *_ = self.wait_running(replicas)
         return self
 
+    def add_class(self, name, **provider_spec):
+        spec = {"region": "north", "tags": {"cluster": self.site.ns}} | provider_spec
+        return self.site.class_with_secrets(name, nodeTemplate=NODE_TEMPLATE, providerSpec=spec)[0]
+
     def left(self):
         return [len(self.vms()), len(self.nodes()), len(self.machines()), len(self.site.stand_ins())]
 
-    def deployment(self, replicas, name=None, class_name="small"):
+    def deployment(self, replicas, name=None, class_name="small", **changes):
         name = name or self.site.ns
         labels = {"name": name}
         spec = {
@@ -144,7 +171,7 @@ class Shoot:
                 "spec": {"class": {"kind": "MachineClass", "name": class_name}, "healthTimeout": "1s"},
             },
         }
-        return self.api.create(o.make(o.MCM_API, "MachineDeployment", self.site.ns, name, spec=spec))
+        return self.api.create(o.make(o.MCM_API, "MachineDeployment", self.site.ns, name, spec=o.merged(spec, changes)))
 
     def wait_running(self, count, class_name="small"):
         """Returns the Machines once there are just that many, each with its VM and Node, and nothing else is left."""

@@ -33,6 +33,20 @@ tests:
       - expr: count(ALERTS{alertname="McmKeeperWebhookUnreachable",alertstate="firing",shoot_namespace="s"})
         eval_time: 39m
         exp_samples: [{labels: "{}", value: 1}]
+  - interval: 1m # a pool's reason may change while it stays stuck
+    input_series:
+      - *replica
+      - series: mcm_keeper_stuck_pools{namespace="a",shoot_namespace="s",reason="MachinesStuck"}
+        values: 0x9 1x5 0x25
+      - series: mcm_keeper_stuck_pools{namespace="a",shoot_namespace="s",reason="ReplacementLoop"}
+        values: 0x15 1x25
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="McmKeeperPoolStuck",alertstate="firing",shoot_namespace="s"})
+        eval_time: 21m
+        exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
     input_series:
       - *replica

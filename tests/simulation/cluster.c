@@ -8,8 +8,9 @@
 
 #define CORDON_ENTRY "[{'manager':'%s','operation':'Update','fieldsV1':{'f:spec':{'f:unschedulable':{}}}}]"
 
-const char *const PLURALS[] = {"machines", "machineclasses", "configmaps", "nodes",  "pods",
-                               "secrets",  "events",         "namespaces", "leases", NULL};
+const char *const PLURALS[] = {
+    "machines",    "machineclasses",     "configmaps",           "nodes",  "pods", "secrets", "events", "namespaces",
+    "machinesets", "machinedeployments", "poddisruptionbudgets", "leases", NULL};
 GArray *changes[COLLECTION_COUNT];
 
 static GTree *stored[COLLECTION_COUNT];
@@ -23,7 +24,9 @@ static void *keep(void *memory) {
     return kept->data;
 }
 
-static bool is_in_target(Collection collection) { return collection == NODES || collection == PODS; }
+static bool is_in_target(Collection collection) {
+    return collection == NODES || collection == PODS || collection == BUDGETS;
+}
 
 void cluster_init(void) {
     for (Collection collection = 0; collection < COLLECTION_COUNT; collection++) {

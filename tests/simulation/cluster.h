@@ -1,6 +1,6 @@
 /* The model of both API servers' storage: versions, generations, finalizers, admission and who owns a cordon.
  *
- * It has one namespace. A stored object never changes, and but for a Lease it is never freed. */
+ * It has one namespace, and no pool or budget. A stored object never changes, and but for a Lease it is never freed. */
 #pragma once
 
 #include "tests/simulation/clock.h"
@@ -8,7 +8,20 @@
 
 #define NAMESPACE "shoot"
 
-typedef enum { MACHINES, CLASSES, CONFIG_MAPS, NODES, PODS, SECRETS, EVENTS, NAMESPACES, LEASES } Collection;
+typedef enum {
+    MACHINES,
+    CLASSES,
+    CONFIG_MAPS,
+    NODES,
+    PODS,
+    SECRETS,
+    EVENTS,
+    NAMESPACES,
+    SETS,
+    DEPLOYMENTS,
+    BUDGETS,
+    LEASES
+} Collection;
 #define COLLECTION_COUNT (LEASES + 1)
 extern const char *const PLURALS[];
 

@@ -174,9 +174,22 @@ void invariants_note_enqueue(void) {
         invariants_fail(NULL, "the controllers enqueue each other in a busy loop");
 }
 
+static gint64 last_timestamp(const cJSON *event) {
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text_at(event, "lastTimestamp"), NULL);
+    return g_date_time_to_unix(time) * SECOND;
+}
+
+/* A finding that lasts has its Event renewed twice an hour, or the API server would drop it. */
+static bool renews_finding(const Change *change) {
+    return change->collection == EVENTS && change->old && change->now &&
+           g_str_equal(annotation_of(change->old, ANNOTATION_FINDING),
+                       annotation_of(change->now, ANNOTATION_FINDING)) &&
+           last_timestamp(change->now) - last_timestamp(change->old) >= 25 * MINUTE;
+}
+
 void invariants_check_change(const Change *change) {
     bool is_keepers = change->writer->is_keeper;
-    if (is_keepers)
+    if (is_keepers && !renews_finding(change))
         last_write = clock_now();
     if (change->collection == MACHINES)
         check_machine(change);

@@ -23,6 +23,15 @@ groups:
         annotations:
           summary: The webhook {{ $labels.webhook }} for {{ $labels.shoot_namespace }} is not being called.
           runbook_url: docs/runbook.md#mcmkeeperwebhookunreachable
+      - alert: McmKeeperPoolStuck
+        expr: >-
+          max by (namespace, shoot_namespace) (mcm_keeper_stuck_pools) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A pool of Machines in {{ $labels.shoot_namespace }} is stuck.
+          runbook_url: docs/runbook.md#mcmkeeperpoolstuck
       - alert: McmKeeperMachineStuck
         expr: >-
           max by (namespace, shoot_namespace, reason) (mcm_keeper_stuck_machines) > 0

@@ -133,3 +133,8 @@ matchConditions:
 {{- define "keeper.recordNamespace" -}}
 {{ .Values.recordNamespace | default (ternary "garden" "" .Values.gardener.enabled) }}
 {{- end }}
+
+{{/* An upgrade with --reuse-values lacks the values that are new. */}}
+{{- define "keeper.managerLease" -}}
+{{ .Values.mcmManagerLease | default "machine-controller-manager" }}
+{{- end }}

@@ -50,6 +50,7 @@ spec:
             - --record-namespace={{ . }}
             {{- end }}
             - --mcm-lease={{ .Values.mcmLease }}
+            - --mcm-manager-lease={{ include "keeper.managerLease" . }}
             {{- include "keeper.commonArgs" . | nindent 12 }}
           {{- include "keeper.containerSettings" . | nindent 10 }}
       {{- if or .Values.certManager.enabled (eq $target "separate") }}

@@ -10,6 +10,9 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [list]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
 {{- if eq .Values.mode "enforce" }}
 - apiGroups: [""]
   resources: [nodes/status]

@@ -6,6 +6,9 @@
 - apiGroups: [machine.sapcloud.io]
   resources: [machineclasses]
   {{ include "keeper.verbs" (list . "get, list, watch" "create, patch, delete") }}
+- apiGroups: [machine.sapcloud.io]
+  resources: [machinesets, machinedeployments]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [secrets]
   {{ include "keeper.verbs" (list . "get, list" "create, patch, delete") }}
@@ -15,7 +18,7 @@
 {{- if ne .Values.mcmLease "none" }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  resourceNames: [{{ .Values.mcmLease | quote }}]
+  resourceNames: [{{ .Values.mcmLease | quote }}, {{ include "keeper.managerLease" . | quote }}]
   verbs: [get{{ if .Values.allNamespaces }}, list{{ end }}]
 {{- end }}
 {{- if eq .Values.mode "enforce" }}
@@ -24,7 +27,7 @@
   verbs: [patch]
 - apiGroups: [""]
   resources: [events]
-  verbs: [get, create]
+  verbs: [get, list, create, patch]
 {{- end }}
 {{- end }}
 {{- if has "topology" .Values.controllers }}

@@ -1,4 +1,4 @@
-/* Counts the stuck Machines when somebody scrapes. It reads the caches, and starts nothing. */
+/* Counts the stuck Machines and pools when somebody scrapes. It reads the caches, and starts nothing. */
 #pragma once
 
 #include "server/controllers/loop.h"

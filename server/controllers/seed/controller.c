@@ -3,6 +3,7 @@
 #include "handlers/seed/provision.h"
 #include "server/base/log.h"
 #include "server/base/metrics.h"
+#include "server/controllers/diagnosis/controller.h"
 #include "server/controllers/diagnosis/webhook_probe.h"
 #include "server/controllers/enqueue.h"
 #include "server/controllers/records/losses.h"
@@ -122,6 +123,7 @@ static void on_up(void *data, Shoot *shoot) {
     Loop *loop = ((Seed *)data)->loop;
     webhook_probe_enqueue(loop, shoot->namespace, FIRST_PROBE_DELAY);
     enqueue_machines(loop, store_in(loop->caches->machines, shoot->namespace), "shoot");
+    loop_enqueue(loop, &diagnosis_controller, shoot->namespace, "", "shoot");
 }
 
 static void on_gone(void *seed, Shoot *shoot) { losses_note_shoot_gone(((Seed *)seed)->loop, shoot); }

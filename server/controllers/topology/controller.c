@@ -26,7 +26,7 @@ static bool reconcile(Work *work, GError **error) {
 
     /* We never take a finalizer back, so a pause that the cache has not seen yet must count. */
     g_autoptr(TopologyObject) live = NULL;
-    if (!shoot_read(work->client, QUERY(KIND_CLUSTER, work->namespace, member->cluster_name), &live, error))
+    if (!shoot_read(work->client, QUERY(KIND_CAPI_CLUSTER, work->namespace, member->cluster_name), &live, error))
         return false;
     plan_clear(&plan);
     topology_decide(member, live, &plan);
@@ -48,7 +48,7 @@ static void on_member(void *data, const void *old, const void *now) {
     const Object *member = now ? now : old;
     const char *reason = trigger_of_topology_member(old, now);
     if (reason)
-        loop_enqueue(loop, member->kind == KIND_MACHINE_SET ? &sets_controller : &deployments_controller,
+        loop_enqueue(loop, member->kind == KIND_CAPI_MACHINE_SET ? &sets_controller : &deployments_controller,
                      member->namespace, member->name, reason);
     if (!now)
         reporter_forget(&loop->reporter, member->kind, member->namespace, member->name);
@@ -80,8 +80,8 @@ Topology *topology_new(Loop *loop, Watcher *watcher) {
     Topology *topology = NEW(Topology, .loop = loop);
     loop_add(loop, &sets_controller, topology);
     loop_add(loop, &deployments_controller, topology);
-    topology->clusters = watch(topology, watcher, KIND_CLUSTER, 0, on_cluster);
-    topology->sets = watch(topology, watcher, KIND_MACHINE_SET, BY_CLUSTER, on_member);
-    topology->deployments = watch(topology, watcher, KIND_MACHINE_DEPLOYMENT, BY_CLUSTER, on_member);
+    topology->clusters = watch(topology, watcher, KIND_CAPI_CLUSTER, 0, on_cluster);
+    topology->sets = watch(topology, watcher, KIND_CAPI_MACHINE_SET, BY_CLUSTER, on_member);
+    topology->deployments = watch(topology, watcher, KIND_CAPI_MACHINE_DEPLOYMENT, BY_CLUSTER, on_member);
     return topology;
 }

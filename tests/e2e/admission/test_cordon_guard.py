@@ -116,7 +116,7 @@ def test_cordon_of_nobody_known_stays_and_is_reported(site):
     site.set_phase(machine, "Running")
     site.wait_event(machine, "CordonOwnerUnknown")
     assert o.is_cordoned(uncordon(site.mcm_nodes, node))
-    assert site.cli("status").stdout.splitlines()[1].split()[:3] == ["worker-1", "stuck", "CordonOwnerUnknown"]
+    assert site.cli("status").stdout.splitlines()[-1].split()[:3] == ["worker-1", "stuck", "CordonOwnerUnknown"]
     wait_for(lambda: site.keeper.metric("stuck_machines", reason="CordonOwnerUnknown") == 1)
     follow(site, explain(site, o.machine(site.ns)))
     assert not o.is_cordoned(site.nodes.get(node))

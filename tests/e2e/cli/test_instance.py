@@ -54,10 +54,9 @@ def test_no_release_is_promised_by_an_instance_that_will_not_make_it(site, how):
     site.start_mcm(lease_duration=15)
     machine, _ = orphan(site)
     {"observes": lambda: None, "stopped": site.keeper.stop, "killed": site.keeper.kill}[how]()
-    found = explain(site, machine)
-    assert found["reason"] == ("Observing" if how == "observes" else "KeeperDown") and found["next"].startswith(
-        "Nothing, until"
-    )
+    reason = "Observing" if how == "observes" else "KeeperDown"  # a Lease that was renewed just now still counts
+    found = wait_for(lambda: (found := explain(site, machine))["reason"] == reason and found, interval=1)
+    assert found["next"].startswith("Nothing, until")
     assert how == "observes" or "mcm-keeper" in follow(site, found)
     result = site.cli("status", "--exit-code", check=False)
     assert result.returncode == 3 and ("only observes" if how == "observes" else "no replica") in result.stderr
@@ -73,7 +72,7 @@ def test_instance_for_all_namespaces_is_found_with_its_records_and_before_a_dead
     machine, _ = orphan(shoot)
     shoot.api.annotate(machine, NOW)
     shoot.wait_gone(machine)
-    found = status(shoot)
+    found = wait_for(lambda: (found := status(shoot))["records"] and found, interval=1)  # once the first counts as dead
     assert [record["configMapNamespace"] for record in found["records"]] == [records.ns] and found["remarks"] == []
     shoot.api.delete(o.make("v1", "Namespace", None, shoot.ns))
     assert "not known to have deleted its VM" in shoot.cli("explain", "worker-1").stdout
@@ -162,13 +161,12 @@ def test_description_that_makes_no_sense_is_left_out(site):
 def test_check_passes_and_then_finds_each_webhook_mcm_and_the_leader(site):
     assert "instance" in failures(site)
     site.lead()
-    site.start_mcm(lease_duration=15)
+    site.start_mcm(lease_duration=15, with_manager=True)
     site.machine_with_node()
     wait_for(lambda: not failures(site))
     rows = [line.split()[:2] for line in bare(site, "check").stdout.splitlines()[1:]]
-    assert rows == [
-        [name, "pass"] for name in ("crds", "instance", "leader", "target", "mcm-lease", "certificate", *WEBHOOKS)
-    ]
+    names = "crds instance leader target pools mcm-lease mcm-manager-lease certificate".split()
+    assert rows == [[name, "pass"] for name in (*names, *WEBHOOKS)]
     assert site.api.list("machineclasses", site.ns) == []
 
     broken = set()
@@ -180,7 +178,7 @@ def test_check_passes_and_then_finds_each_webhook_mcm_and_the_leader(site):
         wait_for(lambda: failures(site).keys() == broken)
     site.stop_mcm()
     site.keeper.stop()
-    assert failures(site).keys() == broken | {"leader", "mcm-lease"}
+    wait_for(lambda: failures(site).keys() == broken | {"leader", "mcm-lease", "mcm-manager-lease"}, interval=1)
 
 
 def test_check_finds_missing_crds(new_site, shoot):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 import yaml
@@ -35,7 +36,11 @@ def eventful(site):
 
 def test_status_reads_like_kubectl(eventful):
     out = eventful.cli("status", "--mcm-lease=none").stdout
-    machines, records = (part.splitlines() for part in out.split("\n\n"))
+    causes, machines, records = (part.splitlines() for part in out.split("\n\n"))
+    assert [line for line in causes if line[0] != " "] == [
+        "ClassMissing: Machine classless",
+        "GracePeriod: Machine orphan",
+    ]
     assert machines[0].split() == ["NAME", "STATE", "REASON", "FOR", "PHASE", "CLASS", "NODE", "AGE"]
     assert [line.split()[:3] for line in machines[1:]] == [
         ["classless", "no-class", "ClassMissing"],
@@ -55,7 +60,7 @@ def test_status_reads_like_kubectl(eventful):
     assert [record["machine"] for record in json.loads(as_json)["records"]] == ["released"]
 
     everywhere = eventful.cli("status", "-A", "--mcm-lease=none").stdout
-    assert everywhere.startswith("NAMESPACE ")
+    assert "\n\nNAMESPACE " in everywhere
     assert re.search(rf"^{eventful.ns} +orphan +orphaned +GracePeriod", everywhere, re.MULTILINE)
 
 
@@ -76,7 +81,7 @@ def test_explain_says_why_what_next_and_when(eventful):
 
 
 def test_status_is_a_sentence_when_all_is_well_and_follows_the_context(site):
-    site.machine_class(), site.machine()
+    site.machine_class(), site.machine(), site.start_mcm(lease_duration=15)
     config = site.control.config({"token": site.control.tokens["admin"]})
     config["contexts"].append({"name": "shoot", "context": {"cluster": "here", "user": "me", "namespace": site.ns}})
     (site.dir / "config").write_text(json.dumps(config))
@@ -101,7 +106,7 @@ def test_output_forms_selector_and_exit_code(alive):
     as_yaml = alive.cli("status", "-o", "yaml").stdout
     assert yaml.safe_load(as_yaml) == status(alive) and as_yaml.isascii() and "\n- namespace: t-" in as_yaml
     assert yaml.safe_load(alive.cli("explain", "mc/no", "-oyaml").stdout) == explain(alive, o.machine(alive.ns, "no"))
-    header, row, _ = alive.cli("status", "-owide").stdout.splitlines()
+    header, row, _ = alive.cli("status", "-owide").stdout.splitlines()[-3:]
     assert header.split()[-2:] == ["PROVIDERID", "MESSAGE"] and "is missing, so MCM" in row
     names = alive.cli("status", "-o", "name").stdout.split()
     assert len(alive.control.kubectl("get", "-n", alive.ns, *names, "--no-headers").stdout.splitlines()) == 2
@@ -155,6 +160,7 @@ def test_request_timeout_ends_the_wait(site):
         ("machineclasses", "MachineClasses are left out"),
         ("secrets", "Secrets are left out"),
         ("configmaps", "release records are left out"),
+        ("machinesets", "pools are left out"),
         ("nodes", "Nodes are left out"),
         ("pods", "pods are left out"),
         ("poddisruptionbudgets", "disruption budgets are left out"),
@@ -170,7 +176,9 @@ def test_user_without_a_right_gets_the_rest_and_a_line(alive, withheld, line):
     alive.wait_state(orphan(alive, "orphan")[0], "GracePeriod")
 
     rbac, resources = "rbac.authorization.k8s.io/v1", "machines machineclasses secrets configmaps nodes pods"
-    granted = set(f"{resources} poddisruptionbudgets leases events namespaces".split()) - {withheld}
+    granted = set(
+        f"{resources} machinesets machinedeployments poddisruptionbudgets leases events namespaces".split()
+    ) - {withheld}
     rules = [{"apiGroups": ["*"], "resources": sorted(granted), "verbs": ["get", "list"]}]
     alive.add(alive.api, o.make(rbac, "ClusterRole", None, alive.ns, rules=rules))
     binding = {"roleRef": {"kind": "ClusterRole", "name": alive.ns}, "subjects": [{"kind": "User", "name": alive.ns}]}
@@ -199,14 +207,15 @@ def test_six_stopped_mcms_take_one_wait_which_a_terminal_is_told_of(own_plane, n
         site.api.delete(site.api.create(o.machine(ns)))
 
     in_parallel(add, namespaces)
-    site.start_mcm(lease_duration=15, namespaces=namespaces)
+    site.start_mcm(lease_duration=600, namespaces=namespaces)
     site.stop_mcm()
+    time.sleep(4)  # the Leases are now neither fresh nor expired, so only another read can tell
     proxy = site.proxy()
     config = site.control.write_kubeconfig(site.dir / "c", {"token": site.control.tokens["admin"]}, port=proxy.port)
     with terminal(BINARY, "status", "-A", "--kubeconfig", config) as expect:
         out = expect("and 3 more: MCM is not renewing")
-    assert "Waiting up to 5s for renewals of 6 Leases" in out and out.count("MCMDown") == 6
-    assert re.search(r" \rNAMESPACE ", out)
+    assert "Waiting up to 5s for renewals of 6 Leases" in out and out.count("MCMDown  ") == 6
+    assert re.search(r" \rMCMDown: 6 Machines", out)
     reads = [request for request in proxy.requests if "machine-controller" in request.path]
     assert 1 < len(reads) <= 22 and all(request.is_list_of("leases") for request in reads)
     assert "Waiting" not in cli("status", "-A", "--kubeconfig", config).stderr

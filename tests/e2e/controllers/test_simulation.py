@@ -101,7 +101,7 @@ def test_what_takes_minutes_holds_on_the_virtual_clock(scenario):
 
 
 def test_a_seed_fixes_every_step():
-    first, second = (simulate(CHECKED, 2, 1, "--verbose").stdout for _ in range(2))
+    first, second = (simulate(CHECKED, 24, 1, "--verbose").stdout for _ in range(2))
     assert "mcm-keeper: Machine/shoot/machine-" in first and first == second
 
 
@@ -113,22 +113,26 @@ def test_a_seed_fixes_every_step():
         pytest.param(LABEL_LEFT_ON, 1, "Node is touched|the label of the released Machine", id="label left on"),
         pytest.param(OLD_DRAIN_CLOCK, 1, "is deleted undrained", id="old drain clock"),
         pytest.param(BLIND_TO_COLLECTOR, 1, "MCM alone would have spared", id="blind to the collector"),
-        pytest.param(OWNER_DISOWNED, 1, "we took the label from its own Machine", id="owner disowned"),
+        pytest.param(OWNER_DISOWNED, 46, "we took the label from its own Machine", id="owner disowned"),
         pytest.param(TIMEOUT_NOT_EXTENDED, 1, "since we woke it", id="timeout not extended"),
         pytest.param(ONE_POD_ASKED, 1, "has never been asked to leave", id="one pod asked"),
         pytest.param(NO_VANISHED_RECORD, 1, "though the leader saw", id="no vanished record"),
-        pytest.param(NO_UNPROVEN_RECORD, 1, "though the leader saw", id="no unproven record"),
+        pytest.param(NO_UNPROVEN_RECORD, 35, "though the leader saw", id="no unproven record"),
         pytest.param(RECORD_AFTER_EACH_RELIST, 1, "the ordinary deletion", id="record after each relist"),
         pytest.param(SHORT_GRACE, 1, "before its grace period", id="short grace period"),
         pytest.param(NO_LIMIT, 1, "over the limit", id="no limit"),
-        # Few episodes show this one. If a change moves it to a later seed, start from there.
-        pytest.param(WITHDRAWN_RECORD_COUNTS, 116, "without a stored record", id="withdrawn record counts"),
+        pytest.param(WITHDRAWN_RECORD_COUNTS, 55, "without a stored record", id="withdrawn record counts"),
     ],
 )
 def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violation):
-    result = simulate(build_with(edits, QUICK, tmp_path), seed, 30_000, check=False)
+    """From that seed on, and only in episodes of its size. Few episodes show some faults, so after a change of the
+    product, start each at the seed that this prints."""
+    binary = build_with(edits, QUICK, tmp_path)
+    seeds = (each for each in range(seed, seed + 600) if (each % LARGE_POOL == 0) == (seed % LARGE_POOL == 0))
+    result = next(filter(lambda result: result.returncode, (simulate(binary, each, 1, check=False) for each in seeds)))
     *steps, found, advice = result.stdout.splitlines()
     assert result.returncode == 1 and re.search(violation, found)
+    print(advice)
     assert re.match(r"Seed \d+ fails", advice) and any(step.endswith(" is deleted") for step in steps)
 
 

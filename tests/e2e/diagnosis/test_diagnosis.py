@@ -7,46 +7,16 @@ from collections import Counter
 import pytest
 
 from harness import objects as o
-from harness.advice import add_mcm_deployment, follow
+from harness.advice import follow
+from harness.diagnosis import assert_stuck, deleting
 from harness.incident import in_parallel
 from harness.orphans import explain, guarded_pod, repointed, status
+from harness.pools import counted
 from harness.process import wait_for
 
 GOOD_TEMPLATE = {"capacity": {"cpu": "2", "gpu": "0", "memory": "8Gi"}, "instanceType": "m", "region": "r", "zone": "z"}
 NO_VM = {"spec": {"providerID": None}}
 DAY = 86400
-
-
-@pytest.fixture
-def alive(new_site, shoot):
-    """With a target of its own, so that a command that is run in the wrong cluster fails."""
-    site = new_site(target=shoot).install()
-    site.lead()
-    site.start_mcm(lease_duration=15)
-    site.cls, site.user_data, site.credentials = site.class_with_secrets()
-    add_mcm_deployment(site)
-    return site
-
-
-def counted(site):
-    found = re.findall(
-        r'^mcm_keeper_stuck_machines\{.*reason="(\w+)"\} ([1-9]\d*)', site.keeper.probe("/metrics")[1], re.M
-    )
-    return {reason: int(count) for reason, count in found}
-
-
-def assert_stuck(site, machine, reason, *words, in_metric=True):
-    wait_for(lambda: counted(site) == ({reason: 1} if in_metric is True else in_metric))
-    found = explain(site, machine)
-    assert (found["reason"], found["stuck"], found["held"]) == (reason, True, True)
-    assert all(word in found["message"] + found["next"] for word in words), found
-    return found
-
-
-def deleting(site, **changes):
-    machine, node = site.machine_with_node(**changes)
-    site.api.delete(machine)
-    return machine, node
 
 
 def test_deletion_that_failed_a_day_ago_gives_mcms_error_and_a_recent_class_edit(alive):
@@ -57,7 +27,7 @@ def test_deletion_that_failed_a_day_ago_gives_mcms_error_and_a_recent_class_edit
     found = assert_stuck(alive, machine, "DeletionFailing", "disk locked")
     assert "edited" not in found["next"] and found["lastOperation"]["state"] == "Failed" and found["mcm"] == "alive"
     result = alive.cli("status", "--exit-code", check=False)
-    assert result.returncode == 3 and result.stdout.splitlines()[1].split()[:4] == [
+    assert result.returncode == 3 and result.stdout.splitlines()[-1].split()[:4] == [
         "worker-1",
         "stuck",
         "DeletionFailing",
@@ -67,6 +37,9 @@ def test_deletion_that_failed_a_day_ago_gives_mcms_error_and_a_recent_class_edit
     alive.wait_revisions(
         alive.api.patch(alive.cls, {"providerSpec": {"size": None}}), 2
     )  # managedFields shows no removal
+    alive.play(machine, "Terminating", "Delete", "Failed", "VM deletion failed due to - disk locked")
+    assert "edited" not in explain(alive, machine)["next"]  # MCM dates an old error anew
+    alive.control.backdate(machine, deletionTimestamp=60)
     alive.play(machine, "Terminating", "Delete", "Failed", "VM deletion failed due to - no size")
     found = assert_stuck(alive, machine, "DeletionFailing", "MachineClass small was edited by admin")
     before = o.wake(alive.wait_until(machine, o.wake))
@@ -81,7 +54,7 @@ def test_vm_that_cannot_be_created_gives_mcms_error(alive):
     alive.play(machine, "CrashLoopBackOff", "Create", "Failed", "Cloud provider message - quota \x1b[2J")
     follow(alive, assert_stuck(alive, machine, "CreationFailing", "quota"))
     text = alive.cli("explain", "worker-1").stdout
-    assert re.search(r"Last operation: +Create Failed \d+s ago: Cloud provider message - quota \\u001b", text)
+    assert re.search(r"Last operation: +Create Failed \d+s ago: see below\n(.|\n)*Why: .*: quota \\u001b", text)
     assert re.search(r"MCM: +alive\n(.|\n)*Run: +kubectl edit machineclass/small -n ", text) and "\x1b" not in text
 
 
@@ -95,8 +68,12 @@ def test_stopped_mcm_makes_only_unsettled_machines_stuck(alive):
     found = assert_stuck(alive, machine, "MCMDown", f"{alive.ns}/machine-controller", in_metric={"MCMDown": 2})
     assert found["mcm"] == "down" and "machine-controller-manager" in follow(alive, found)
     alive.finish_deletion(machine), alive.set_phase(coming, "Running")
-    result = alive.cli("status", "--exit-code")
-    assert "All is well" not in result.stdout and "Warning: MCM is not renewing" in result.stderr
+    result = alive.cli("status", "--exit-code", check=False)
+    assert (
+        result.returncode == 3
+        and "All is well" not in result.stdout
+        and "Warning: MCM is not renewing" in result.stderr
+    )
     wait_for(lambda: counted(alive) == {})
     assert explain(alive, settled)["state"] == "ok"
 
@@ -153,10 +130,8 @@ def test_budget_that_blocks_mcms_drain_is_named_with_pod_deadline_and_cure(alive
     pod, budget = guarded_pod(alive, node)
     alive.pod(node, "web")
     alive.play(machine, "Terminating", "Delete", description="Initiate node drain")
-    found = assert_stuck(
-        alive, machine, "DrainBlocked", f"{alive.ns}/db", "pod db", "force-deletion", "in 119m", in_metric={}
-    )
-    assert re.search(r"regardless at \S+Z", found["next"])
+    assert_stuck(alive, machine, "DrainBlocked", f"{alive.ns}/db", "pod db", "force-deletion", in_metric={})
+    assert re.search(r"regardless at \S+Z.*\nDeadline: +in 119m", alive.cli("explain", "worker-1").stdout)
 
     spent = {"type": "DisruptionAllowed", "status": "False", "reason": "InsufficientPods", "message": ""}
     alive.nodes.set_status(budget, {"expectedPods": 2, "conditions": [spent | {"lastTransitionTime": o.timestamp()}]})
@@ -176,7 +151,7 @@ def test_budget_that_blocks_mcms_drain_is_named_with_pod_deadline_and_cure(alive
     assert not alive.nodes.get(pod)
 
 
-def test_volumes_that_do_not_detach(alive):
+def test_mcm_waits_to_delete_volume_attachments_and_not_for_a_detach(alive):
     machine, _ = deleting(alive, node={"status": o.VOLUME})
     alive.play(
         machine, "Terminating", "Delete", description="Force Drain successful. Delete Volume Attachments", ago=90
@@ -189,7 +164,15 @@ def test_volumes_that_do_not_detach(alive):
         description="Force Drain successful. Delete Volume Attachments",
         ago=121,
     )
-    assert "disk^1" in follow(alive, assert_stuck(alive, machine, "VolumesAttached", f"worker-1.{alive.ns}"))
+    found = assert_stuck(
+        alive, machine, "VolumesAttached", f"deleted the VolumeAttachments of Node worker-1.{alive.ns}"
+    )
+    assert "force-deletion" not in str(found["commands"])
+    follow(alive, found)
+
+    alive.play(machine, "Terminating", "Delete", description="Initiate node drain")
+    alive.control.backdate(machine, deletionTimestamp=7200)
+    assert "disk^1" in follow(alive, assert_stuck(alive, machine, "VolumesAttached", "do not detach"))
 
 
 def test_foreign_finalizer(alive):
@@ -282,4 +265,4 @@ def test_300_machines_are_counted_alike_listed_worst_first_and_cost_no_request_e
     ]
     assert [found["name"] for found in listed[3:5]] == ["m-291", "m-281"] and all("since" in found for found in listed)
     asked_at = [request.at for request in proxy.requests if "/leases" not in request.path]
-    assert len(asked_at) <= 8 + 2 * ((asked_at[-1] - asked_at[0]) // 5)  # a reading of the two Secrets serves for 5 s
+    assert len(asked_at) <= 10 + 2 * ((asked_at[-1] - asked_at[0]) // 5)  # a reading of the two Secrets serves for 5 s

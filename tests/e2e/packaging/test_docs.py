@@ -38,7 +38,7 @@ def test_reference_has_each_command_and_just_the_flags_and_defaults_of_the_help(
 
 
 def test_each_hold_and_wait_is_in_the_runbook():
-    reasons = re.findall(r'"(\w+)", SEVERITY_(?:CAUTION|HOLD|WAIT|FINDING)', read("handlers/reason.h"))
+    reasons = re.findall(r'"(\w+)", SEVERITY_(?:CAUTION|HOLD|WAIT|FINDING|POOL)', read("handlers/reason.h"))
     assert len(reasons) > 10
     assert [reason for reason in reasons if f"`{reason}`" not in read("docs/runbook.md")] == []
 

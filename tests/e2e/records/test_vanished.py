@@ -165,6 +165,7 @@ def test_withdrawn_release_now_leaves_the_automatic_release_its_record_and_its_l
 @pytest.mark.slow
 def test_300_vanished_machines_cost_a_request_each_and_300_ordinary_deletions_none(running):
     running.machine_class()
+    running.start_mcm(lease_duration=60, period=2)
     machines = in_parallel(lambda i: running.machine(f"worker-{i}", phase=None), range(600))
     running.settle()
     for machine in machines[:300]:

@@ -246,6 +246,34 @@ def test_commands_tell_what_the_leader_knows_of_each_namespace(seed, planes):
     wait_for(lambda: "may not patch a Node" in shoot.cli("check", "--mcm-lease=none", check=False).stdout, 60, 0.5)
 
 
+def test_status_names_a_blocking_budget_and_a_tainted_node_with_only_the_seeds_kubeconfig(seed, planes):
+    def status():
+        return cli("status", "-A", "--exit-code", "--kubeconfig", seed.control.kubeconfig, check=False)
+
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    shoot.start_mcm(lease_duration=15, period=1)
+    shoot.class_with_secrets()
+    (draining, node), (joining, tainted) = (shoot.machine_with_node(name) for name in ("draining", "joining"))
+    wait_for(lambda: (result := status()).stdout.startswith("All is well") and result.stderr == "", 30, 1)
+
+    shoot.litter += [(shoot.nodes, obj) for obj in guarded_pod(shoot, node)]
+    shoot.api.delete(draining)
+    seed.control.backdate(draining, deletionTimestamp=60)
+    shoot.set_phase(joining, "Pending")
+    taint = {"key": "node.gardener.cloud/critical-components-not-ready", "effect": "NoSchedule"}
+    shoot.nodes.patch(tainted, {"spec": {"taints": [taint]}})
+    shoot.target.backdate(tainted, creationTimestamp=400)
+    words = (
+        "PodDisruptionBudget shoot-a/db allows no eviction of pod db",
+        f"Node joining.shoot-a is Ready, but keeps the taint {taint['key']}",
+    )
+    wait_for(lambda: all(part in " ".join(status().stdout.split()) for part in words), 60, 1)
+    assert (status().returncode, status().stderr) == (3, "")
+    described = seed.control.kubectl("describe", "machine/draining", "-n", shoot.ns).stdout
+    assert "Warning  DrainBlocked" in described and words[0] in described
+
+
 def test_replica_is_not_ready_until_it_knows_the_shoots(seed):
     proxy = seed.proxy()
     proxy.rule = lambda request: "cut" if "/clusters" in request.path else None

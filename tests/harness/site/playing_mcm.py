@@ -6,15 +6,17 @@ import time
 from .. import objects as o
 from ..control_plane import succeeds
 
+PROVIDER_LEASE, MANAGER_LEASE = "machine-controller", "machine-controller-manager"
+
 
 class Heartbeat:
-    """Renews MCM's Lease in each of the namespaces, as a living MCM does."""
+    """Renews MCM's Leases in each of the namespaces, as a living MCM does."""
 
-    def __init__(self, api, namespaces, duration, period):
+    def __init__(self, api, namespaces, duration, period, names=(PROVIDER_LEASE,)):
         self.api, self.period, self.stopped = api, period, threading.Event()
         spec = {"holderIdentity": "mcm", "leaseDurationSeconds": duration}
         self.leases = [
-            o.make("coordination.k8s.io/v1", "Lease", ns, "machine-controller", spec=spec) for ns in namespaces
+            o.make("coordination.k8s.io/v1", "Lease", ns, name, spec=spec) for ns in namespaces for name in names
         ]
         self.lease = self.leases[0]
         self.renew()
@@ -37,8 +39,9 @@ class Heartbeat:
 
 
 class PlayingMcm:
-    def start_mcm(self, lease_duration=4, period=0.3, namespaces=None):
-        self.heartbeat = Heartbeat(self.mcm, namespaces or [self.ns], lease_duration, period)
+    def start_mcm(self, lease_duration=4, period=0.3, namespaces=None, with_manager=False):
+        names = (PROVIDER_LEASE, MANAGER_LEASE) if with_manager else (PROVIDER_LEASE,)
+        self.heartbeat = Heartbeat(self.mcm, namespaces or [self.ns], lease_duration, period, names)
 
     def stop_mcm(self):
         if self.heartbeat:

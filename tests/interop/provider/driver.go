@@ -21,6 +21,7 @@ type fileDriver struct{ directory string }
 // vm is what a VM's file holds. A class has the same fields in its providerSpec.
 type vm struct {
 	Region string `json:"region"`
+	Image  string `json:"image,omitempty"`
 	Tags   struct {
 		Cluster string `json:"cluster"`
 	} `json:"tags"`

@@ -32,6 +32,7 @@ static bool row_holds(size_t *digits) {
 
     bool alone = machine->paused || class == CLASS_OF_OTHER_KIND, alive = world.mcm.state == MCM_ALIVE;
     bool orphan = class == CLASS_MISSING || class == CLASS_GIVEN_UP || (world.has_class && !world.has_user_data);
+    orphan |= machine->release_now && world.terminating && world.mcm.state == MCM_DOWN; /* MCM cannot come back */
     bool by_operator = !alone && orphan && machine->release_now;
     bool sound = has_earlier || (world.has_snapshot && world.snapshot.state == SNAPSHOT_SOUND);
     bool mcm_can = world.has_class || (sound && world.has_credentials);

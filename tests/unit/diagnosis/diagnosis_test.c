@@ -1,4 +1,6 @@
 #include "handlers/diagnosis/diagnosis.h"
+#include "handlers/diagnosis/nodes.h"
+#include "handlers/diagnosis/provider_error.h"
 #include "handlers/objects/disruption_budget.h"
 #include "tests/unit/unit.h"
 
@@ -64,7 +66,7 @@ static void diagnose(const Row *row, Finding *finding) {
         array_of(new_budget("'selector':{}", row->troubles & BUDGET ? "" : "'disruptionsAllowed':1"));
     diagnosis_make(&(Symptoms){NOW, &unit_policy, machine, class, node,
                                row->troubles & MCM_STOPPED ? MCM_DOWN : MCM_ALIVE,
-                               row->troubles & NO_SECRET ? "cloud" : NULL, 0, pods, budgets},
+                               row->troubles & NO_SECRET ? "cloud" : NULL, 0, pods, .budgets = budgets},
                    finding);
 }
 
@@ -78,7 +80,7 @@ static const Row ROWS[] = {
     {REASON_SECRET_MISSING, true, 0, DRAINING, NO_SECRET | BAD_CLASS},
     {REASON_CLASS_INVALID, true, 0, RUNNING, BAD_CLASS | BUDGET},
     {REASON_DELETION_FAILING, true, 0, "Terminating", "Delete", "Failed", "no. Initiate VM deletion", BUDGET},
-    {REASON_DELETION_FAILING, true, 0, "Terminating", "Delete", "Failed", "Drain failed. Initiate node drain", 0},
+    {REASON_DRAIN_FAILING, true, 0, "Terminating", "Delete", "Failed", "Drain failed. Initiate node drain", BUDGET},
     {REASON_SETTLED, true, 0, "Failed", "Create", "Failed", "an error from before the deletion", 0},
     {REASON_DRAIN_BLOCKED, true, 0, DRAINING, BUDGET},
     {REASON_DRAIN_BLOCKED, true, 0, "Terminating", "Delete", "Failed", "disruption budget. Initiate node drain", 0},
@@ -183,14 +185,84 @@ TEST(loops_own_holds_stand_and_get_their_commands) {
     CU_ASSERT_STRING_EQUAL(finding.advice[0].command, "kubectl uncordon n");
 }
 
+#define READY(status, since)                                                                                           \
+    "'status':{'conditions':[{'type':'Ready','status':'" status "','lastTransitionTime':'" since "'}]}"
+#define LONG_AGO "2029-12-31T00:00:00Z"
+#define JUST_NOW "2029-12-31T23:59:00Z"
+#define TAINTED(key, value) "'spec':{'taints':[{'key':'" key "','value':'" value "'}]},"
+
+TEST(machine_is_compared_with_its_node) {
+    static const struct {
+        Reason expected;
+        const char *phase, *created, *node; /* the last is NULL for none */
+    } rows[] = {
+        {REASON_SETTLED, "Running", LONG_AGO, READY("True", LONG_AGO)},
+        {REASON_SETTLED, "Running", LONG_AGO, READY("False", JUST_NOW)},
+        {REASON_UNHEALTHY, "Running", LONG_AGO, READY("Unknown", LONG_AGO)},
+        {REASON_NODE_MISSING, "Running", LONG_AGO, NULL},
+        {REASON_SETTLED, "Pending", JUST_NOW, NULL},
+        {REASON_NODE_OF_ANOTHER_VM, "Running", LONG_AGO, "'spec':{'providerID':'x:///other'}"},
+        {REASON_SETTLED, "Pending", JUST_NOW, TAINTED(TAINT_CRITICAL_COMPONENTS, "") READY("True", JUST_NOW)},
+        {REASON_CRITICAL_COMPONENTS_NOT_READY, "Pending", LONG_AGO,
+         TAINTED(TAINT_CRITICAL_COMPONENTS, "") READY("True", LONG_AGO)},
+        {REASON_NODE_NOT_JOINED, "Pending", LONG_AGO, TAINTED(TAINT_CRITICAL_COMPONENTS, "") READY("False", LONG_AGO)},
+        {REASON_SETTLED, "Running", LONG_AGO, TAINTED(TAINT_AUTOSCALER, "1893452401") READY("True", LONG_AGO)},
+        {REASON_SCALE_DOWN_STALLED, "Running", LONG_AGO,
+         TAINTED(TAINT_AUTOSCALER, "1893452400") READY("True", LONG_AGO)},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(Machine) machine =
+            unit_view(machine_parse, KIND_MACHINE,
+                      "{'metadata':{'name':'m','creationTimestamp':'%s','labels':{'node':'n'}},"
+                      "'spec':{'providerID':'x:///vm'},'status':{'currentStatus':{'phase':'%s'}}}",
+                      rows[i].created, rows[i].phase);
+        g_autoptr(Node) node =
+            rows[i].node ? unit_view(node_parse, KIND_NODE, "{'metadata':{'name':'n','creationTimestamp':'%s'},%s}",
+                                     rows[i].created, rows[i].node)
+                         : NULL;
+        g_auto(Finding) finding = {0};
+        diagnosis_make(&(Symptoms){NOW, &unit_policy, machine, .node = node, .mcm = MCM_ALIVE, .sees_nodes = true},
+                       &finding);
+        if (finding.plan.reason != rows[i].expected)
+            printf("\nrow %zu gives %s\n", i, reason_name(finding.plan.reason));
+        CU_ASSERT(finding.plan.reason == rows[i].expected && (!rows[i].expected || finding.advice_count));
+    }
+}
+
+TEST(providers_error_loses_its_wrapping_and_begins_with_what_went_wrong) {
+    static const char *const rows[][2] = {
+        {"Cloud provider message - machine codes error: code = [Internal] message = [machine codes error: code = "
+         "[Unknown] message = [no [such] image]]",
+         "no [such] image"},
+        {"VM deletion failed due to - disk locked. Aborting operation. Initiate VM deletion", "disk locked"},
+        {"InvalidAMIID.NotFound: no image\\n\\tstatus code: 400, request id: 7a62c49f-347e",
+         "InvalidAMIID.NotFound: no image status code: 400"},
+        {"PUT https://azure/vm\\n-----\\nRESPONSE 409: Conflict\\nERROR CODE: SkuNotAvailable",
+         "SkuNotAvailable (PUT https://azure/vm ----- RESPONSE 409: Conflict)"},
+        {"Create machine failed: googleapi: Error 403: Quota exceeded",
+         "Error 403: Quota exceeded (Create machine failed)"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(Machine) machine =
+            unit_view(machine_parse, KIND_MACHINE, "{'status':{'lastOperation':{'state':'Failed','description':'%s'}}}",
+                      rows[i][0]);
+        g_autofree char *text = provider_error_text(machine);
+        if (!g_str_equal(text, rows[i][1]))
+            printf("\nrow %zu gives %s\n", i, text);
+        CU_ASSERT_STRING_EQUAL(text, rows[i][1]);
+    }
+}
+
 static bool is_left_behind(int minutes, const char *machine) {
     g_autoptr(Node) node = unit_view(node_parse, KIND_NODE,
                                      "{'metadata':{'name':'n','deletionTimestamp':'%s','finalizers':['f']},"
                                      "'spec':{'providerID':'x:///vm'}}",
                                      AGO(minutes));
     g_autoptr(GPtrArray) machines = array_of(unit_view(machine_parse, KIND_MACHINE, "%s", machine));
-    g_auto(Finding) finding = {0};
-    return diagnosis_of_node(node, machines, NOW, &finding) && finding.plan.reason == REASON_NODE_LEFT_BEHIND;
+    g_autoptr(GPtrArray) nodes = array_of(object_ref(node));
+    g_autoptr(GPtrArray) found = node_findings_new();
+    nodes_find_left_behind(found, "shoot", nodes, machines, NOW);
+    return found->len && ((NodeFinding *)found->pdata[0])->finding.plan.reason == REASON_NODE_LEFT_BEHIND;
 }
 
 TEST(node_is_left_behind_after_10_minutes_without_a_machine) {

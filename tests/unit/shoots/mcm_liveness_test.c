@@ -12,7 +12,7 @@ static guint observe(McmLiveness *mcm, gint64 second, Lease draft) {
     g_autoptr(Lease) lease = g_memdup2(&draft, sizeof draft);
     g_atomic_ref_count_init(&lease->meta.references);
     g_autoptr(GPtrArray) affected =
-        mcm_liveness_observe(mcm, &(LeaseRead){lease, NULL, second * SECOND, second * SECOND + 1, NOW});
+        mcm_liveness_observe(mcm, &(LeaseRead){lease, NULL, second * SECOND, second * SECOND + 1, NOW, NOW});
     return affected->len;
 }
 
@@ -107,4 +107,24 @@ TEST(unsettled_machine_keeps_the_lease_read_but_hears_nothing) {
     CU_ASSERT(read_at(&mcm, 100, 1) == 0 && read_at(&mcm, 116, 1) == 0 && mcm_liveness_state(&mcm) == MCM_DOWN);
     mcm_liveness_set_unsettled(&mcm, "a", false);
     CU_ASSERT(mcm_liveness_interval(&mcm) == 0 && mcm_liveness_state(&mcm) == MCM_UNPROVEN);
+}
+
+static McmState after_one_read(gint64 timeout, gint64 age, gint64 server_clock) {
+    MCM(mcm);
+    mcm.timeout = timeout;
+    g_autoptr(Lease) lease =
+        unit_view(lease_parse, KIND_LEASE,
+                  "{'metadata':{'managedFields':[{'time':'%s','fieldsV1':{'f:spec':{'f:renewTime':{}}}},"
+                  "{'time':'%s','fieldsV1':{'f:metadata':{}}}]},'spec':{'holderIdentity':'a'}}",
+                  time_format(NOW - age * SECOND).text, time_format(NOW).text);
+    g_ptr_array_unref(mcm_liveness_observe(&mcm, &(LeaseRead){lease, NULL, HOUR, HOUR + 1, NOW + DAY, server_clock}));
+    return mcm_liveness_state(&mcm);
+}
+
+TEST(command_goes_by_the_servers_clock_when_that_is_clear_and_the_loop_never_does) {
+    CU_ASSERT(after_one_read(5 * SECOND, 0, NOW) == MCM_ALIVE && after_one_read(5 * SECOND, 3, NOW) == MCM_ALIVE);
+    CU_ASSERT(after_one_read(5 * SECOND, 4, NOW) == MCM_UNPROVEN);
+    CU_ASSERT(after_one_read(5 * SECOND, 15, NOW) == MCM_UNPROVEN && after_one_read(5 * SECOND, 16, NOW) == MCM_DOWN);
+    CU_ASSERT(after_one_read(5 * SECOND, -60, NOW) == MCM_UNPROVEN && after_one_read(5 * SECOND, 0, 0) == MCM_UNPROVEN);
+    CU_ASSERT(after_one_read(0, 0, NOW) == MCM_UNPROVEN && after_one_read(0, 60, NOW) == MCM_UNPROVEN);
 }
