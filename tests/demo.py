@@ -10,7 +10,7 @@ import textwrap
 import time
 from pathlib import Path
 
-from harness import incident
+from harness import incident, pools
 from harness import objects as o
 from harness.control_plane import ControlPlane, load_crds
 from harness.orphans import guarded_pod, repointed
@@ -57,8 +57,40 @@ class Demo:
         self.site.class_with_secrets()
         self.machines, self.nodes = zip(*(self.site.machine_with_node(f"worker-{i}") for i in (1, 2)), strict=True)
 
+    def pool_in_trouble(self):
+        heading("1. A pool in trouble, its cause and its cure")
+        say("Playing MCM: the pool web is rolled to a new image. Its Nodes never join, so MCM replaces them.")
+        site, template = self.site, {"capacity": dict.fromkeys(("cpu", "gpu", "memory"), "1"), "instanceType": "m"}
+        for name, image in (("web-v1", "linux-1592.4"), ("web-v2", "linux-1877.0")):
+            site.machine_class(
+                name, providerSpec={"image": image}, nodeTemplate=template | {"region": "eu-1", "zone": "eu-1a"}
+            )
+        deployment = pools.group("MachineDeployment", site.ns, "web", 3, "web-v2", age=2820)
+        old, new = (
+            pools.group("MachineSet", site.ns, f"web-{i}", count, f"web-v{i}", age=2820, **pools.owned_by(deployment))
+            for i, count in ((1, 3), (2, 1))
+        )
+        new["metadata"]["annotations"] = {"deployment.kubernetes.io/revision": "2"}
+        joining = pools.member(new, "web-2-x7k2p", "Pending", age=360)
+        objects = pools.store(
+            site, [deployment, old, new, *(pools.member(old, f"web-1-{i}") for i in range(3)), joining]
+        )
+        self.kubectl("mcm-keeper", "status")
+        self.kubectl("mcm-keeper", "explain", "machinedeployment/web")
+        self.kubectl(*shlex.split(pools.explain_pool(site, deployment)["commands"][0]["run"])[1:])
+        say("Playing MCM: it deletes the new Machine, and scales its set to 0.")
+        site.finish_deletion(joining), site.api.delete(joining), site.mcm.patch(new, {"spec": {"replicas": 0}})
+        site.mcm.set_status(deployment, {"observedGeneration": 2})
+        self.kubectl("mcm-keeper", "status")
+        for obj in objects[:-1]:
+            if obj["kind"] == "Machine":
+                site.finish_deletion(obj)
+            site.api.delete(obj)
+        for name in ("web-v1", "web-v2"):
+            site.api.delete(o.machine_class(site.ns, name))
+
     def class_edit(self):
-        heading("1. Editing a MachineClass reconciles its Machines")
+        heading("2. Editing a MachineClass reconciles its Machines")
         say("MCM reconciles a Machine when its GENERATION moves.")
         self.kubectl("get", "machines", "-o", STAMPS)
         self.kubectl("patch", "machineclass", "small", "--type=merge", "-p", '{"providerSpec":{"size":"large"}}')
@@ -67,17 +99,17 @@ class Demo:
         self.kubectl("get", "machines", "-o", STAMPS)
 
     def annotation(self):
-        heading("2. One annotation reconciles a Machine")
+        heading("3. One annotation reconciles a Machine")
         self.kubectl("annotate", "machine", "worker-1", "gardener.cloud/operation=reconcile")
         self.kubectl("get", "machines", "-o", STAMPS)
 
     def typo(self):
-        heading("3. A mistyped preserve value is refused")
+        heading("4. A mistyped preserve value is refused")
         self.kubectl("annotate", "machine", "worker-1", f"{o.PRESERVE}=When_Failed", fails=True)
         self.kubectl("annotate", "machine", "worker-1", f"{o.PRESERVE}=when-failed")
 
     def cordons(self):
-        heading("4. Your cordon stays; MCM's own is lifted when preservation stops")
+        heading("5. Your cordon stays; MCM's own is lifted when preservation stops")
         self.kubectl("cordon", o.name_of(self.nodes[1]))
         say("Playing MCM: it tries to lift your cordon.")
         self.kubectl(
@@ -98,7 +130,7 @@ class Demo:
         self.kubectl("get", "nodes", "-o", CORDONS)
 
     def stand_in(self):
-        heading("5a. A Machine whose class is gone gets a stand-in")
+        heading("6a. A Machine whose class is gone gets a stand-in")
         self.kubectl("delete", "machineclass/small", "secret/small-user-data")
         self.kubectl("delete", "machine", "worker-1", "--wait=false")
         self.site.wait_state(self.machines[0], "StandInInUse")
@@ -110,7 +142,7 @@ class Demo:
         self.kubectl("get", "machineclasses,secrets", "-l", "mcm-keeper/stand-in")
 
     def release(self):
-        heading("5b. Without credentials, the last resort is a release")
+        heading("6b. Without credentials, the last resort is a release")
         self.site.pod(self.nodes[1], "shop")
         self.kubectl("delete", "secret", "small-credentials")
         self.kubectl("delete", "machine", "worker-2", "--wait=false")
@@ -126,7 +158,7 @@ class Demo:
         self.kubectl("delete", "configmaps", "-l", "mcm-keeper/record=released-machine")
 
     def pool(self):
-        heading("5c. A whole pool that has lost its class recovers")
+        heading("6c. A whole pool that has lost its class recovers")
         machines = incident.pool(self.site, 100)[1]
         self.kubectl("delete", "machineclass/pool", "secret/pool-user-data")
         say("Playing MCM: its MachineSet is scaled to 0, which deletes all 100 Machines.")
@@ -142,7 +174,7 @@ class Demo:
         self.kubectl("get", "machines,nodes,machineclasses")
 
     def stuck(self):
-        heading("6. No Machine is stuck without a stated reason")
+        heading("7. No Machine is stuck without a stated reason")
         say("Playing MCM: a budget blocks one drain, one deletion fails, one VM cannot be created, one Node is dead.")
         site = self.site
         site.class_with_secrets("large")
@@ -163,7 +195,7 @@ class Demo:
         self.kubectl("mcm-keeper", "check")
 
     def topology(self):
-        heading("7. Cluster API topology objects get their finalizer at once")
+        heading("8. Cluster API topology objects get their finalizer at once")
         say("Playing Cluster API: a paused Cluster with a MachineDeployment and a MachineSet.")
         self.site.api.create(o.topology_cluster("default", spec={"paused": True}))
         members = [
@@ -178,7 +210,7 @@ class Demo:
         self.kubectl(*show)
 
     def seed(self):
-        heading("8. One process serves a whole Gardener seed")
+        heading("9. One process serves a whole Gardener seed")
         say("This cluster is now the seed. Starting an API server for each of two shoots, and `serve --seed`.")
         plane, directory = self.site.control, self.site.dir / "seed"
         self.site.keeper.stop()
@@ -211,6 +243,7 @@ class Demo:
 
     def walk_through(self):
         for scene in (
+            self.pool_in_trouble,
             self.class_edit,
             self.annotation,
             self.typo,
@@ -250,7 +283,7 @@ def interrupt(*_):
 def main():
     say(
         "Starting etcd, kube-apiserver and mcm-keeper on loopback. No MCM runs here: this script creates the "
-        "Machines and Nodes, renews MCM's Lease, and says 'Playing MCM' wherever else it writes in MCM's part."
+        "Machines and Nodes, renews MCM's Leases, and says 'Playing MCM' wherever else it writes in MCM's part."
     )
     with (
         tempfile.TemporaryDirectory(prefix="mcm-keeper-demo-") as directory,
@@ -258,7 +291,7 @@ def main():
         Site(plane, "default", Path(directory)) as site,
     ):
         site.install(edit=allow_topology).lead("--controllers=machine,topology", "--log-level=info")
-        site.start_mcm(lease_duration=15)
+        site.start_mcm(lease_duration=15, with_manager=True)
         demo = Demo(site)
         demo.populate()
         demo.stay_up() if "--dev" in sys.argv else demo.walk_through()

@@ -26,6 +26,7 @@ def does_the_main_job(site, prefix):
     cls, machine = site.machine_class(), site.machine()
     site.api.label(cls, {"team": "a"})
     site.wait_until(machine, o.wake)
+    site.start_mcm(lease_duration=15)
     env = os.environ | {"PATH": str(prefix / "bin"), "KUBECONFIG": str(site.control.kubeconfig)}
     assert "All is well" in run(tool("kubectl"), "mcm-keeper", "status", "-n", site.ns, env=env).stdout
     assert "explain" in run(tool("kubectl"), "__complete", "mcm-keeper", "ex", env=env).stdout
@@ -92,6 +93,8 @@ def test_demo_shows_each_problem_and_cleans_up(tmp_path, interrupt):
     assert str(tmp_path) not in run("ps", "-eww", "-o", "args").stdout
     if not interrupt:
         for shown in (
+            "ReplacementLoop: machinedeployment/web",
+            "Each pool is at strength and up to date",
             "Did you mean",
             "kept this Node's cordon",
             "mcm-keeper-stand-in-",
