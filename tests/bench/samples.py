@@ -1,8 +1,10 @@
 """Machines and Nodes of the size and shape that a Gardener worker pool has."""
 
 import hashlib
+import uuid
 
 from harness import objects as o
+from harness.pools import group, owned_by
 
 POOL_LABELS = {
     "kubernetes.io/arch": "amd64",
@@ -99,6 +101,30 @@ def machine(namespace, index, cls=None):
     }
     spec = {"providerID": provider_id(index), "nodeTemplate": {"metadata": {"labels": POOL_LABELS}, "spec": {}}}
     return o.machine(namespace, machine_name(index), metadata=metadata, spec=spec)
+
+
+def pools(namespace, per_shoot):
+    """Two MachineDeployments. Each has half of the Machines in one set, and an old set at zero."""
+    for zone in (0, 1):
+        name, replicas = f"{namespace}-general-z{zone}", per_shoot // 2
+        template = {"spec": {"nodeTemplate": {"metadata": {"labels": POOL_LABELS}}}}
+        common = {"class_name": f"general-z{zone}", "spec": {"template": template}}
+        deployment = group("MachineDeployment", namespace, name, replicas, **common)
+        yield deployment
+        for suffix, count in (("7d4f9", replicas), ("5c8b6", 0)):
+            yield group("MachineSet", namespace, f"{name}-{suffix}", count, **common, **owned_by(deployment))
+
+
+def in_pool(machine, index):
+    """One of those pools' Machines."""
+    name = f"{machine['metadata']['namespace']}-general-z{index % 2}-7d4f9"
+    owners = [machine["metadata"]["ownerReferences"][0] | {"name": name}]
+    return o.merged(machine, {"metadata": {"ownerReferences": owners}})
+
+
+def clone(stored, wanted):
+    """`wanted` with the status and the managedFields of an object that the API server has stored."""
+    return o.merged(stored, {"metadata": wanted["metadata"] | {"uid": str(uuid.uuid4())}, "spec": wanted["spec"]})
 
 
 def machine_status():

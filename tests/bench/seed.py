@@ -7,7 +7,6 @@ import re
 import signal
 import threading
 import time
-import uuid
 
 from bench import peers, samples
 from bench.scale import footprint, full_reads, mib, report_growth
@@ -113,24 +112,24 @@ class Bench:
     def grow_to(self, count):
         print(f"Creating shoots up to {count}, with {self.per_shoot} Machines and Nodes each")
 
-        def clone(stored, wanted):
-            return o.merged(
-                stored, {"metadata": wanted["metadata"] | {"uid": str(uuid.uuid4())}, "spec": wanted["spec"]}
-            )
-
         def add(shoot):
             namespace = name_of(shoot)
             self.arrive(namespace)
             classes = [self.api.create(samples.machine_class(namespace, f"general-z{zone}")) for zone in range(CLASSES)]
             classes = [self.seed.wait_until(cls, o.stamp) for cls in classes]
             for index in range(shoot * self.per_shoot, (shoot + 1) * self.per_shoot):
-                cls = classes[index % CLASSES]
+                cls = classes[index % 2]
                 wanted = o.merged(samples.machine(namespace, index, cls), {"spec": {"class": {"name": o.name_of(cls)}}})
-                self.seed.control.put_in_etcd([clone(self.machine, wanted)])
+                self.seed.control.put_in_etcd([samples.clone(self.machine, samples.in_pool(wanted, index))])
                 self.machines.append(wanted)
                 self.target.put_in_etcd(
-                    [clone(self.node, o.merged(samples.node(index), {"metadata": {"labels": {"shoot": namespace}}}))]
+                    [
+                        samples.clone(
+                            self.node, o.merged(samples.node(index), {"metadata": {"labels": {"shoot": namespace}}})
+                        )
+                    ]
                 )
+            self.seed.control.put_in_etcd(samples.pools(namespace, self.per_shoot))
             self.give_token(namespace)
 
         in_parallel(add, range(self.count, count))
