@@ -27,10 +27,13 @@ static char *describe_condition(const char *type) {
     return g_str_equal(type, "Ready") ? g_strdup("is not Ready") : g_strdup_printf("has %.64s", type);
 }
 
+/* MCM puts the taint back after an in-place update. */
+static gint64 tainted_since(const Node *node) { return MAX(node->meta.created_at, node->updated_at); }
+
 bool diagnosis_awaits_components(const Machine *machine, const Node *node, gint64 now) {
     if (!node || !node->is_ready || !node->critical_components_taint || machine->meta.deleted_at)
         return false;
-    return now >= node->meta.created_at + COMPONENTS_START || machine_failed_to_start(machine) ||
+    return now >= tainted_since(node) + COMPONENTS_START || machine_failed_to_start(machine) ||
            (is_in(machine, "Pending") && now >= machine->meta.created_at + machine->mcm_timeouts.creation);
 }
 
@@ -48,7 +51,7 @@ static bool critical_components(const Symptoms *symptoms, Finding *finding) {
         if (count == 1)
             finding_advise(finding, (Kubectl){true, "describe", "pod/", pod->meta.name, pod->meta.namespace, NULL});
     }
-    finding->since = node->meta.created_at;
+    finding->since = tainted_since(node);
     finding->cause = g_strdup("The Node is Ready, but keeps the taint " TAINT_CRITICAL_COMPONENTS);
     plan_because(&finding->plan, REASON_CRITICAL_COMPONENTS_NOT_READY,
                  "Node %s is Ready, but keeps the taint " TAINT_CRITICAL_COMPONENTS "%s%s", node->meta.name, pods->str,

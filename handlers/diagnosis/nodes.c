@@ -27,27 +27,42 @@ static bool should_have_node(const Machine *machine, gint64 now) {
         return false;
     if (machine->meta.deleted_at)
         return machine->task == TASK_DRAIN && now >= machine->meta.deleted_at + SHORT_DRAIN;
-    return g_str_equal(machine->phase, "Running");
+    return g_strv_contains(KEYS("Running", "Unknown"), machine->phase);
 }
 
-bool nodes_are_of_another_cluster(GPtrArray *nodes, GPtrArray *machines, gint64 now) {
+static bool has_any_of_their_nodes(GPtrArray *nodes, GPtrArray *machines) {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     EACH (Node, node, nodes)
         g_hash_table_insert(by_name, (char *)node->meta.name, node);
-    bool is_expected = false;
     EACH (const Machine, machine, machines) {
         const Node *node = g_hash_table_lookup(by_name, machine->node_name);
         if (node && ownership_of(machine, node, false) != NODE_OF_ANOTHER_VM)
-            return false;
-        is_expected |= should_have_node(machine, now);
+            return true;
     }
-    return is_expected;
+    return false;
 }
 
-static bool is_left_behind_without_machine(const Node *node, gint64 now) {
+static bool is_established(const Node *node, gint64 now) {
+    return node->is_made_by_mcm && now >= node->meta.created_at + PATIENCE;
+}
+
+bool nodes_are_of_another_cluster(GPtrArray *nodes, GPtrArray *machines, gint64 now) {
+    if (!machines || !machines->len || has_any_of_their_nodes(nodes, machines))
+        return false;
+    EACH (const Machine, machine, machines)
+        if (should_have_node(machine, now))
+            return true;
+    EACH (const Node, node, nodes)
+        if (is_established(node, now) && !node->is_given_up && !node->meta.deleted_at)
+            return true;
+    return false;
+}
+
+/* A healthy Node may be another MCM's, unless the cluster is known to be ours or its own MCM has given the Node up. */
+static bool is_left_behind_without_machine(const Node *node, bool is_our_cluster, gint64 now) {
     if (node->meta.deleted_at)
         return now >= node->meta.deleted_at + PATIENCE;
-    return node->is_given_up || (node->is_made_by_mcm && now >= node->meta.created_at + PATIENCE);
+    return node->is_given_up || (is_our_cluster && is_established(node, now));
 }
 
 static void describe(const Node *node, Finding *finding) {
@@ -69,6 +84,7 @@ static void describe(const Node *node, Finding *finding) {
 
 void nodes_find_left_behind(GPtrArray *findings, const char *namespace, GPtrArray *nodes, GPtrArray *machines,
                             gint64 now) {
+    bool is_our_cluster = has_any_of_their_nodes(nodes, machines);
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) unlabelled = g_ptr_array_new();
     EACH (Machine, machine, machines)
@@ -78,7 +94,7 @@ void nodes_find_left_behind(GPtrArray *findings, const char *namespace, GPtrArra
             g_ptr_array_add(unlabelled, machine);
     EACH (const Node, node, nodes) {
         bool has_machine = g_hash_table_contains(named, node->meta.name);
-        if (has_machine || !is_left_behind_without_machine(node, now))
+        if (has_machine || !is_left_behind_without_machine(node, is_our_cluster, now))
             continue;
         EACH (const Machine, machine, unlabelled)
             has_machine |= ownership_of(machine, node, false) == NODE_IS_ITS_OWN;

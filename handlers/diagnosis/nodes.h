@@ -13,7 +13,7 @@ GPtrArray *node_findings_new(void); /* an empty array that owns its NodeFindings
 
 NodeFinding *node_findings_add(GPtrArray *findings, const char *namespace, const char *name, const char *uid);
 
-/* Whether some of the Machines should have a Node, and none of them has one there. The cluster is then another's. */
+/* Whether none of the Machines has its Node there, although some should, or although some MCM has Nodes there. */
 bool nodes_are_of_another_cluster(GPtrArray *nodes, GPtrArray *machines, gint64 now);
 
 /* Adds the Nodes that have no Machine, although MCM made them or they are deleting. */

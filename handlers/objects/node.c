@@ -86,8 +86,10 @@ static void read_conditions(Node *node, Json conditions) {
         if (time && (!node->broken_since || time < node->broken_since))
             node->broken_since = time;
         node->is_ready |= json_is(type, "Ready") && !broken;
-        if (json_is(type, "InPlaceUpdate") && json_is(reason, "SelectedForUpdate"))
-            node->selected_at = time_from_json(since);
+        if (json_is(type, "InPlaceUpdate")) {
+            node->updated_at = time_from_json(since);
+            node->selected_at = json_is(reason, "SelectedForUpdate") ? node->updated_at : 0;
+        }
         if (!json_is(type, CONDITION_PRESERVED))
             continue;
         node->preserved =

@@ -19,6 +19,7 @@ typedef struct {
     gint64 broken_since;          /* not Ready, or with a read-only file system */
     gint64 preserved_at;          /* when the condition Preserved last changed */
     gint64 scale_down_since;      /* when the autoscaler tainted it */
+    gint64 updated_at;            /* when an in-place update last moved on */
     gint64 selected_at;           /* for an in-place update, whose drain is not over */
     Cordon cordon;
     PreservedCondition preserved;

@@ -2,6 +2,7 @@
 
 #include "handlers/diagnosis/causes.h"
 #include "handlers/diagnosis/diagnosis.h"
+#include "handlers/machine/node_ownership.h"
 #include "handlers/pools/progress.h"
 
 #include <string.h>
@@ -142,6 +143,16 @@ static bool is_unhealthy(const Examined *member, gint64 now) {
            !machine_failed_to_start(machine) && g_strv_contains(KEYS("Running", "Unknown", "Failed"), machine->phase);
 }
 
+/* Advice to delete a Machine must cost no VM that somebody wants kept, and no other VM's Node. */
+static bool would_be_replaced(const Examined *member) {
+    const Machine *machine = member->machine;
+    const Node *node = member->node;
+    if (node && (node->has_preserve || ownership_of(machine, node, false) == NODE_OF_ANOTHER_VM))
+        return false;
+    return !machine->has_preserve && !*machine->last_applied_preserve && !machine->paused &&
+           !machine->is_never_replaced && examined_reason(member) != REASON_NODE_OF_ANOTHER_VM;
+}
+
 static bool many_unhealthy(const PoolFacts *facts, Finding *finding) {
     const Pool *pool = facts->pool;
     g_autoptr(GString) names = g_string_new("delete");
@@ -153,8 +164,8 @@ static bool many_unhealthy(const PoolFacts *facts, Finding *finding) {
         first = first ? first : member;
         bool is_broken = member->node && member->node->broken_since;
         since = MAX(since, is_broken ? member->node->broken_since : cause_waiting_since(member->machine));
-        bool is_safe = examined_reason(member) != REASON_NODE_OF_ANOTHER_VM && !member->machine->is_never_replaced;
-        if (++count <= MAX_NAMED_MACHINES && is_safe && text_is_object_name(member->machine->meta.name))
+        if (++count <= MAX_NAMED_MACHINES && would_be_replaced(member) &&
+            text_is_object_name(member->machine->meta.name))
             g_string_append_printf(names, " machine/%s", member->machine->meta.name);
     }
     if (count < 2 || 3 * count < pool->live) /* without the Nodes, only those that MCM has noticed are counted */

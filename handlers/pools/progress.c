@@ -65,6 +65,7 @@ typedef struct {
     gint64 last_ready_at, waiting_since, last_created_at;
     gint64 creation_timeout, health_timeout;
     bool newest_set_has_ready;
+    bool has_unhealthy; /* one that has started, and is not ready now */
 } Members;
 
 static Members read_members(const Pool *pool, const MachineGroup *newest) {
@@ -80,6 +81,8 @@ static Members read_members(const Pool *pool, const MachineGroup *newest) {
         if (!machine->meta.deleted_at)
             found.waiting_since =
                 earliest(found.waiting_since, is_unnoticed ? member->node->broken_since : cause_waiting_since(machine));
+        found.has_unhealthy |=
+            !machine->meta.deleted_at && !machine_is_starting(machine) && !machine_failed_to_start(machine);
         found.last_created_at = MAX(found.last_created_at, machine->meta.created_at);
         found.creation_timeout = MAX(found.creation_timeout, machine->mcm_timeouts.creation);
         found.health_timeout = MAX(found.health_timeout, machine->mcm_timeouts.health);
@@ -117,7 +120,10 @@ Progress progress_of(const Pool *pool, GHashTable *failed_starts, gint64 now) {
     bool began_with_creation = began_at <= moved_at + SAME_MOMENT || progress.failed;
     gint64 first_created_by = progress.since + (began_with_creation ? 0 : members.health_timeout + MCM_RECHECK);
     gint64 successor_from = MAX(first_created_by, progress.since + progress.timeout * 3 / 4);
-    bool has_successor = members.last_created_at >= successor_from && now >= progress.since + progress.timeout;
+    /* Beside an unhealthy Machine that stays, a long shortfall says nothing of the new ones. */
+    bool is_about_starts = is_failed_rollout || progress.failed || (began_at && !members.has_unhealthy);
+    bool has_successor =
+        is_about_starts && members.last_created_at >= successor_from && now >= progress.since + progress.timeout;
     bool lacks_machines = pool_is_short(pool) || pool_is_outdated(pool);
     progress.is_looping = lacks_machines && (has_successor || (progress.failed && progress.failed->count >= 2));
     return progress;

@@ -268,7 +268,8 @@ void cli_context_warn_about(CliContext *context, const char *namespace, bool nee
      */
     bool leader_tells = !context->options->machine && instance->health.watches_nodes &&
                         instance_findings(instance, namespace) != FINDINGS_UNTOLD;
-    if (needs_mcm && !leader_tells && target_is_unseen(cli_context_target(context, instance)))
+    bool has_no_way = !instance->lease && !*context->namespace && !context->options->target_kubeconfig;
+    if (needs_mcm && (has_no_way || (!leader_tells && target_is_unseen(cli_context_target(context, instance)))))
         warnings_add(&context->warnings, LEVEL_UNSEEN, where, "Nodes are left out: " NAME_THE_TARGET);
 }
 

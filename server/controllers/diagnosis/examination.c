@@ -61,8 +61,8 @@ static void examine_machines(Examination *examination, Shoot *shoot, Symptoms co
         symptoms.class = g_hash_table_lookup(classes, machine->class_name);
         symptoms.node = g_hash_table_lookup(nodes, machine->node_name);
         Finding *finding = diagnose(shoot, &symptoms);
-        examination->has_invalid_node |= preservation_has_invalid_value(machine, symptoms.node, symptoms.policy) &&
-                                         !preservation_has_invalid_value(machine, NULL, symptoms.policy);
+        examination->is_incomplete |= preservation_has_invalid_value(machine, symptoms.node, symptoms.policy) &&
+                                      !preservation_has_invalid_value(machine, NULL, symptoms.policy);
         if (finding)
             g_ptr_array_add(examination->findings, finding);
         g_ptr_array_add(examination->examined, NEW(Examined, machine, symptoms.node, finding));
@@ -83,6 +83,7 @@ void examination_make(Examination *examination, Shoot *shoot) {
     /* A seed's targets are right by construction. Any other is somebody's setting. */
     bool sees_nodes = has_nodes && (client->policy.seed ||
                                     !nodes_are_of_another_cluster(examination->nodes, examination->machines, now));
+    examination->is_incomplete = (has_nodes && !sees_nodes) || leader_reads_have_failed(shoot);
     if (!sees_nodes)
         g_ptr_array_set_size(examination->nodes, 0);
     sees_nodes &= shoot->node_watch->is_up; /* a cache that has fallen behind lacks the newest Nodes */

@@ -13,7 +13,7 @@ typedef struct {
     GPtrArray *pools;
     GPtrArray *nodes_left_behind;
     McmState mcm;
-    bool has_invalid_node; /* one has an invalid preserve value, which is no finding, and which only the Node shows */
+    bool is_incomplete; /* Nodes or pods could not be seen, or a Node has a fault that is no finding */
 } Examination;
 
 void examination_make(Examination *examination, Shoot *shoot);

@@ -37,7 +37,8 @@ typedef struct {
     Work *work;
     FindingEvents *events;
     int writes;
-    bool is_behind; /* a finding has no Event yet */
+    bool has_unconfirmed; /* an earlier leader's Event may or may not still hold */
+    bool is_behind;       /* a finding has no Event yet */
     GError *error;
 } Pass;
 
@@ -82,7 +83,7 @@ static void adopt(void *events, void *view) {
     entry->written_at = event->written_at;
 }
 
-/* So that a restart writes nothing, and what an earlier leader has left is withdrawn before a command reads it. */
+/* So that a restart writes nothing, and what an earlier leader has left can be withdrawn. */
 static bool list_once(Pass *pass) {
     if (!pass->events->listed_at && kube_list_each(pass->work->client->control,
                                                    QUERY(KIND_EVENT, pass->work->namespace, .labels = FINDING_SELECTOR,
@@ -158,6 +159,7 @@ static gboolean withdraw(void *name, void *value, void *data) {
     if (is_found || !entry->is_stored)
         return !is_found;
     bool may_be_found_again = !entry->found_since && g_get_monotonic_time() < pass->events->listed_at + WARM_UP;
+    pass->has_unconfirmed |= may_be_found_again;
     if (may_be_found_again || pass->error || pass->writes >= WRITES_AT_ONCE)
         return false;
     g_autoptr(cJSON) patch = cJSON_CreateObject();
@@ -199,7 +201,7 @@ bool finding_events_reconcile(Work *work, const Examination *examination, GError
     /* A command takes "none" for "all is well", so that is not said before the Nodes have been looked at. */
     bool awaits_nodes =
         work->client->target && !store_is_filled(work->client->nodes) && work->shoot->state != SHOOT_HIBERNATED;
-    if (pass.error || awaits_nodes || examination->has_invalid_node ||
+    if (pass.error || awaits_nodes || examination->is_incomplete || pass.has_unconfirmed ||
         (pass.is_behind && events->state == FINDINGS_UNTOLD))
         events->state = FINDINGS_UNTOLD;
     else

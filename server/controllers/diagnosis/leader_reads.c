@@ -14,13 +14,14 @@
 typedef struct {
     GPtrArray *pods;
     gint64 read_at;
+    bool has_failed;
 } NodePods;
 
 /* Only the shoot's reconcile writes it. Times are monotonic. */
 typedef struct {
     gint64 budgets_read_at, namespace_read_at;
     char *fault;
-    atomic_bool namespace_is_terminating;
+    atomic_bool namespace_is_terminating, lacks_budgets;
 
     Lock lock;          /* guards the rest against the scrapes */
     GPtrArray *budgets; /* NULL while no drain lasts */
@@ -56,6 +57,15 @@ void leader_reads_recall(Shoot *shoot, Symptoms *symptoms) {
     symptoms->namespace_is_terminating = reads->namespace_is_terminating;
 }
 
+bool leader_reads_have_failed(Shoot *shoot) {
+    LeaderReads *reads = shoot_data(shoot, &LEADER_READS);
+    HOLD(&reads->lock);
+    EACH_IN_TABLE (const NodePods, found, reads->pods)
+        if (found->has_failed)
+            return true;
+    return reads->budgets && reads->lacks_budgets;
+}
+
 void leader_reads_put_back(Symptoms *symptoms) {
     g_clear_pointer(&symptoms->pods, g_ptr_array_unref);
     g_clear_pointer(&symptoms->budgets, g_ptr_array_unref);
@@ -85,6 +95,7 @@ static bool read_budgets(Shoot *shoot, LeaderReads *reads, GError **error) {
     EACH (const DisruptionBudget, budget, all)
         if (budget->allowed <= 0)
             g_ptr_array_add(spent, object_ref(budget));
+    reads->lacks_budgets = !all;
     set_budgets(reads, spent);
     return all != NULL;
 }
@@ -92,7 +103,7 @@ static bool read_budgets(Shoot *shoot, LeaderReads *reads, GError **error) {
 static bool read_pods(Shoot *shoot, LeaderReads *reads, const Symptoms *symptoms, GError **error) {
     g_autofree char *on_node = g_strconcat("spec.nodeName=", symptoms->node->meta.name, NULL);
     g_autoptr(GPtrArray) all = shoot_list(&shoot->client, QUERY(KIND_POD, .fields = on_node), read_live(), error);
-    NodePods *kept = NEW(NodePods, views_new(), g_get_monotonic_time());
+    NodePods *kept = NEW(NodePods, views_new(), g_get_monotonic_time(), .has_failed = !all);
     EACH (const Pod, pod, all)
         if (kept->pods->len < MAX_KEPT_PODS && diagnosis_pod_matters(symptoms, pod))
             g_ptr_array_add(kept->pods, object_ref(pod));
@@ -153,5 +164,5 @@ bool leader_reads_refresh(Shoot *shoot, GPtrArray *examined, McmState mcm) {
     has_read |= refresh_pods(shoot, reads, examined, &no_pods) > 0;
     if (no_budgets || no_pods)
         log_fault(&reads->fault, shoot->namespace, "DiagnosisIncomplete", no_budgets ? no_budgets : no_pods);
-    return has_read;
+    return has_read || no_budgets || no_pods;
 }

@@ -5,8 +5,11 @@
 #include "handlers/diagnosis/summary.h"
 #include "server/controllers/loop.h"
 
-/* `examined` are all of the shoot's Machines. Returns whether anything was read. A read that fails is logged. */
+/* `examined` are all of the shoot's Machines. Returns whether anything was asked for. A read that fails is logged. */
 bool leader_reads_refresh(Shoot *shoot, GPtrArray *examined, McmState mcm);
+
+/* Whether something that is wanted could not be read the last time. */
+bool leader_reads_have_failed(Shoot *shoot);
 
 /* Adds them to the symptoms of a Machine, which hold references until the second call. */
 void leader_reads_recall(Shoot *shoot, Symptoms *symptoms);

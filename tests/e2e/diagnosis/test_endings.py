@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from harness import objects as o
 from harness.advice import follow
 from harness.diagnosis import deleting
@@ -26,6 +28,9 @@ def test_seed_is_not_taken_for_the_target(new_site, shoot):
     code, warning = ending(site)
     assert code == 4 and "has none of these Machines' Nodes" in warning
     assert ending(site, f"--target-kubeconfig={shoot.kubeconfig}")[0] == 3
+    assert "Nodes are left out" in ending(site, "-A")[1]
+    site.set_phase(o.machine(site.ns, "healthy"), "Unknown")
+    assert ending(site)[0] == 4
 
 
 def test_target_of_another_shoot_is_noticed_although_its_nodes_have_the_same_names(alive):
@@ -91,3 +96,18 @@ def test_release_now_still_leaves_a_machine_with_its_class_to_a_living_mcm(alive
     alive.api.annotate(machine, {"mcm-keeper/release": "now"})
     alive.settle()
     assert o.finalizers(alive.api.get(machine)) == [o.FINALIZER] and not findings(alive)
+
+
+@pytest.mark.parametrize("blindness", ["none of the Nodes", "no right to list budgets"])
+def test_leader_that_cannot_see_does_not_vouch_for_the_shoot(alive, blindness):
+    machine, node = alive.machine_with_node()
+    wait_for(lambda: ending(alive) == (0, ""), 15, 0.5)
+    if blindness == "none of the Nodes":
+        alive.nodes.purge(node)
+    else:
+        role = o.make("rbac.authorization.k8s.io/v1", "ClusterRole", None, f"mcm-keeper-nodes.{alive.ns}")
+        alive.nodes.patch(role, {"rules": [r for r in alive.nodes.get(role)["rules"] if r["apiGroups"] != ["policy"]]})
+        alive.api.delete(machine)
+        alive.control.backdate(machine, deletionTimestamp=60)
+        alive.keeper.wait_log("DiagnosisIncomplete")
+    wait_for(lambda: ending(alive)[0] == 4, 30, 0.5)

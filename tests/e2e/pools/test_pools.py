@@ -58,7 +58,11 @@ def test_pool_whose_nodes_all_turn_not_ready_is_named_at_once(alive):
     for node in nodes[3:]:
         alive.nodes.set_status(node, not_ready)
     assert [found["reason"] for found in status(alive)["pools"]] == ["ManyUnhealthy"]
-    assert_pool_stuck(alive, deployment, "ManyUnhealthy", "11 of its 11", "is not Ready")
+    alive.nodes.annotate(nodes[0], {o.PRESERVE: "when-failed"})
+    alive.api.annotate(o.machine(alive.ns, "worker-1"), {o.PRESERVE: "when-failed"})
+    found = assert_pool_stuck(alive, deployment, "ManyUnhealthy", "11 of its 11", "is not Ready")
+    doomed = found["commands"][-1]["run"].split()
+    assert "machine/worker-2" in doomed and not {"machine/worker-0", "machine/worker-1"} & set(doomed)
 
 
 def test_stopped_manager_is_named_and_fails_the_check(alive):

@@ -205,6 +205,9 @@ TEST(machine_is_compared_with_its_node) {
         {REASON_SETTLED, "Pending", JUST_NOW, TAINTED(TAINT_CRITICAL_COMPONENTS, "") READY("True", JUST_NOW)},
         {REASON_CRITICAL_COMPONENTS_NOT_READY, "Pending", LONG_AGO,
          TAINTED(TAINT_CRITICAL_COMPONENTS, "") READY("True", LONG_AGO)},
+        {REASON_SETTLED, "Running", LONG_AGO, /* just updated in place */
+         TAINTED(TAINT_CRITICAL_COMPONENTS, "") "'status':{'conditions':[{'type':'Ready','status':'True'},{'type':'"
+                                                "InPlaceUpdate','lastTransitionTime':'" JUST_NOW "'}]}"},
         {REASON_NODE_NOT_JOINED, "Pending", LONG_AGO, TAINTED(TAINT_CRITICAL_COMPONENTS, "") READY("False", LONG_AGO)},
         {REASON_SETTLED, "Running", LONG_AGO, TAINTED(TAINT_AUTOSCALER, "1893452401") READY("True", LONG_AGO)},
         {REASON_SCALE_DOWN_STALLED, "Running", LONG_AGO,
@@ -269,6 +272,21 @@ TEST(node_is_left_behind_after_10_minutes_without_a_machine) {
     CU_ASSERT(is_left_behind(10, "{}") && !is_left_behind(9, "{}"));
     CU_ASSERT(!is_left_behind(10, "{'metadata':{'labels':{'node':'n'}}}"));
     CU_ASSERT(!is_left_behind(10, "{'spec':{'providerID':'y:///VM'}}"));
+}
+
+TEST(healthy_node_is_left_behind_only_in_a_cluster_that_is_proven_to_be_ours) {
+    g_autoptr(GPtrArray) nodes = array_of(unit_view(node_parse, KIND_NODE,
+                                                    "{'metadata':{'name':'theirs','creationTimestamp':'" LONG_AGO
+                                                    "','labels':{'" LABEL_MACHINE_NAME "':'x'}}}"));
+    g_autoptr(GPtrArray) machines = views_new(), found = node_findings_new();
+    nodes_find_left_behind(found, "shoot", nodes, machines, NOW);
+    CU_ASSERT(!found->len && !nodes_are_of_another_cluster(nodes, machines, NOW));
+    g_ptr_array_add(machines, unit_view(machine_parse, KIND_MACHINE, "{'metadata':{'labels':{'node':'ours'}}}"));
+    nodes_find_left_behind(found, "shoot", nodes, machines, NOW);
+    CU_ASSERT(!found->len && nodes_are_of_another_cluster(nodes, machines, NOW));
+    g_ptr_array_add(nodes, unit_view(node_parse, KIND_NODE, "{'metadata':{'name':'ours'}}"));
+    nodes_find_left_behind(found, "shoot", nodes, machines, NOW);
+    CU_ASSERT(found->len == 1 && !nodes_are_of_another_cluster(nodes, machines, NOW));
 }
 
 static bool blocks(const char *spec, const char *status, const char *phase, const char *ready) {

@@ -13,7 +13,8 @@ typedef struct {
     Reason expected;
     int desired;
     /* A letter for each Machine. R is Running for a day, and r for a minute. The others are `minutes` old: P is
-     * Pending, U Unknown and D deleting. In a rollout, an R has the old class. */
+     * Pending, U Unknown and D deleting. F has been Unknown for a day, and d is deleting and was an hour old.
+     * In a rollout, an R has the old class. */
     const char *machines;
     int minutes;
     int changed, unavailable; /* minutes ago; 0 for a pool that has its minimum */
@@ -41,6 +42,8 @@ static const Row ROWS[] = {
     {REASON_SETTLED, 3, "RRP", 2, .changed = A_DAY},                              /* somebody has deleted one */
     {REASON_SETTLED, 3, "RRP", 2, .changed = A_DAY, .unavailable = 12},           /* an ordinary replacement */
     {REASON_TOO_FEW_REPLICAS, 3, "RRP", 11, .changed = A_DAY, .unavailable = 21}, /* which takes long */
+    {REASON_TOO_FEW_REPLICAS, 4, "RRFP", 1, .changed = A_DAY, .unavailable = A_DAY},
+    {REASON_SETTLED, 3, "RRd", 0, .changed = A_DAY},
 
     {REASON_MANY_UNHEALTHY, 6, "RRRRUU", 0, .changed = A_DAY},
     {REASON_SETTLED, 7, "RRRRRUU", 0, .changed = A_DAY},
@@ -76,15 +79,22 @@ static void *new_deployment(const Row *row) {
 }
 
 static Machine *new_machine(const Row *row, char letter) {
-    ShortText at = time_format(NOW - (letter == 'R' ? A_DAY : letter == 'r' ? 1 : row->minutes) * MINUTE);
+    ShortText at = time_format(NOW - (letter == 'R' || letter == 'F' ? A_DAY
+                                      : letter == 'd'                ? 60
+                                      : letter == 'r'                ? 1
+                                                                     : row->minutes) *
+                                         MINUTE);
     const char *set = letter == 'R' && row->troubles & ROLLING ? "old" : "new";
-    const char *phase = letter == 'P' ? "Pending" : letter == 'U' ? "Unknown" : "Running";
+    const char *phase = letter == 'P' ? "Pending" : letter == 'U' || letter == 'F' ? "Unknown" : "Running";
     return unit_view(machine_parse, KIND_MACHINE,
                      "{'metadata':{'name':'m','creationTimestamp':'%s','deletionTimestamp':'%s',"
                      "'ownerReferences':[{'kind':'MachineSet','name':'%s'}]},'spec':{'class':{'name':'%s'}},"
                      "'status':{'currentStatus':{'phase':'%s','lastUpdateTime':'%s'}}}",
-                     letter == 'U' || letter == 'D' ? AGO(A_DAY) : at.text, letter == 'D' ? at.text : "", set, set,
-                     phase, at.text);
+                     letter == 'U' || letter == 'D' ? AGO(A_DAY) : at.text,
+                     letter == 'D'   ? at.text
+                     : letter == 'd' ? AGO(0)
+                                     : "",
+                     set, set, phase, at.text);
 }
 
 static bool holds(const Row *row) {
