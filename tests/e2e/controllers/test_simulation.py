@@ -113,7 +113,7 @@ def test_a_seed_fixes_every_step():
         pytest.param(LABEL_LEFT_ON, 1, "Node is touched|the label of the released Machine", id="label left on"),
         pytest.param(OLD_DRAIN_CLOCK, 1, "is deleted undrained", id="old drain clock"),
         pytest.param(BLIND_TO_COLLECTOR, 1, "MCM alone would have spared", id="blind to the collector"),
-        pytest.param(OWNER_DISOWNED, 46, "we took the label from its own Machine", id="owner disowned"),
+        pytest.param(OWNER_DISOWNED, 48, "we took the label from its own Machine", id="owner disowned"),
         pytest.param(TIMEOUT_NOT_EXTENDED, 1, "since we woke it", id="timeout not extended"),
         pytest.param(ONE_POD_ASKED, 1, "has never been asked to leave", id="one pod asked"),
         pytest.param(NO_VANISHED_RECORD, 1, "though the leader saw", id="no vanished record"),
