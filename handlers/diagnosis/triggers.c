@@ -8,6 +8,10 @@ const char *diagnosis_trigger_of_machine(const Machine *old, const Machine *now)
     return matters ? "machine" : NULL;
 }
 
+const char *diagnosis_trigger_of_class(const MachineClass *old, const MachineClass *now) {
+    return !old || !now || DIFFERS(is_invalid) || DIFFERS(meta.deleted_at) ? "class" : NULL;
+}
+
 const char *diagnosis_trigger_of_group(const MachineGroup *old, const MachineGroup *now) {
     bool matters = !old || !now || DIFFERS(meta.generation) || DIFFERS(meta.deleted_at) || DIFFERS(is_frozen) ||
                    DIFFERS(outdated) || DIFFERS(is_observed) || TEXT_DIFFERS(deployment);

@@ -18,7 +18,7 @@ def test_two_restricted_pods_refuse_a_bad_value_pass_check_and_outlive_their_lea
     assert {pod["status"]["containerStatuses"][0]["image"] for pod in pods} == {IMAGE}
     site.wait_guarded()
     assert "not a valid value" in refusal(lambda: site.api.create(o.machine(site.ns, **MISTYPED)))
-    site.start_mcm(lease_duration=15, period=1)
+    site.start_mcm(lease_duration=15, period=1, with_manager=True)
     leader = site.leader()
     cluster.wait(lambda: site.cli("check", check=False).returncode == 0)
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import chart, seed
+from harness import chart, pools, seed
 from harness import objects as o
 from harness.orphans import NOW, orphan
 from pods.prometheus import Prometheus, job_for_extensions, job_of_scrape_config, job_of_service_monitor
@@ -55,6 +55,8 @@ def test_alerts_fire_and_each_query_of_the_dashboard_has_data(cluster, extension
 
     orphan(site, "waiting")
     site.machine("adrift", "lost")
+    frozen = pools.group("MachineDeployment", site.ns, "frozen", 1, metadata={"labels": {"freeze": "True"}})
+    site.api.create(o.merged(frozen, {"metadata": {"uid": None, "managedFields": None}}))
     released = site.api.annotate(orphan(site, "released")[0], NOW)
     site.wait_gone(released, 60)
     assert cluster.wait(lambda: prometheus.firing().get("McmKeeperReleasedMachine"))["namespace"] == site.ns
@@ -79,6 +81,7 @@ def test_alerts_fire_and_each_query_of_the_dashboard_has_data(cluster, extension
         return {(row["shoot_namespace"], row["trouble"]) for row in answer(dashboard["panels"][0])}
 
     wanted = {(site.ns, "Machines stuck at ClassMissing"), (site.ns, "webhooks that are not called")}
+    wanted.add((site.ns, "pools stuck at Frozen"))
     cluster.wait(lambda: troubles() >= wanted | {(SHOOT, "its Nodes cannot be watched")})
     for panel in dashboard["panels"]:
         print(panel["title"])

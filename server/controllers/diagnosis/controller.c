@@ -67,8 +67,7 @@ static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
 }
 
 static void on_class(Loop *loop, const MachineClass *old, const MachineClass *now) {
-    bool matters = !old || !now || DIFFERS(is_invalid) || DIFFERS(meta.deleted_at);
-    enqueue(loop, (now ? now : old)->meta.namespace, AFTER_CHANGE, matters ? "class" : NULL);
+    enqueue(loop, (now ? now : old)->meta.namespace, AFTER_CHANGE, diagnosis_trigger_of_class(old, now));
 }
 
 static void on_group(Loop *loop, const MachineGroup *old, const MachineGroup *now) {

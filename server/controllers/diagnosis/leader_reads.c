@@ -150,7 +150,8 @@ bool leader_reads_refresh(Shoot *shoot, GPtrArray *examined, McmState mcm) {
         g_autoptr(Object) namespace = NULL;
         reads->namespace_read_at = g_get_monotonic_time();
         shoot_get(&shoot->client, QUERY(KIND_NAMESPACE, .name = shoot->namespace), read_recent(), &namespace, NULL);
-        has_read = reads->namespace_is_terminating = namespace && namespace->deleted_at;
+        has_read = namespace && namespace->deleted_at;
+        reads->namespace_is_terminating = has_read;
     }
     if (!has_deletion)
         reads->namespace_is_terminating = false;
