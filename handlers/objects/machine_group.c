@@ -24,6 +24,7 @@ void *machine_group_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
         .revision = stamp_from_json(json_get(metadata.annotations, ANNOTATION_REVISION)),
         .creation_timeout = machine_creation_timeout(template, metadata.annotations),
         .changed_at = metadata_written_at(&metadata, KEYS("f:spec")),
+        .status_at = metadata_written_at(&metadata, KEYS("f:status")),
         .frozen_at = time_from_json(json_get(frozen, "lastTransitionTime")),
         .unavailable_since =
             time_from_json(json_get(condition_with(conditions, "Available", "False"), "lastTransitionTime")),

@@ -31,7 +31,7 @@ static bool lacks_machines(const Pool *pool) { return pool_is_short(pool) || poo
 
 static bool manager_down(const PoolFacts *facts, Finding *finding) {
     const Pool *pool = facts->pool;
-    if (facts->symptoms->manager != MCM_DOWN || (!pool->desired && pool_is_settled(pool)))
+    if (facts->symptoms->manager != MCM_DOWN)
         return false;
     finding->since = facts->symptoms->manager_renewed_at;
     plan_because(
@@ -45,18 +45,25 @@ static bool manager_down(const PoolFacts *facts, Finding *finding) {
     return true;
 }
 
-/* MCM counts deleting Machines too, so it freezes a pool in any large scale-down, and thaws it afterwards. */
-static bool is_frozen_by_scale_down(const PoolFacts *facts, const MachineGroup *frozen) {
+/* MCM counts deleting Machines too, so it freezes a pool in any large scale-down. It thaws it at its next check after
+ * the count is back within the replicas, the surge and one more. */
+static bool is_ordinary_freeze(const PoolFacts *facts) {
     const Pool *pool = facts->pool;
-    bool is_recent = frozen->frozen_at && facts->symptoms->now < facts->progress.since + facts->progress.timeout;
-    return !lacks_machines(pool) && (pool->deleting || is_recent);
+    if (pool->deleting && !lacks_machines(pool))
+        return true;
+    if (pool->deleting && pool->live + pool->deleting > pool->desired + 1)
+        return false;
+    gint64 written_at = MAX(pool->group->changed_at, pool->group->status_at);
+    EACH (const MachineGroup, set, pool->sets)
+        written_at = MAX(written_at, set->status_at);
+    return facts->symptoms->now < written_at + MCM_RECHECK;
 }
 
 static bool frozen(const PoolFacts *facts, Finding *finding) {
     const MachineGroup *found = facts->pool->group->is_frozen ? facts->pool->group : NULL;
     EACH (const MachineGroup, set, facts->pool->sets) /* MCM can lose a set's condition, which has the cause */
         found = set->is_frozen && (!found || set->frozen_at) ? set : found;
-    if (!found || is_frozen_by_scale_down(facts, found))
+    if (!found || is_ordinary_freeze(facts))
         return false;
     finding->since = found->frozen_at;
     plan_because(&finding->plan, REASON_FROZEN, "MCM has frozen %s %s, and makes no Machine for it%s%.500s",
@@ -273,6 +280,8 @@ static bool standstill(const PoolFacts *facts, Finding *finding) {
 void pool_diagnose(Pool *pool, const PoolSymptoms *symptoms) {
     static PoolCause *const causes[] = {manager_down,   frozen,         rollout_paused, replacement_loop,
                                         many_unhealthy, machines_stuck, standstill};
+    if (!pool->desired && pool_is_settled(pool)) /* hibernation can stop MCM before it has thawed the pool */
+        return;
     g_autoptr(GPtrArray) stuck_members = g_ptr_array_new();
     EACH (Examined, member, pool->members)
         if (reason_is_stuck(examined_reason(member)))

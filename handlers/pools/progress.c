@@ -2,7 +2,6 @@
 
 #include "handlers/diagnosis/causes.h"
 
-#define MCM_RECHECK (2 * MINUTE) /* MCM looks at its timeouts once a minute, and then has to replace the Machine */
 #define SAME_MOMENT (10 * SECOND)
 
 static void failed_starts_free(void *starts) {

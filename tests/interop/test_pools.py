@@ -13,7 +13,7 @@ KEEP_UNHEALTHY = {"template": {"spec": {"healthTimeout": "10m"}}}
 def is_cured(mcm, count, class_name="small"):
     mcm.wait_running(count, class_name)
     wait_for(lambda: mcm.site.cli("status", "--exit-code", check=False).stdout.startswith("All is well"), 30, 0.5)
-    return not counted(mcm.site, "stuck_pools")
+    return wait_for(lambda: not counted(mcm.site, "stuck_pools"), 30, 0.5)  # the leader polls the Leases
 
 
 @latest

@@ -7,7 +7,15 @@
 #define AGO(minutes) time_format(NOW - (minutes)*MINUTE).text
 #define A_DAY 1440
 
-typedef enum { MANAGER_STOPPED = 1, FROZEN = 2, PAUSED = 4, ROLLING = 8, BY_HAND = 16, LAST_IS_STUCK = 32 } Trouble;
+typedef enum {
+    MANAGER_STOPPED = 1,
+    FROZEN = 2,
+    PAUSED = 4,
+    ROLLING = 8,
+    BY_HAND = 16,
+    LAST_IS_STUCK = 32,
+    JUST_COUNTED = 64, /* its sets' status is a minute old */
+} Trouble;
 
 typedef struct {
     Reason expected;
@@ -27,9 +35,13 @@ static const Row ROWS[] = {
     {REASON_SETTLED, 0, "", .changed = A_DAY, .troubles = MANAGER_STOPPED},
     {REASON_MANAGER_DOWN, 3, "RRR", .changed = A_DAY, .troubles = MANAGER_STOPPED},
 
-    {REASON_FROZEN, 3, "R", .changed = 1, .troubles = FROZEN},
+    {REASON_FROZEN, 3, "R", .changed = 2, .troubles = FROZEN},
+    {REASON_FROZEN, 2, "RDDDDD", 1, .changed = 0, .troubles = FROZEN},
     {REASON_FROZEN, 1, "R", .changed = A_DAY, .troubles = FROZEN},
-    {REASON_SETTLED, 1, "RDDDDD", 30, .changed = 30, .troubles = FROZEN}, /* a scale-down */
+    {REASON_SETTLED, 1, "RDDDDD", 30, .changed = 30, .troubles = FROZEN},            /* a scale-down */
+    {REASON_SETTLED, 1, "R", .changed = 30, .troubles = FROZEN | JUST_COUNTED},      /* which has just ended */
+    {REASON_SETTLED, 2, "RR", .changed = 1, .troubles = FROZEN | ROLLING},           /* and is followed by a rollout */
+    {REASON_SETTLED, 0, "", .changed = A_DAY, .troubles = FROZEN | MANAGER_STOPPED}, /* or by hibernation */
     {REASON_ROLLOUT_PAUSED, 2, "RR", .changed = 1, .troubles = PAUSED | ROLLING},
     {REASON_SETTLED, 2, "RR", .changed = 1, .troubles = PAUSED},
 
@@ -62,8 +74,9 @@ static const Row ROWS[] = {
 static void *new_set(const Row *row, const char *name, int revision) {
     return unit_view(machine_group_parse, KIND_MACHINE_SET,
                      "{'metadata':{'name':'%s','creationTimestamp':'%s','annotations':{'" ANNOTATION_REVISION "':'%d'},"
+                     "'managedFields':[{'time':'%s','fieldsV1':{'f:status':{}}}],"
                      "'ownerReferences':[{'kind':'MachineDeployment','name':'pool'}]},'spec':{'replicas':1}}",
-                     name, AGO(row->changed), revision);
+                     name, AGO(row->changed), revision, AGO(row->troubles & JUST_COUNTED ? 1 : row->changed));
 }
 
 static void *new_deployment(const Row *row) {
