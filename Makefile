@@ -74,7 +74,8 @@ BUILD := @$(MAKE) --no-print-directory -s -j$(shell nproc)
 TEST_ENV := PATH="$(CURDIR)/build/tools:$$PATH" PYTHONPATH=tests
 PYTHON := $(TEST_ENV) build/venv/bin/python
 JOBS ?= 4
-PYTEST = $(PYTHON) -m pytest -q -n $(JOBS) --dist=loadgroup
+# Many servers run at once, and Go spends less on scheduling when each has one thread.
+PYTEST = GOMAXPROCS=1 $(PYTHON) -m pytest -q -n $(JOBS) --dist=loadgroup
 
 .PHONY: setup demo dev
 setup: ## Install the libraries that the build needs (Debian, Ubuntu)
@@ -90,17 +91,11 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 
 ## Testing
 
-# ThreadSanitizer gets the tests in which threads meet: replicas, watches under faults, a seed's shoots, rotations,
-# scrapes, and many workers on one shoot. The others vary the input of the same paths.
-RACES := $(addprefix tests/e2e/,kube certificates topology diagnosis/test_drains.py pools/test_pools.py \
-	seed/test_seed.py controllers/test_soak.py class/test_history.py records/test_vanished.py deletion/test_release.py \
-	webhook/test_bad_input.py)
-
 # MCM and the resource manager take longer to build than to test, so they get no optimisation and no debug information.
 # The compiler also saves much of its time by collecting garbage less often.
 GO_TARGETS := lint ahead test-interop test-gardener soak
 $(GO_TARGETS): export GOFLAGS += '-gcflags=all=-N -l -dwarf=false' -ldflags=-w -buildvcs=false
-$(GO_TARGETS): export GOGC := 400
+$(GO_TARGETS): export GOGC := 600
 $(GO_TARGETS): export GOMEMLIMIT := 2GiB
 
 .PHONY: ahead
@@ -124,9 +119,9 @@ test-unit: ## The unit tests alone
 	$(BUILD) build/asan/unit
 	@G_SLICE=always-malloc build/asan/unit
 test-tsan: ## The end-to-end tests in which threads meet, under ThreadSanitizer
-	$(SETUP) test cluster python helm prometheus
-	$(BUILD) all build/tsan/mcm-keeper
-	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) $(RACES) -k 'not finds_a_product and not linear' $(ARGS)
+	$(SETUP) cluster python helm
+	$(BUILD) build/tsan/mcm-keeper
+	@MCM_KEEPER=build/tsan/mcm-keeper $(PYTEST) -m races $(ARGS)
 test-interop: JOBS = 8
 test-interop: ## Beside the real MCM, without and with mcm-keeper (MCM_VERSIONS chooses)
 	$(SETUP) cluster python go

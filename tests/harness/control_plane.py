@@ -113,6 +113,7 @@ class ControlPlane:
             "service-cluster-ip-range": "127.77.0.0/16",
             # Nothing here creates default ServiceAccounts or takes the not-ready taint off.
             "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+            "enable-priority-and-fairness": "false",  # it costs CPU time; a proxy plays its 429
             "audit-policy-file": self.dir / "audit.json",
             "audit-log-path": self.audit_log.path,
             "audit-log-maxsize": 100_000,  # MB: it must not be rotated

@@ -66,7 +66,7 @@ def wait_for(condition, timeout=30, interval=0.05):
         if (waited := time.monotonic() - began) > timeout:
             code = condition.__code__
             raise AssertionError(f"not true within {timeout} s: {code.co_filename}:{code.co_firstlineno}")
-        time.sleep(max(interval, min(waited / 6, 0.5)))
+        time.sleep(max(interval, min(waited / 6, 1)))
     return value
 
 

@@ -37,6 +37,7 @@ def bundles(site):
     return [webhook["clientConfig"].get("caBundle") for found in configurations for webhook in found["webhooks"]]
 
 
+@pytest.mark.races
 def test_mounted_secret_is_reloaded_and_a_bad_pair_is_not(site):
     """shell-operator 487"""
     mount, ca = site.dir / "mount", pki.issue("ca")
@@ -100,6 +101,7 @@ def test_tls_below_1_2_is_refused(running):
     assert "NO_PROTOCOLS" not in str(refused.value)  # the client did offer them
 
 
+@pytest.mark.races
 def test_replicas_that_start_together_share_one_set_and_write_both_clusters(new_site, shoot):
     site = new_site(target=shoot).install()
     replicas = [
@@ -142,6 +144,7 @@ def test_certificate_that_is_not_valid_yet_keeps_the_replica_unready_and_fails_t
 
 
 @pytest.mark.slow
+@pytest.mark.races
 def test_rotation_of_ca_and_serving_certificate_fails_no_review(new_site, shoot):
     site = new_site(target=shoot).install()
     flags = ("--cert-secret=mcm-keeper-certs", "--cert-lifetime=20s")

@@ -35,6 +35,7 @@ def test_each_content_is_a_revision_with_its_time_and_author(running):
     assert sizes(running) == ["large", "small"]
 
 
+@pytest.mark.races
 def test_last_ten_revisions_are_kept_and_older_snapshots_go_after_the_retention(site):
     site.start("--history-retention=1s")
     cls = site.machine_class()
@@ -112,6 +113,7 @@ def test_history_of_a_newer_format_is_left_alone(running):
     assert running.histories() == [newer]
 
 
+@pytest.mark.races
 def test_contents_that_pass_while_the_queue_is_stuck_are_all_saved(site):
     proxy, lost, refused = site.proxy(), threading.Event(), set()
 

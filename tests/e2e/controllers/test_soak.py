@@ -23,6 +23,7 @@ def start(site):
     return soak, soak.shoots[0]
 
 
+@pytest.mark.races
 def test_random_run_under_faults_converges(site):
     soak, shoot = start(site)
     soak.run(faults=80, restart_every=40)

@@ -73,6 +73,7 @@ def test_orphan_whose_credentials_are_gone_is_released(site, refs):
     assert "credentials" in site.records()[0]["data"]["reason"]
 
 
+@pytest.mark.races
 def test_disruption_budget_is_honoured_and_holds_up_no_other_machine(site):
     site.start(*EAGER)
     slow = [site.machine_with_node(f"slow-{i}", "lost") for i in range(9)]  # more than there are workers
@@ -170,6 +171,7 @@ def test_grace_period_outlasts_our_restart_and_starts_again_after_mcms_silence(s
     site.wait_until(machine, lambda found: (o.stamp(found, "orphan-since") or "") > since)
 
 
+@pytest.mark.races
 def test_mcm_stopping_during_the_drain_saves_the_node(site):
     site.start("--orphan-grace=0s")
     site.start_mcm()
@@ -183,6 +185,7 @@ def test_mcm_stopping_during_the_drain_saves_the_node(site):
     stays(lambda: site.nodes.get(node) and site.nodes.list("pods", site.ns), 4)
 
 
+@pytest.mark.races
 def test_limit_holds_under_a_burst_and_outlasts_a_restart(site):
     flags = (*EAGER, "--orphan-release-limit=3")
     machines = [orphan(site, f"worker-{i}")[0] for i in range(8)]
@@ -342,6 +345,7 @@ def test_what_changes_during_a_slow_read_of_the_target_stops_the_release(site, c
     assert o.finalizers(site.nodes.get(node)) == [o.NODE_FINALIZER]
 
 
+@pytest.mark.races
 def test_target_that_hangs_holds_up_no_wake(site):
     proxy, answering = site.proxy(site.target), threading.Event()
     site.start(*EAGER)

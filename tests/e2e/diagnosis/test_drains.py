@@ -73,6 +73,7 @@ def test_deadline_allows_for_max_evict_retries_unless_mcm_never_counts_them(aliv
 
 
 @pytest.mark.slow
+@pytest.mark.races
 def test_leader_looks_at_the_pods_of_lasting_drains_a_few_nodes_at_a_time(alive):
     alive.machine_class("lost")
     machines = behind_a_budget(alive, 30)

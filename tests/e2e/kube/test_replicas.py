@@ -6,6 +6,8 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from harness import objects as o
 from harness.process import free_port, stays, wait_for
 
@@ -14,6 +16,7 @@ def lease(site):
     return site.api.get(o.make("coordination.k8s.io/v1", "Lease", site.ns, "mcm-keeper"))["spec"]
 
 
+@pytest.mark.races
 def test_both_answer_one_reconciles_and_the_other_takes_over(site):
     first = site.start("--leader-elect")
     wait_for(lambda: first.metric("leader"))
@@ -35,6 +38,7 @@ def test_both_answer_one_reconciles_and_the_other_takes_over(site):
     assert (lease(site)["leaseTransitions"], lease(site)["leaseDurationSeconds"]) == (2, 15)
 
 
+@pytest.mark.races
 def test_leader_that_cannot_renew_stops_writing_before_its_lease_runs_out(site):
     proxy = site.proxy()
     keeper = site.start("--leader-elect")
@@ -55,6 +59,7 @@ def test_leader_that_cannot_renew_stops_writing_before_its_lease_runs_out(site):
     site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == o.stamp(cls), 60)
 
 
+@pytest.mark.races
 def test_sigterm_drops_readiness_first_and_loses_no_request(site):
     """knative/pkg 1509"""
     keeper = site.start("--shutdown-delay=2s")

@@ -41,6 +41,7 @@ def test_rate_limit_spaces_requests(site):
 
 
 @pytest.mark.parametrize("how", ["expired", 410])
+@pytest.mark.races
 def test_class_deleted_during_a_broken_watch_is_noticed(site, how):
     """machine-controller-manager 259"""
     proxy = site.proxy()
@@ -73,6 +74,7 @@ def test_failing_list_of_classes_leads_to_no_write(site, fault):
     assert not o.stamp(site.wait_until(machine, o.stamp), "orphan-since")
 
 
+@pytest.mark.races
 def test_stale_cache_never_makes_an_orphan(site):
     proxy = site.proxy()
     proxy.rule = lambda request: "silent" if "/machineclasses?watch" in request.path else None
@@ -84,6 +86,7 @@ def test_stale_cache_never_makes_an_orphan(site):
     assert not site.records() and not o.stamp(site.api.get(machine), "orphan-since")
 
 
+@pytest.mark.races
 def test_retry_after_is_honoured(site):
     proxy = site.proxy()
     site.start()
@@ -115,6 +118,7 @@ def test_silent_watch_is_noticed_and_resumed_without_a_list(site):
 
 
 @pytest.mark.slow
+@pytest.mark.races
 def test_api_server_restart_and_etcd_compaction_lose_nothing(new_plane, new_site):
     plane = new_plane(load_crds("sapcloud"))
     site = new_site(plane).install()

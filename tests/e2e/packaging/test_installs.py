@@ -36,7 +36,7 @@ def does_the_main_job(site, prefix):
 def test_clone_by_git_url_builds_and_installs(site, tmp_path):
     run("git", "clone", f"file://{ROOT}", tmp_path / "clone")
     destination = f"DESTDIR={tmp_path / 'with space'}"
-    make("install", "PREFIX=/opt/keeper", destination, "CFLAGS=-O1 -g0 -fno-lto", cwd=tmp_path / "clone")
+    make("install", "PREFIX=/opt/keeper", destination, "CFLAGS=-O0 -g0 -fno-lto", cwd=tmp_path / "clone")
     run("rm", "-rf", tmp_path / "clone")
     does_the_main_job(site, tmp_path / "with space/opt/keeper")
 

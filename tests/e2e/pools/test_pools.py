@@ -65,6 +65,7 @@ def test_pool_whose_nodes_all_turn_not_ready_is_named_at_once(alive):
     assert "machine/worker-2" in doomed and not {"machine/worker-0", "machine/worker-1"} & set(doomed)
 
 
+@pytest.mark.races
 def test_stopped_manager_is_named_and_fails_the_check(alive):
     deployment, *_ = store(alive, pools.pool(alive.ns, "a", 2, 2))
     alive.stop_mcm()
@@ -77,6 +78,7 @@ def test_stopped_manager_is_named_and_fails_the_check(alive):
     assert status(alive, "--mcm-manager-lease=none")["pools"] == []
 
 
+@pytest.mark.races
 def test_leader_remembers_failed_machines_and_keeps_one_event_until_the_cure(alive):
     """With maxUnavailable, nothing on the objects tells since when such a pool has been short."""
     deployment, machine_set, *_ = store(alive, pools.pool(alive.ns, "a", 3, 2))

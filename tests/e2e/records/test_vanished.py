@@ -120,6 +120,7 @@ def test_record_that_is_refused_is_tried_again_and_counts_against_no_limit(site)
     assert sorted(record["data"]["trigger"] for record in site.records()) == ["automatic", "vanished"]
 
 
+@pytest.mark.races
 def test_replica_that_takes_over_writes_the_record_that_the_leader_could_not(site):
     proxy = site.proxy()
     leader = site.lead()
@@ -163,6 +164,7 @@ def test_withdrawn_release_now_leaves_the_automatic_release_its_record_and_its_l
 
 
 @pytest.mark.slow
+@pytest.mark.races
 def test_300_vanished_machines_cost_a_request_each_and_300_ordinary_deletions_none(running):
     running.machine_class()
     running.start_mcm(lease_duration=60, period=2)

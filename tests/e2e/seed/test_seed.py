@@ -104,6 +104,7 @@ def test_webhooks_and_rights_are_those_of_the_chart_for_one_namespace(seed, plan
     assert seed.writes() == before
 
 
+@pytest.mark.races
 def test_shoot_hibernates_wakes_and_rotates_its_ca_and_token_without_a_restart(seed, planes):
     seed.start(*EAGER)
     shoot = served(seed, "shoot-b", planes[1])
@@ -181,6 +182,7 @@ def test_managed_resource_that_lost_the_race_is_undone(seed, planes, crash):
     stays(lambda: not shoot.api.get(shoot.resource), 2)
 
 
+@pytest.mark.races
 def test_instance_for_one_namespace_is_left_alone_and_then_taken_over_without_a_wake(seed, planes, new_site):
     own = new_site(seed.control, planes[0], "shoot-a").install()
     own.lead(*EAGER)
@@ -283,6 +285,7 @@ def test_replica_is_not_ready_until_it_knows_the_shoots(seed):
     keeper.wait_ready()
 
 
+@pytest.mark.races
 def test_only_the_leader_watches_nodes_and_any_replica_reviews(seed, planes):
     leader = seed.start()
     shoot = served(seed, "shoot-a", planes[0])
@@ -414,6 +417,7 @@ def test_class_that_was_lost_while_the_shoot_observed_gets_a_stand_in(seed, plan
     assert repointed(shoot, machine) and not seed.records()
 
 
+@pytest.mark.races
 def test_drain_whose_time_ran_out_while_the_shoot_observed_evicts_first(seed, planes):
     seed.start(*EAGER)
     shoot = served(seed, "shoot-a", planes[0])

@@ -62,6 +62,7 @@ def test_cluster_gives_its_members_their_finalizers_at_once(site, event):
     assert "error" not in site.keeper.log
 
 
+@pytest.mark.races
 def test_stripped_finalizer_comes_back_and_others_survive_a_concurrent_write(site):
     cluster(site)
     obj, proxy = member(site, "a"), site.proxy()

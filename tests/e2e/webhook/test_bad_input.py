@@ -87,6 +87,7 @@ def is_closed(connection):
 
 
 @pytest.mark.slow
+@pytest.mark.races
 def test_500_bad_connections_delay_no_review_and_end_at_the_deadline(new_site, sockets):
     site = new_site().install(edit=lambda obj: [hook.update(timeoutSeconds=3) for hook in obj.get("webhooks", [])])
     keeper = site.start()
@@ -117,6 +118,7 @@ def test_500_bad_connections_delay_no_review_and_end_at_the_deadline(new_site, s
     wait_for(lambda: keeper.status("Threads") <= threads + 4)
 
 
+@pytest.mark.races
 def test_connection_limit_ends_the_stalest_connection_and_lets_a_review_in(site, sockets):
     site.binary = PLAIN_BINARY
     keeper = site.start()
