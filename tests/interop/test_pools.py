@@ -59,11 +59,16 @@ def test_many_unhealthy_and_then_machines_stuck(mcm):
     follow(mcm.site, assert_pool_stuck(mcm.site, mcm.pool, "ManyUnhealthy", "2 of its 2", "is not Ready"))
     assert is_cured(mcm, 2)
 
+    spec = {key: mcm.cls[key] for key in ("secretRef", "credentialsSecretRef", "nodeTemplate", "providerSpec")}
+    mcm.site.machine_class("large", **spec)
     mcm.api.patch(mcm.credentials, {"stringData": {"key": ""}})
     mcm.api.patch(mcm.pool, {"spec": {"replicas": 4}})
+    other = mcm.deployment(1, "other", "large")
+    assert_pool_stuck(mcm.site, other, "MachinesStuck", "1 of its Machines")
     found = assert_pool_stuck(mcm.site, mcm.pool, "MachinesStuck", "2 of its Machines", "lack key")
-    assert "CreationFailing" in follow(mcm.site, found, "explain")
-    mcm.api.patch(mcm.credentials, {"stringData": {"key": "again"}})
+    assert "CreationFailing" in follow(mcm.site, found, edit={"stringData": {"key": "again"}})
+    mcm.site.wait_until(other, lambda pool: o.dig(pool, "status", "readyReplicas"), 60)
+    mcm.api.patch(other, {"spec": {"replicas": 0}})
     assert is_cured(mcm, 4)
 
 
