@@ -35,17 +35,23 @@ static gint64 began_at(const Machine *machine) {
     return noted_at - machine->meta.deleted_at < ERROR_REWRITTEN ? noted_at : machine->meta.deleted_at;
 }
 
-static void add_failure(Failures *failures, const Machine *machine, GPtrArray *classes) {
-    g_auto(ClassSecrets) secrets = {0};
-    EACH (const MachineClass, class, classes)
-        if (g_str_equal(class->meta.name, machine->class_name))
-            secrets = class_secrets_of(class->content, class->meta.namespace);
+/* NULL for none. `known` has those of the classes that were asked for before. */
+static const char *credentials_of(const char *class_name, GPtrArray *classes, GHashTable *known) {
+    EACH (const MachineClass, class, g_hash_table_contains(known, class_name) ? NULL : classes)
+        if (g_str_equal(class->meta.name, class_name)) {
+            g_auto(ClassSecrets) secrets = class_secrets_of(class->content, class->meta.namespace);
+            g_hash_table_insert(known, (char *)class_name, g_strdup(secrets.credentials));
+        }
+    return g_hash_table_lookup(known, class_name);
+}
+
+static void add_failure(Failures *failures, const Machine *machine, const char *credentials) {
     g_autofree char *error = provider_error_text(machine);
     g_autofree char *general = finding_without_names(error, machine);
-    g_autofree char *key = g_strjoin("\n", general, secrets.credentials, NULL);
+    g_autofree char *key = g_strjoin("\n", general, credentials, NULL);
     Failure *failure = g_hash_table_lookup(failures->by_error, key);
     if (!failure) {
-        failure = NEW(Failure, g_strdup(secrets.credentials), machine_own_class(machine), .began_at = G_MAXINT64);
+        failure = NEW(Failure, g_strdup(credentials), machine_own_class(machine), .began_at = G_MAXINT64);
         g_hash_table_insert(failures->by_error, g_steal_pointer(&key), failure);
     }
     failure->spans_classes |= !g_str_equal(failure->first_class, machine_own_class(machine));
@@ -56,10 +62,11 @@ static void add_failure(Failures *failures, const Machine *machine, GPtrArray *c
 Failures *failures_new(GPtrArray *machines, GPtrArray *classes) {
     Failures *failures = NEW(Failures, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, failure_free),
                              g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_new(g_str_hash, g_str_equal));
+    g_autoptr(GHashTable) credentials = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     EACH (const Machine, machine, machines) {
         const Machine *newest = g_hash_table_lookup(failures->newest_vm, machine->class_name);
         if (provider_error_stands(machine))
-            add_failure(failures, machine, classes);
+            add_failure(failures, machine, credentials_of(machine->class_name, classes, credentials));
         else if (*machine->provider_id && (!newest || machine->meta.created_at > newest->meta.created_at))
             g_hash_table_insert(failures->newest_vm, (char *)machine->class_name, (Machine *)machine);
     }

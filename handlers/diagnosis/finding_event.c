@@ -4,9 +4,6 @@
 
 #define MAX_ENCODED 16384
 
-/* Others may write Events too, and an operator will paste these into a shell. */
-#define ONE_COMMAND "^kubectl( [\\w./=:,-]+| [\\w./=]*'[^']*')+\\z"
-
 void *finding_event_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
     Json about = json_get(object, "involvedObject");
@@ -53,6 +50,16 @@ static char *printable(Json string) {
     return string.start ? text_printable(text, JSON_MAX_EXCERPT) : NULL;
 }
 
+static void *compile_command(G_GNUC_UNUSED void *unused) {
+    return g_regex_new("^kubectl( [\\w./=:,-]+| [\\w./=]*'[^']*')+\\z", 0, 0, NULL);
+}
+
+/* Others may write Events too, and an operator will paste these into a shell. */
+static bool is_one_command(const char *text) {
+    static GOnce once = G_ONCE_INIT;
+    return g_regex_match(g_once(&once, compile_command, NULL), text, 0, NULL);
+}
+
 bool finding_event_decode(const FindingEvent *event, const Machine *machine, Finding *finding) {
     Json root;
     if (!json_parse(event->finding, strlen(event->finding), NULL, &root, NULL) ||
@@ -70,7 +77,7 @@ bool finding_event_decode(const FindingEvent *event, const Machine *machine, Fin
                          .deadline = time_from_json(json_get(root, "deadline"))};
     JSON_EACH (command, json_get(root, "commands")) {
         g_autofree char *run = printable(json_get(command.value, "run"));
-        if (run && finding->advice_count < MAX_ADVICE && g_regex_match_simple(ONE_COMMAND, run, 0, 0))
+        if (run && finding->advice_count < MAX_ADVICE && is_one_command(run))
             finding->advice[finding->advice_count++] =
                 (Advice){json_is(json_get(command.value, "cluster"), "target"), g_steal_pointer(&run)};
     }
