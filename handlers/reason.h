@@ -35,6 +35,8 @@ typedef enum {
     X(SECRET_NOTED, "SecretNoted", SEVERITY_QUIET)                                                                     \
     X(VM_RECORDED, "VMRecorded", SEVERITY_QUIET)                                                                       \
     X(RECORD_REMOVED, "RecordRemoved", SEVERITY_QUIET)                                                                 \
+    X(RECLAIM_PREPARED, "ReclaimPrepared", SEVERITY_QUIET)                                                             \
+    X(RECLAIM_WITHDRAWN, "ReclaimWithdrawn", SEVERITY_QUIET)                                                           \
     X(DRAIN_CHECKED, "DrainChecked", SEVERITY_QUIET)                                                                   \
     X(MACHINES_WOKEN, "MachinesWoken", SEVERITY_INFO)                                                                  \
     X(CLASS_RESTLESS, "ClassRestless", SEVERITY_CAUTION)                                                               \
@@ -63,6 +65,9 @@ typedef enum {
     X(NODE_FINALIZER_REMOVED, "NodeFinalizerRemoved", SEVERITY_ACTION)                                                 \
     X(NODE_DELETED, "NodeDeleted", SEVERITY_ACTION)                                                                    \
     X(RELEASED, "Released", SEVERITY_ACTION)                                                                           \
+    X(RECLAIM_STARTED, "ReclaimStarted", SEVERITY_ACTION)                                                              \
+    X(RECLAIM_FAILED, "ReclaimFailed", SEVERITY_ACTION)                                                                \
+    X(RECLAIMED, "Reclaimed", SEVERITY_ACTION)                                                                         \
     X(WAITING_FOR_MCM, "WaitingForMCM", SEVERITY_WAIT)                                                                 \
     X(STAND_IN_IN_USE, "StandInInUse", SEVERITY_WAIT)                                                                  \
     X(GRACE_PERIOD, "GracePeriod", SEVERITY_WAIT)                                                                      \
@@ -78,6 +83,7 @@ typedef enum {
     X(SNAPSHOT_UNUSABLE, "SnapshotUnusable", SEVERITY_HOLD)                                                            \
     X(STAND_IN_NAME_TAKEN, "StandInNameTaken", SEVERITY_HOLD)                                                          \
     X(VM_IN_USE, "VMInUse", SEVERITY_HOLD)                                                                             \
+    X(RECLAIM_HELD, "ReclaimHeld", SEVERITY_HOLD)                                                                      \
     X(NAMESPACE_TERMINATING, "NamespaceTerminating", SEVERITY_HOLD)                                                    \
     X(RELEASE_DISABLED, "ReleaseDisabled", SEVERITY_HOLD)                                                              \
     X(RELEASE_LIMIT_REACHED, "ReleaseLimitReached", SEVERITY_HOLD)                                                     \

@@ -134,7 +134,7 @@ rules:
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [machine.sapcloud.io]
   resources: [machines]
-  verbs: [get, list, watch, patch]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [machine.sapcloud.io]
   resources: [machineclasses]
   verbs: [get, list, watch, create, patch, delete]

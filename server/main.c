@@ -23,6 +23,9 @@ static Outcome run_command(const Options *options, GError **error) {
     case COMMAND_PRESERVE: return preserve_run(options, error);
     case COMMAND_HISTORY: return history_run(options, error);
     case COMMAND_ROLLBACK: return rollback_run(options, error);
+    case COMMAND_RECORDS: return records_run(options, error);
+    case COMMAND_CLOSE: return records_close_run(options, error);
+    case COMMAND_RECLAIM: return reclaim_run(options, error);
     case COMMAND_CERTS: return certs_run(options, error);
     case COMMAND_COMPLETION: return completion_run(options, error);
     case COMMAND_VERSION: puts("mcm-keeper " MCM_KEEPER_VERSION);

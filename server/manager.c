@@ -16,6 +16,8 @@
 #include "server/controllers/lease_poller.h"
 #include "server/controllers/machine/controller.h"
 #include "server/controllers/pools/controller.h"
+#include "server/controllers/reclaim/controller.h"
+#include "server/controllers/reclaim/start.h"
 #include "server/controllers/records/controller.h"
 #include "server/controllers/records/sweep.h"
 #include "server/controllers/topology/controller.h"
@@ -29,6 +31,7 @@ struct Manager {
     Loop *loop;
     Watcher *watcher;
     ReleaseLimiter limiter;
+    ReclaimPace reclaim_pace;
     WatchHealth watches;
     LeasePoller lease_poller;
     Seed *seed; /* these three are NULL when not asked for */
@@ -95,6 +98,7 @@ static void add_machine_controllers(Manager *manager) {
     Caches *caches = manager->caches;
     for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++)
         loop_add(manager->loop, controllers[i], controllers[i] == &deletion_controller ? &manager->limiter : NULL);
+    loop_add(manager->loop, &reclaim_controller, &manager->reclaim_pace);
     manager->loop->machines = &machine_controller;
     informers_add(manager->loop, manager->watcher, caches, &manager->watches);
     manager->limiter.lists_awaited = caches->old_records && caches->old_records != caches->records ? 2 : 1;

@@ -1,6 +1,7 @@
 /* /mutate for Machines. */
 #include "handlers/admission/bookkeeping.h"
 #include "handlers/admission/rules.h"
+#include "handlers/objects/machine.h"
 #include "handlers/objects/snapshot.h"
 
 #define WAKE_PATH_IN_SPEC "nodeTemplate", "metadata", WAKE_KEY
@@ -170,11 +171,22 @@ static bool takes_request_to_reconcile(const Review *review) {
            !review_annotation(&review->old, ANNOTATION_MISSING_SECRET).start;
 }
 
+/* A copy of a reclaim's Machine comes back alive. With its stand-in, MCM would adopt the VM. */
+static void disarm_restored_reclaim(const Review *review, Verdict *verdict) {
+    if (!machine_is_reclaim(&review->object.metadata, review->object.spec) ||
+        json_is(json_at(review->object.spec, "class", "name"), NO_SUCH_CLASS))
+        return;
+    verdict_add(verdict, KEYS("spec", "class", "name"), cJSON_CreateString(NO_SUCH_CLASS));
+    verdict_add(verdict, KEYS("metadata", "labels", LABEL_NODE), cJSON_CreateString(NO_SUCH_NODE));
+}
+
 void stamp_machine(const Review *review, const AdmissionContext *context, Verdict *verdict) {
     Bookkeeping bookkeeping = {0};
     bool created = review->operation == OPERATION_CREATE;
     bool requested = takes_request_to_reconcile(review);
     verdict->effect = "stamp this Machine";
+    if (created)
+        disarm_restored_reclaim(review, verdict);
     if (requested)
         bookkeeping_set(&bookkeeping, ANNOTATION_OPERATION, NULL);
     if (has_early_release(review))

@@ -13,6 +13,8 @@ static bool abandons_vm_by_hand(const Review *review, const Policy *policy) {
 }
 
 void warn_about_machine(const Review *review, const AdmissionContext *context, Verdict *verdict) {
+    if (machine_is_reclaim(&review->object.metadata, review->object.spec))
+        return;
     if (abandons_vm_by_hand(review, context->policy))
         verdict_warn(
             verdict,

@@ -49,10 +49,16 @@ GPtrArray *collector_find_vms_at_risk(const Machine *orphan, GPtrArray *records,
     g_autoptr(GHashTable) node_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) former_names = g_hash_table_new(g_str_hash, g_str_equal);
     Known known = {vms, machine_names, node_names, former_names};
+    g_autoptr(GHashTable) reclaimed = g_hash_table_new(g_str_hash, g_str_equal);
+    EACH (const Machine, machine, machines)
+        if (machine->is_reclaim)
+            g_hash_table_add(reclaimed, (char *)machine->provider_id);
+    if (orphan->is_reclaim)
+        g_hash_table_add(reclaimed, (char *)orphan->provider_id);
     EACH (const Record, record, records) {
         add_known(&known, record->provider_id, record->machine, record->node);
-        if ((record->trigger == TRIGGER_VANISHED || record->trigger == TRIGGER_OPERATOR) &&
-            !record_is_releasing(record, orphan))
+        if (record_trigger_may_keep_vm(record->trigger) && !record_is_releasing(record, orphan) &&
+            !g_hash_table_contains(reclaimed, record->provider_id))
             g_ptr_array_add(at_risk, object_ref(record));
     }
     for (guint i = 0; nodes && i < machines->len; i++) {

@@ -11,7 +11,7 @@ bool collector_is_sibling(const MachineClass *class, const char *content);
 bool collector_lists_the_same(const MachineClass *sibling, const char *content);
 
 /* The records, and the Nodes without one, of the VMs that somebody may be keeping. All three are one namespace's, and
- * without `nodes`, only the records count. The array holds references. */
+ * without `nodes`, only the records count. A VM that is being reclaimed does not. The array holds references. */
 GPtrArray *collector_find_vms_at_risk(const Machine *orphan, GPtrArray *records, GPtrArray *machines, GPtrArray *nodes);
 
 bool collector_has_vms_at_risk(const OrphanFacts *facts);

@@ -3,7 +3,9 @@
 #include "handlers/deletion/holds.h"
 
 void disown_patch(cJSON *patch, const Machine *machine) {
-    json_set(patch, cJSON_CreateNull(), "metadata", "labels", LABEL_NODE);
+    /* Without the label, MCM would ask the provider for a Node's name, and go to whichever Node has that now. */
+    json_set(patch, machine->is_reclaim ? cJSON_CreateString(NO_SUCH_NODE) : cJSON_CreateNull(), "metadata", "labels",
+             LABEL_NODE);
     patch_annotation(patch, ANNOTATION_DISOWNED_NODE, machine->node_name);
 }
 

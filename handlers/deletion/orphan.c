@@ -7,6 +7,7 @@
 #include "handlers/deletion/holds.h"
 #include "handlers/deletion/release.h"
 #include "handlers/deletion/stand_in.h"
+#include "handlers/deletion/stand_in_content.h"
 #include "handlers/machine/machine.h"
 #include "handlers/machine/wake.h"
 #include "handlers/records/records.h"
@@ -14,6 +15,8 @@
 /* Timers notice when Secrets come or go, since they are not watched, and when a Node without a Machine does. */
 #define SECRET_RECHECK (30 * SECOND)
 #define CALM_RECHECK MINUTE /* while none is missing; an error of MCM's brings the Machine back sooner */
+
+#define NO_CREDENTIALS "Secret %s is missing, and MCM cannot delete the VM without its credentials"
 
 bool orphan_is_evident(const Machine *machine, const MachineClass *class) {
     if (!machine_awaits_mcm(machine) || *machine->unknown_class_kind)
@@ -95,9 +98,7 @@ static bool decide_stamps(const OrphanFacts *facts, Plan *plan) {
 }
 
 static void hold_for_credentials(const OrphanFacts *facts, Plan *plan) {
-    plan_because(plan, REASON_SECRET_MISSING,
-                 "Secret %s is missing, and MCM cannot delete the VM without its credentials",
-                 facts->secrets.credentials);
+    plan_because(plan, REASON_SECRET_MISSING, NO_CREDENTIALS, facts->secrets.credentials);
     plan_next(plan, "MCM is woken when you create that Secret.%s",
               plan->is_orphan ? " Only " ANNOTATION_RELEASE "=now releases the Machine without that." : "");
 }
@@ -199,13 +200,36 @@ static void spare_vm_in_use(const OrphanFacts *facts, Plan *plan) {
                     "=now, which lets this one go and leaves the Node alone.");
 }
 
+/* A reclaim that looked in the wrong place would prove nothing, and its VM has a record already. */
+bool orphan_has_content(const OrphanFacts *facts) {
+    return orphan_facts_content(facts) && (!facts->machine->is_reclaim || stand_in_locates_vm(facts));
+}
+
 /* Whether the orphan has a stand-in, or can get one. */
 static bool can_have_stand_in(const OrphanFacts *facts) {
-    return orphan_facts_content(facts) && !facts->credentials_gone && !collector_has_vms_at_risk(facts);
+    return orphan_has_content(facts) && !facts->credentials_gone && !collector_has_vms_at_risk(facts);
+}
+
+/* It is never released. The controller of reclaims takes it away. */
+static void hold_reclaim(const OrphanFacts *facts, Plan *plan) {
+    if (facts->machine->release_now)
+        plan_because(plan, REASON_RECLAIM_HELD, "An operator set " ANNOTATION_RELEASE "=now");
+    else if (!orphan_has_content(facts))
+        plan_because(plan, REASON_RECLAIM_HELD, "No content of a class is known that looks where the VM was made");
+    else if (facts->credentials_gone)
+        plan_because(plan, REASON_RECLAIM_HELD, NO_CREDENTIALS, facts->secrets.credentials);
+    else
+        plan_because(plan, REASON_RECLAIM_HELD,
+                     "A stand-in would let MCM's collector destroy other VMs that have no Machine");
+    plan_next(plan, "Unless that changes soon, the reclaim is given up. This Machine then goes, and the record stays.");
 }
 
 static void decide_orphan(const OrphanFacts *facts, const Policy *policy, Plan *plan) {
     const Machine *machine = facts->machine;
+    if (machine->is_reclaim && machine->release_now) {
+        hold_reclaim(facts, plan);
+        return;
+    }
     if (orphan_facts_lack(facts, FACTS(FACT_VM_USER), plan))
         return;
     if (facts->vm_user && (!machine->vm_is_deleted || machine->release_now)) {
@@ -216,7 +240,7 @@ static void decide_orphan(const OrphanFacts *facts, const Policy *policy, Plan *
         release_decide(facts, policy, plan);
         return;
     }
-    bool needs_new_stand_in = !facts->stand_in && orphan_facts_content(facts) && !facts->credentials_gone;
+    bool needs_new_stand_in = !facts->stand_in && orphan_has_content(facts) && !facts->credentials_gone;
     if (needs_new_stand_in && orphan_facts_lack(facts, FACTS(FACT_OTHER_VMS), plan))
         return;
     if (needs_new_stand_in && facts->other_vms_are_unknown) {
@@ -224,6 +248,8 @@ static void decide_orphan(const OrphanFacts *facts, const Policy *policy, Plan *
             hold_for_target(facts, FACTS(FACT_OTHER_VMS), plan);
     } else if (can_have_stand_in(facts) || (facts->class && facts->credentials_gone)) {
         decide_with_class(facts, policy, plan);
+    } else if (machine->is_reclaim) {
+        hold_reclaim(facts, plan);
     } else if (facts->snapshot && facts->snapshot->state != SNAPSHOT_SOUND) {
         hold_for_snapshot(facts->snapshot, plan);
     } else {

@@ -11,5 +11,8 @@ bool orphan_is_evident(const Machine *machine, const MachineClass *class);
 
 void orphan_decide(const OrphanFacts *facts, const Policy *policy, Plan *plan);
 
+/* Whether a content is known from which it can get a stand-in. */
+bool orphan_has_content(const OrphanFacts *facts);
+
 /* If the grace period has not begun, it counts from `now`. */
 gint64 orphan_grace_end(const Machine *machine, const Policy *policy, gint64 now);

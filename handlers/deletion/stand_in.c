@@ -5,6 +5,7 @@
 #include "handlers/deletion/drain.h"
 #include "handlers/deletion/holds.h"
 #include "handlers/deletion/stand_in_content.h"
+#include "handlers/machine/node_ownership.h"
 
 #define PLACEHOLDER_USER_DATA "# Placeholder from mcm-keeper. It only lets MCM delete VMs whose class is gone.\n"
 
@@ -113,6 +114,13 @@ void stand_in_take_back(const OrphanFacts *facts, Plan *plan) {
                  facts->vm_user->meta.name);
 }
 
+/* The VM of a reclaim may have registered its Node again, which MCM then has to drain. */
+static void name_own_node(const OrphanFacts *facts, Plan *plan) {
+    plan_rests_on(plan, FACTS(FACT_NODE));
+    if (ownership_of(facts->machine, facts->node, false) == NODE_IS_ITS_OWN)
+        json_set_text(plan->write->body, facts->node->meta.name, "metadata", "labels", LABEL_NODE);
+}
+
 static void decide_repoint(const OrphanFacts *facts, Plan *plan) {
     gint64 changed_at = facts->memory.stand_in_changed_at;
     if (changed_at <= facts->now && facts->now < changed_at + HEAD_START) {
@@ -121,7 +129,12 @@ static void decide_repoint(const OrphanFacts *facts, Plan *plan) {
         plan->recheck_at = changed_at + HEAD_START;
         return;
     }
+    bool looks_for_node = facts->machine->is_reclaim && !*facts->machine->node_name;
+    if (looks_for_node && hold_for_target(facts, FACTS(FACT_NODE), plan))
+        return;
     repoint(facts, plan);
+    if (looks_for_node)
+        name_own_node(facts, plan);
     disown_before_wake(facts, true, plan);
 }
 

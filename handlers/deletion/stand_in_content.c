@@ -27,6 +27,10 @@ const char *stand_in_wanted_created(const OrphanFacts *facts) {
     return is_found ? "" : created;
 }
 
+bool stand_in_locates_vm(const OrphanFacts *facts) {
+    return stand_in_is_final(facts) || facts->created || !*stand_in_wanted_created(facts);
+}
+
 static void copy_members(cJSON *to, const char *content, bool references) {
     JSON_EACH (member, json_trusted(content)) {
         g_autofree char *key = json_string(member.key);

@@ -11,6 +11,9 @@ const char *stand_in_latest_fingerprint(const OrphanFacts *facts);
 /* Whether the Machine keeps the stand-in that it has, whatever content turns up. */
 bool stand_in_is_final(const OrphanFacts *facts);
 
+/* Whether the stand-in is known to look where the VM was made. */
+bool stand_in_locates_vm(const OrphanFacts *facts);
+
 /* The snapshot that stand_in_choose() needs as `created`, or "". `snapshot` and `earlier` have been looked for. */
 const char *stand_in_wanted_created(const OrphanFacts *facts);
 

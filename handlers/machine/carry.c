@@ -17,7 +17,8 @@ static bool is_losing_class(const CarryFacts *facts) {
 Carry carry_judge(const CarryFacts *facts) {
     const Machine *machine = facts->machine;
     const MachineClass *followed = facts->published->class;
-    if (machine->paused || machine->meta.deleted_at || *machine->unknown_class_kind || !*machine->class_fingerprint)
+    if (machine->paused || machine->meta.deleted_at || machine->is_reclaim || *machine->unknown_class_kind ||
+        !*machine->class_fingerprint)
         return CARRY_AS_IT_IS;
     bool is_current = followed && g_str_equal(followed->fingerprint.hex, machine->class_fingerprint);
     if (is_current && facts->published->is_unsaved)

@@ -39,6 +39,11 @@ void machine_decide(const Machine *machine, bool has_class, const Node *node, co
         explain_deletion(machine, plan);
         return;
     }
+    if (machine->is_reclaim) {
+        plan_because(plan, REASON_RECLAIM_PREPARED,
+                     "The Machine was made to reclaim its VM, and is about to be deleted");
+        return;
+    }
     preservation_decide(machine, node, policy, now, plan);
     if (!has_class && !plan->write && reason_severity(plan->reason) != SEVERITY_HOLD) { /* a hold is graver */
         plan_rests_on(plan, FACTS(FACT_CLASS));

@@ -151,6 +151,13 @@ static Json find_bad_condition(Json conditions, Json spec) {
     return JSON_NONE;
 }
 
+bool machine_is_reclaim(const Metadata *metadata, Json spec) {
+    if (!json_is(json_get(metadata->labels, LABEL_RECLAIM), "true") || metadata_owner(metadata, "MachineSet").start)
+        return false;
+    g_autofree char *class = json_excerpt(json_at(spec, "class", "name"));
+    return g_str_equal(class, NO_SUCH_CLASS) || g_str_has_prefix(class, STAND_IN_PREFIX);
+}
+
 #define ANNOTATED(key) KEYS("f:metadata", "f:annotations", "f:" key)
 
 static void *parse(Kind kind, Json object, bool fully) {
@@ -162,9 +169,11 @@ static void *parse(Kind kind, Json object, bool fully) {
     Machine machine = {.force_deletion = spells_true(json_get(metadata.labels, LABEL_FORCE_DELETION)),
                        .force_drain = json_is(json_get(metadata.labels, LABEL_FORCE_DRAIN), "True"),
                        .mcm_timeouts.creation = machine_creation_timeout(spec, metadata.annotations),
-                       .our_entry = metadata_our_entry(&metadata)};
+                       .our_entry = metadata_our_entry(&metadata),
+                       .is_reclaim = machine_is_reclaim(&metadata, spec)};
     ViewBuilder builder = view_begin(&machine.meta, sizeof machine, kind, &metadata);
-    view_text(&builder, &machine.node_name, json_get(metadata.labels, LABEL_NODE));
+    Json node = json_get(metadata.labels, LABEL_NODE);
+    view_text(&builder, &machine.node_name, machine.is_reclaim && json_is(node, NO_SUCH_NODE) ? JSON_NONE : node);
     view_text(&builder, &machine.set, json_get(metadata_owner(&metadata, "MachineSet"), "name"));
     bool is_running = json_is(json_get(current, "phase"), "Running");
     view_text(&builder, &machine.bad_condition,

@@ -43,6 +43,7 @@ typedef struct {
     guint foreign_size;                /* see annotations_foreign_size() */
     bool has_content, carries_content; /* it has the annotation; and that is what its fingerprint names */
     bool earlier_snapshot_used;
+    bool is_reclaim; /* see handlers/reclaim/machine.h. Its `node_name` is "" in place of NO_SUCH_NODE */
 
     /* What users ask for. */
     bool has_preserve; /* even an empty one */
@@ -52,6 +53,9 @@ typedef struct {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, object_unref)
 
 ObjectParser machine_parse, machine_parse_fully;
+
+/* A Machine of a real class, or one that has an owner, is none whatever its labels say. */
+bool machine_is_reclaim(const Metadata *metadata, Json spec);
 
 /* Of a Machine, or of those that a template with this spec gives. */
 gint64 machine_creation_timeout(Json spec, Json annotations);

@@ -36,6 +36,7 @@
 #define ANNOTATION_FORMAT KEEPER_PREFIX "format"
 #define ANNOTATION_INSTANCE KEEPER_PREFIX "instance"
 #define ANNOTATION_FINDING KEEPER_PREFIX "finding"
+#define ANNOTATION_RECLAIM_FAILURE KEEPER_PREFIX "reclaim-failure"
 
 /* Set by users. */
 #define ANNOTATION_PAUSED KEEPER_PREFIX "paused"
@@ -55,6 +56,12 @@
 #define LABEL_MODE KEEPER_PREFIX "mode"
 #define LABEL_BUNDLE KEEPER_PREFIX "bundle"
 #define LABEL_STAND_IN KEEPER_PREFIX "stand-in"
+#define LABEL_RECLAIM KEEPER_PREFIX "reclaim"
+
+/* What a reclaim's Machine names. No class or Node can exist with an underscore in its name. */
+#define NO_SUCH_CLASS "no_such_class"
+#define NO_SUCH_NODE "no_such_node"
+#define RECORD_KEY_SECRET KEEPER_NAME "-record-key"
 
 /* A dry run by this field manager is answered with a warning, by which the sender knows that a webhook works. */
 #define PROBE_NAME "mcm-keeper-probe"

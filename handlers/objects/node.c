@@ -11,6 +11,10 @@ static const char *last_segment(const char *provider_id) {
 
 char *node_vm_of(const char *provider_id) { return g_ascii_strdown(last_segment(provider_id), -1); }
 
+bool node_is_same_vm(const char *a, const char *b) {
+    return *last_segment(a) && g_ascii_strcasecmp(last_segment(a), last_segment(b)) == 0;
+}
+
 static Json find_taint(Json taints, const char *key) {
     JSON_EACH (taint, taints)
         if (json_is(json_get(taint.value, "key"), key))

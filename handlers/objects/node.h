@@ -38,6 +38,7 @@ ObjectParser node_parse;
 /* A providerID's last segment in lower case: MCM and the cloud controller differ in the rest, and in case.
  * The caller frees it. */
 char *node_vm_of(const char *provider_id);
+bool node_is_same_vm(const char *a, const char *b); /* compares two providerIDs in that form */
 
 Cordon node_cordon(const Metadata *metadata, Json spec, const Policy *policy);
 bool node_in_place_update(const Metadata *metadata);

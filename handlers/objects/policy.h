@@ -18,7 +18,7 @@ typedef struct {
     const char *const *trusted_users;
     const char *mcm_field_manager;
     const char *mcm_lease, *mcm_manager_lease; /* NULL when that half of MCM is assumed to be alive */
-    bool orphan_release;
+    bool orphan_release, reclaim;
     gint64 orphan_grace;
     gint64 orphan_release_limit;
     gint64 orphan_release_limit_total; /* NO_LIMIT for none */

@@ -2,9 +2,11 @@
 
 #include "handlers/objects/snapshot.h"
 
+#include <openssl/crypto.h>
 #include <string.h>
 
 #define NAME_PREFIX "mcm-keeper-released-"
+#define MAX_FAILURE_MESSAGE 1000
 
 char *record_name(const Machine *machine) { return g_strconcat(NAME_PREFIX, machine->meta.uid, NULL); }
 
@@ -57,7 +59,9 @@ cJSON *record_build(const RecordDraft *draft, const Policy *policy) {
     set_if_known(data, draft->fingerprint, "fingerprint");
     set_if_known(data, draft->created_fingerprint, "createdFingerprint");
     set_excerpt(data, json_get(json_trusted(machine->last_operation), "description"), "lastOperation");
-    if (draft->trigger == TRIGGER_OPERATOR || draft->trigger == TRIGGER_VANISHED)
+    if (machine->created_location.provider)
+        json_set_text(data, location_spell(machine->created_location).text, "createdLocation");
+    if (record_trigger_may_keep_vm(draft->trigger))
         set_if_known(data,
                      draft->trigger == TRIGGER_OPERATOR ? machine->release_asked_by : machine->finalizer_removed_by,
                      "user");
@@ -65,10 +69,72 @@ cJSON *record_build(const RecordDraft *draft, const Policy *policy) {
     return map;
 }
 
+/* Each text is preceded by its length, so that none can pass a part of itself to the next. */
+static Hash digest_of(Json map) {
+    Hasher *hasher = hash_begin();
+    for (const char *const *key =
+             KEYS("", "format", "namespace", "machine", "providerID", "node", "nodeDoubt", "class", "time", "reason",
+                  "trigger", "fingerprint", "createdFingerprint", "createdLocation", "provider", "region", "zone",
+                  "lastOperation", "user", "content");
+         *key; key++) {
+        g_autofree char *text = json_string(**key ? json_at(map, "data", *key) : json_at(map, "metadata", "name"));
+        g_autofree char *counted = g_strdup_printf("%zu:%s", strlen(text), text);
+        hash_add(hasher, counted, strlen(counted));
+    }
+    return hash_end(hasher);
+}
+
+static char *signature_of(const char *digest, const char *key) {
+    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)key, strlen(key), digest, -1);
+}
+
+bool record_wants_signature(const cJSON *map) {
+    const cJSON *trigger = cJSON_GetObjectItemCaseSensitive(cJSON_GetObjectItemCaseSensitive(map, "data"), "trigger");
+    return g_strv_contains(KEYS(TRIGGERS[TRIGGER_AUTOMATIC], TRIGGERS[TRIGGER_UNPROVEN]), trigger->valuestring);
+}
+
+void record_sign(cJSON *map, const char *key) {
+    g_autofree char *text = cJSON_PrintUnformatted(map);
+    g_autofree char *signature = signature_of(digest_of(json_trusted(text)).hex, key);
+    json_set_text(map, signature, "data", "signature");
+}
+
+/* Only the API server sets creationTimestamp, and the signature covers `time`. */
+bool record_is_authentic(const Record *record, const char *key) {
+    if (!*record->signature || ABS(record->meta.created_at - record->time) > MAX_CLOCK_SKEW)
+        return false;
+    g_autofree char *expected = signature_of(record->digest, key);
+    return strlen(record->signature) == strlen(expected) &&
+           CRYPTO_memcmp(record->signature, expected, strlen(expected)) == 0;
+}
+
+void record_patch_failure(cJSON *patch, const Record *record, const char *machine_uid, const char *message,
+                          gint64 now) {
+    g_autoptr(cJSON) failure = cJSON_CreateObject();
+    g_autofree char *printable = text_printable(message, MAX_FAILURE_MESSAGE);
+    json_set(failure, json_new_integer(record->failure.count + 1), "count");
+    json_set_text(failure, time_format(now).text, "time");
+    json_set_text(failure, machine_uid, "machineUID");
+    json_set_text(failure, printable, "message");
+    g_autofree char *text = cJSON_PrintUnformatted(failure);
+    json_set_text(patch, text, "metadata", "annotations", ANNOTATION_RECLAIM_FAILURE);
+}
+
+static void read_failure(ViewBuilder *builder, Record *record, const char *annotation) {
+    Json failure;
+    if (!json_parse(annotation, strlen(annotation), NULL, &failure, NULL))
+        failure = JSON_NONE;
+    record->failure.count = CLAMP(json_integer(json_get(failure, "count")), 0, G_MAXINT32);
+    record->failure.time = time_from_json(json_get(failure, "time"));
+    view_text(builder, &record->failure.machine_uid, json_get(failure, "machineUID"));
+    view_text(builder, &record->failure.message, json_get(failure, "message"));
+}
+
 void *record_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     Metadata metadata = metadata_read(json_get(object, "metadata"));
     Json data = json_get(object, "data");
-    Record record = {.time = time_from_json(json_get(data, "time"))};
+    Record record = {.time = time_from_json(json_get(data, "time")),
+                     .created_location = location_read(json_get(data, "createdLocation"))};
     for (RecordTrigger trigger = 0; trigger < G_N_ELEMENTS(TRIGGERS); trigger++)
         if (json_is(json_get(data, "trigger"), TRIGGERS[trigger]))
             record.trigger = trigger;
@@ -89,6 +155,12 @@ void *record_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     view_text(&builder, &record.zone, json_get(data, "zone"));
     view_text(&builder, &record.last_operation, json_get(data, "lastOperation"));
     view_text(&builder, &record.user, json_get(data, "user"));
+    Json signature = json_get(data, "signature");
+    Hash digest = signature.start ? digest_of(object) : (Hash){""};
+    g_autofree char *failure = json_string(json_get(metadata.annotations, ANNOTATION_RECLAIM_FAILURE));
+    view_text(&builder, &record.signature, signature);
+    view_copy(&builder, &record.digest, digest.hex);
+    read_failure(&builder, &record, failure);
     Record *view = view_finish(&builder);
     view->machine_uid =
         g_str_has_prefix(view->meta.name, NAME_PREFIX) ? view->meta.name + strlen(NAME_PREFIX) : view->meta.name;

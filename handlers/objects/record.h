@@ -16,6 +16,11 @@ typedef enum {
 
 const char *record_trigger_name(RecordTrigger trigger);
 
+/* Somebody may have let the Machine go in order to keep its VM. */
+static inline bool record_trigger_may_keep_vm(RecordTrigger trigger) {
+    return trigger == TRIGGER_VANISHED || trigger == TRIGGER_OPERATOR;
+}
+
 typedef struct {
     Object meta;
     const char *machine_namespace, *machine, *provider_id, *node, *class_name, *reason;
@@ -23,8 +28,16 @@ typedef struct {
     const char *machine_uid; /* from the ConfigMap's name */
     const char *fingerprint, *created_fingerprint;
     const char *provider, *region, *zone, *last_operation, *user;
+    const char *signature, *digest; /* of all else that it says; both are "" unless it is signed */
+    Location created_location;
     gint64 time;
     RecordTrigger trigger;
+
+    /* The last reclaim that has not finished. */
+    struct {
+        gint64 count, time;
+        const char *machine_uid, *message;
+    } failure;
 } Record;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, object_unref)
@@ -44,6 +57,16 @@ typedef struct {
 } RecordDraft;
 
 cJSON *record_build(const RecordDraft *draft, const Policy *policy);
+
+/* Signs what record_build() has made, unless its trigger may keep the VM. */
+bool record_wants_signature(const cJSON *map);
+void record_sign(cJSON *map, const char *key);
+
+/* Whether it was signed with that key, is unchanged, and is no copy that somebody has put back later. */
+bool record_is_authentic(const Record *record, const char *key);
+
+/* Makes a patch of the record note one more reclaim that has not finished. `machine_uid` may be "". */
+void record_patch_failure(cJSON *patch, const Record *record, const char *machine_uid, const char *message, gint64 now);
 
 /* `machine` is the one that has the name in the record, or NULL. While it exists it is releasing, not released. */
 bool record_is_releasing(const Record *record, const Machine *machine);

@@ -15,7 +15,7 @@ static bool class_may_miss_vm(const GoneFacts *facts) {
 
 bool records_may_be_due(const GoneFacts *facts) {
     const Machine *machine = facts->machine;
-    return *machine->provider_id &&
+    return *machine->provider_id && !machine->is_reclaim &&
            (!machine->vm_is_deleted || used_earlier_snapshot(machine) || class_may_miss_vm(facts));
 }
 
@@ -77,7 +77,8 @@ bool records_may_have_migrated(const Machine *machine) {
 }
 
 bool records_vm_is_used_by(const char *provider_id, const Machine *machine) {
-    return machine && *provider_id && !machine->meta.deleted_at && g_str_equal(machine->provider_id, provider_id);
+    return machine && *provider_id && !machine->meta.deleted_at && !machine->is_reclaim &&
+           g_str_equal(machine->provider_id, provider_id);
 }
 
 const Machine *records_find_vm_user(const char *provider_id, GPtrArray *machines) {

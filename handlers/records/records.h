@@ -21,7 +21,7 @@ typedef struct {
     bool is_recorded, vm_has_machine, is_migrating;
 } GoneFacts;
 
-/* From the first three facts alone: whether the others are worth gathering. */
+/* From the first three facts alone: whether the others are worth gathering. A reclaim has its record already. */
 bool records_may_be_due(const GoneFacts *facts);
 
 void records_decide(const GoneFacts *facts, const Policy *policy, Plan *plan);

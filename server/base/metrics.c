@@ -20,15 +20,15 @@ static const struct Family {
     [METRIC_RETRIES] = {"retries_total", "counter", {"controller"},
         "Reconciles that are repeated after a conflict or a failure."},
     [METRIC_RECONCILES] = {"reconciles_total", "counter", {"controller", "result"}, "Reconciles finished."},
-    [METRIC_ACTIONS] = {"actions_total", "counter", {"reason"}, "Steps carried out."},
+    [METRIC_ACTIONS] = {"actions_total", "counter", {"shoot_namespace", "reason"}, "Steps carried out."},
     [METRIC_API_REQUESTS] = {"api_requests_total", "counter", {"cluster", "method", "code"},
         "Requests to an API server; code 0 is no answer."},
     [METRIC_WATCH_UP] = {"watch_up", "gauge", {"watch"}, "Whether a cache is being kept current."},
-    [METRIC_ORPHANS] = {"orphans", "gauge", {"reason"},
+    [METRIC_ORPHANS] = {"orphans", "gauge", {"shoot_namespace", "reason"},
         "Deleting Machines whose class is gone, as the leader sees them."},
-    [METRIC_ORPHAN_AGE] = {"orphan_oldest_age_seconds", "gauge", {"reason"},
+    [METRIC_ORPHAN_AGE] = {"orphan_oldest_age_seconds", "gauge", {"shoot_namespace", "reason"},
         "Time since the oldest such Machine was deleted."},
-    [METRIC_RELEASE_RECORDS] = {"release_records", "gauge", {NULL},
+    [METRIC_RELEASE_RECORDS] = {"release_records", "gauge", {"shoot_namespace"},
         "Machines that are gone, and whose VM may still be running."},
     [METRIC_STUCK_MACHINES] = {"stuck_machines", "gauge", {"shoot_namespace", "reason"},
         "Machines that do not move on by themselves, as the leader sees them."},
@@ -113,15 +113,27 @@ void metrics_add_series(Metric metric, Labels labels, double value) {
     series[metric] = one;
 }
 
-void metrics_drop(Metric gauge) {
+void metrics_add_for_shoot(Metric metric, Labels labels, double amount) {
     HOLD(&lock);
-    while (series[gauge]) {
-        g_autofree Series *first = series[gauge];
-        series[gauge] = first->next;
-        for (size_t i = 0; i < G_N_ELEMENTS(first->labels); i++)
-            g_free(first->labels[i]);
+    increase(find(metric, &labels), amount);
+}
+
+void metrics_drop_shoot(Metric metric, const char *namespace) {
+    HOLD(&lock);
+    for (Series *_Atomic *link = &series[metric]; *link;) {
+        Series *one = *link;
+        if (namespace && !g_str_equal(one->labels[0], namespace)) {
+            link = &one->next;
+            continue;
+        }
+        *link = one->next;
+        for (size_t i = 0; i < G_N_ELEMENTS(one->labels); i++)
+            g_free(one->labels[i]);
+        g_free(one);
     }
 }
+
+void metrics_drop(Metric gauge) { metrics_drop_shoot(gauge, NULL); }
 
 void metrics_observe(Metric histogram, Labels labels, double seconds) {
     size_t bucket = 0;

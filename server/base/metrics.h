@@ -44,4 +44,8 @@ void metrics_add_series(Metric metric, Labels labels, double value); /* one that
 void metrics_observe(Metric histogram, Labels labels, double seconds);
 void metrics_drop(Metric gauge); /* all of its series */
 
+/* For a metric whose first label is shoot_namespace, and whose series go with their shoot. NULL is all shoots. */
+void metrics_add_for_shoot(Metric metric, Labels labels, double amount);
+void metrics_drop_shoot(Metric metric, const char *namespace);
+
 char *metrics_render(void); /* the caller frees it */

@@ -1,5 +1,6 @@
 /* `mcm-keeper completion SHELL`, and the answers that those scripts and kubectl ask for. */
 #include "server/cli/commands.h"
+#include "server/cli/record_report.h"
 #include "server/config/clusters.h"
 #include "server/config/flags.h"
 
@@ -82,12 +83,27 @@ static void offer_names(const char *typed, Options *options, Kind kind) {
                        offer_name, (void *)typed, NULL, NULL);
 }
 
+static void offer_records(const char *typed, Options *options) {
+    options->request_timeout = COMPLETION_TIMEOUT;
+    options->target_kubeconfig = "none";
+    g_auto(CliContext) context = {0};
+    if (!options_derive(options, NULL) || !cli_context_open(&context, options, NULL) ||
+        !cli_context_find_instances(&context, NULL))
+        return;
+    g_autoptr(Store) records = cli_records_read(&context);
+    EACH_OF (const Record, record, store_all(records))
+        if (g_str_equal(record->machine_namespace, context.namespace) && text_is_object_name(record->machine))
+            offer(typed, record->machine);
+}
+
 static const char *offer_values(const char *typed, Options *options, const Flag *flag) {
     g_auto(GStrv) choices = g_strsplit(flag->form, "|", -1);
     if (flag->type == FLAG_CHOICE)
         offer_each(typed, (const char *const *)choices);
     else if (flag->type == FLAG_BOOLEAN)
         offer_each(typed, KEYS("true", "false"));
+    else if (g_str_equal(flag->name, "class"))
+        offer_names(typed, options, KIND_MACHINE_CLASS);
     else if (g_str_has_suffix(flag->name, "namespace"))
         offer_names(typed, options, KIND_NAMESPACE);
     return g_strv_contains(KEYS("FILE", "DIR"), choices[0]) ? OR_FILES : NO_FILES;
@@ -118,10 +134,15 @@ static const char *offer_word(const char *before, const char *typed, Options *op
         offer_names(typed, options, KIND_MACHINE);
     else if (options->command & CLASS_COMMANDS && !options->class_name)
         offer_names(typed, options, KIND_MACHINE_CLASS);
+    else if (options->command & RECORD_COMMANDS)
+        offer_records(typed, options);
+    else if (options->command == COMMAND_RECORDS)
+        offer(typed, "close");
     else if (options->command == COMMAND_COMPLETION && !options->shell)
         offer_each(typed, SHELLS);
     for (const CommandInfo *info = commands; info->name && !options->command; info++)
-        offer(typed, info->name);
+        if (!strchr(info->name, ' '))
+            offer(typed, info->name);
     return NO_FILES;
 }
 

@@ -1,8 +1,8 @@
 /* `mcm-keeper explain`: why a Machine or a pool is in its state, what happens next, and what to run. */
 #include "handlers/machine/node_ownership.h"
-#include "handlers/records/records.h"
 #include "server/cli/commands.h"
 #include "server/cli/pool_output.h"
+#include "server/cli/record_output.h"
 
 #define MAX_EVENTS 10
 
@@ -68,6 +68,8 @@ static void print_machine(const MachineStatus *one, bool is_certain) {
     add_controllers(&table, one);
     table_add_line(&table, "State:", "%s%s%s", machine_output_state(one), one->finding.since ? " for " : "",
                    one->finding.since ? output_age(one->finding.since).text : "");
+    if (one->machine->is_reclaim)
+        table_add_line(&table, "Reclaim:", "this Machine was made only so that MCM deletes the VM of a record");
     if (one->record)
         table_add_line(&table, "Release:", "releasing for %s; leave the VM alone until the Machine is gone",
                        output_age(one->record->time).text);
@@ -132,47 +134,13 @@ static void print_events(CliContext *context, const Machine *machine) {
     table_print(&table);
 }
 
-static void print_record(const Record *record) {
-    g_auto(Table) table = {0};
-    table_add_line(&table, "Name:", "%s", record->machine);
-    table_add_line(&table, "Namespace:", "%s", record->machine_namespace);
-    table_add_line(&table, "Provider ID:", "%s", record->provider_id);
-    if (*record->node_doubt)
-        table_add_line(&table, "Node:", "%s (left alone, because %s)", record->node, record->node_doubt);
-    else
-        table_add_line(&table, "Node:", "%s", record->node);
-    const char *const *details = KEYS("Provider:", record->provider, "Region:", record->region, "Zone:", record->zone,
-                                      "Last operation:", record->last_operation);
-    for (; *details; details += 2)
-        if (*details[1])
-            table_add(&table, KEYS(details[0], details[1]));
-    table_add_line(&table, "State:", "released %s ago", output_age(record->time).text);
-    table_add_line(&table, "Trigger:", "%s%s%s", record_trigger_name(record->trigger), *record->user ? ", by " : "",
-                   record->user);
-    table_add_line(&table, "Why:", "MCM is not known to have deleted its VM: %s.", record->reason);
-    table_add_line(&table, "Next:",
-                   FATE_OF_UNOWNED_VM
-                   " Look for it at the provider, delete it if it is there, and then delete ConfigMap %s/%s.",
-                   record->meta.namespace, record->meta.name);
-    table_print(&table);
-}
-
-static bool explain_released(const StatusReport *report, const Options *options, const char *namespace,
-                             GError **error) {
-    const Record *latest = NULL;
+static bool explain_released(CliContext *context, const StatusReport *report, GError **error) {
+    const char *name = context->options->machine, *namespace = context->namespace;
     EACH (const Record, record, report->released)
-        if (g_str_equal(record->machine, options->machine) && (!latest || record->time > latest->time))
-            latest = record;
-    if (!latest)
-        return fail(error, "Machine \"%s\" not found in %s%s", options->machine,
-                    *namespace ? "namespace " : "any namespace", namespace);
-    g_autoptr(cJSON) json = machine_output_record_json(latest);
-    json_set_text(json, "released", "state");
-    if (output_is_data(options))
-        output_print_data(options, json);
-    else
-        print_record(latest);
-    return true;
+        if (g_str_equal(record->machine, name))
+            return record_output_explain(context, error);
+    return fail(error, "Machine \"%s\" not found in %s%s", name, *namespace ? "namespace " : "any namespace",
+                namespace);
 }
 
 static bool explain(CliContext *context, const StatusReport *report, GError **error) {
@@ -180,7 +148,7 @@ static bool explain(CliContext *context, const StatusReport *report, GError **er
     if (options->pool)
         return pool_output_explain(context, report, error);
     if (report->machines->len == 0)
-        return explain_released(report, options, context->namespace, error);
+        return explain_released(context, report, error);
     if (report->machines->len > 1)
         return fail(error, "%u namespaces have a Machine \"%s\"; choose one with -n", report->machines->len,
                     options->machine);

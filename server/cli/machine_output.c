@@ -55,6 +55,10 @@ void machine_output_set_finding(cJSON *object, const Finding *finding) {
     output_set_time(object, "deadline", finding->deadline);
     output_set_text(object, "message", finding->plan.message);
     output_set_text(object, "next", finding->plan.next);
+    machine_output_set_advice(object, finding);
+}
+
+void machine_output_set_advice(cJSON *object, const Finding *finding) {
     cJSON *commands = finding->advice_count ? cJSON_AddArrayToObject(object, "commands") : NULL;
     for (size_t i = 0; i < finding->advice_count; i++) {
         cJSON *command = cJSON_CreateObject();
@@ -90,6 +94,8 @@ cJSON *machine_output_json(const MachineStatus *one) {
     output_set_text(object, "disownedNode", machine->disowned_node);
     if (one->record)
         json_set(object, cJSON_CreateTrue(), "releasing");
+    if (machine->is_reclaim)
+        json_set(object, cJSON_CreateTrue(), "reclaim");
     output_set_text(object, "providerID", machine->provider_id);
     output_set_text(object, "preserve", machine_output_preserve(one));
     output_set_text(object, "preserveHolder", machine_output_preserve_holder(one));
@@ -108,27 +114,5 @@ cJSON *machine_output_node_json(const NodeFinding *one) {
     output_set_text(object, "name", one->name);
     output_set_text(object, "state", "stuck");
     machine_output_set_finding(object, &one->finding);
-    return object;
-}
-
-cJSON *machine_output_record_json(const Record *record) {
-    cJSON *object = cJSON_CreateObject();
-    output_set_text(object, "namespace", record->machine_namespace);
-    output_set_text(object, "machine", record->machine);
-    output_set_text(object, "providerID", record->provider_id);
-    output_set_text(object, "node", record->node);
-    output_set_text(object, "nodeDoubt", record->node_doubt);
-    output_set_text(object, "class", record->class_name);
-    output_set_time(object, "time", record->time);
-    output_set_text(object, "reason", record->reason);
-    output_set_text(object, "trigger", record_trigger_name(record->trigger));
-    output_set_text(object, "user", record->user);
-    output_set_text(object, "fingerprint", record->fingerprint);
-    output_set_text(object, "provider", record->provider);
-    output_set_text(object, "region", record->region);
-    output_set_text(object, "zone", record->zone);
-    output_set_text(object, "lastOperation", record->last_operation);
-    output_set_text(object, "configMap", record->meta.name);
-    output_set_text(object, "configMapNamespace", record->meta.namespace);
     return object;
 }

@@ -13,7 +13,7 @@ const char *machine_output_mcm(const MachineStatus *one);             /* alive, 
 
 void machine_output_add_advice(Table *table, const Finding *finding);
 
+void machine_output_set_advice(cJSON *object, const Finding *finding);
 void machine_output_set_finding(cJSON *object, const Finding *finding);
 cJSON *machine_output_json(const MachineStatus *one);
 cJSON *machine_output_node_json(const NodeFinding *one);
-cJSON *machine_output_record_json(const Record *record);

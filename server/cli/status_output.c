@@ -1,6 +1,7 @@
 #include "server/cli/status_output.h"
 
 #include "handlers/machine/node_ownership.h"
+#include "server/cli/record_output.h"
 #include "server/cli/status_summary.h"
 
 #include <stdio.h>
@@ -128,7 +129,7 @@ static void print_text(const CliContext *context, const StatusReport *report, GP
 static void add_records(cJSON *out, const char *key, GPtrArray *records) {
     cJSON *array = cJSON_AddArrayToObject(out, key);
     EACH (const Record, record, records)
-        cJSON_AddItemToArray(array, machine_output_record_json(record));
+        cJSON_AddItemToArray(array, record_output_json(record));
 }
 
 static void print_data(const CliContext *context, const StatusReport *report, GPtrArray *notable) {

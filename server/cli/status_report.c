@@ -3,6 +3,7 @@
 #include "handlers/diagnosis/provider_error.h"
 #include "server/cli/output.h"
 #include "server/cli/pool_status.h"
+#include "server/cli/record_report.h"
 
 #define MACHINES_PER_PAGE 1000 /* about 5 MiB. Each page costs the API server a walk over all that are left */
 
@@ -40,30 +41,6 @@ static Store *read_or_warn(CliContext *context, KubeClient *client, const Query 
     if (!store)
         warnings_add_unreadable(&context->warnings, subject, error);
     return store;
-}
-
-static void add_records(ReportBuilder *builder, const char *namespace, GPtrArray *records) {
-    CliContext *context = builder->context;
-    Store *store = read_or_warn(context, context->clusters->control,
-                                QUERY(KIND_RECORD, namespace, .labels = RECORD_SELECTOR), "release records");
-    g_ptr_array_extend_and_steal(records, store_all(store));
-}
-
-/* Those of other namespaces count too, for the limit over all of them. */
-static void read_records(ReportBuilder *builder) {
-    CliContext *context = builder->context;
-    g_autoptr(GPtrArray) records = views_new();
-    if (*context->namespace || context->options->state_namespace) {
-        const Policy *policy = &cli_context_instance(context, context->namespace)->policy;
-        add_records(builder, policy->record_namespace, records);
-        add_records(builder, policy->state_namespace, records);
-        if (*context->namespace) /* an earlier instance may have left some */
-            add_records(builder, context->namespace, records);
-    } else {
-        add_records(builder, NULL, records);
-    }
-    builder->caches.records = builder->caches.old_records = store_new(INDEXES(RECORD_INDEXES), NULL, NULL);
-    store_replace(builder->caches.records, records);
 }
 
 /* A record has none of its Machine's labels, and one whose Machine was not asked for would pass for released. */
@@ -286,7 +263,7 @@ bool status_report_gather(StatusReport *report, CliContext *context, GError **er
     g_tree_foreach(builder.namespaces, expect, context);
     cli_context_wait(context);
 
-    read_records(&builder);
+    builder.caches.records = builder.caches.old_records = cli_records_read(context);
     sort_records(&builder);
     if (!store_size(builder.listed) && !report->released->len && !cli_context_check_namespace(context, error))
         return false;

@@ -24,6 +24,16 @@ const CommandInfo commands[] = {
     {"rollback", " CLASS", COMMAND_ROLLBACK, "Give a MachineClass the content of an earlier revision",
      "  kubectl mcm-keeper rollback pool-a-z1 --dry-run\n"
      "  kubectl mcm-keeper rollback pool-a-z1 --to-revision 3\n"},
+    {"records", "", COMMAND_RECORDS, "List the VMs that may have outlived their Machines",
+     "  kubectl mcm-keeper records -n shoot--dev--app\n"
+     "  kubectl mcm-keeper records -A -o json\n"},
+    {"records close", " MACHINE...|--all", COMMAND_CLOSE, "Delete the records of VMs that you have dealt with",
+     "  kubectl mcm-keeper records close worker-1 worker-2\n"
+     "  kubectl mcm-keeper records close --all --dry-run\n"},
+    {"reclaim", " MACHINE...|--all", COMMAND_RECLAIM, "Have MCM delete the VMs of records",
+     "  kubectl mcm-keeper reclaim worker-1 -n shoot--dev--app\n"
+     "  kubectl mcm-keeper reclaim worker-1 --class pool-a-z1\n"
+     "  kubectl mcm-keeper reclaim --all --dry-run\n"},
     {"serve", "", COMMAND_SERVE, "Run the webhook and the reconcile loop",
      "  mcm-keeper serve -n shoot--dev--app --cert-secret mcm-keeper-certs --mode observe\n"},
     {"certs", "", COMMAND_CERTS, "Issue a CA and a serving certificate into a directory",
@@ -48,7 +58,7 @@ static void print_commands(FILE *out) {
           "Usage: mcm-keeper COMMAND [FLAGS]\n\nCommands:\n",
           out);
     for (const CommandInfo *info = commands; info->name; info++)
-        fprintf(out, "  %-12s%s\n", info->name, info->help);
+        fprintf(out, "  %-15s%s\n", info->name, info->help);
     fputs("\nRun 'mcm-keeper COMMAND --help' for a command's flags.\n", out);
 }
 

@@ -12,6 +12,7 @@ typedef Outcome CommandFunction(const Options *options, GError **error);
 
 #define MACHINE_COMMANDS (COMMAND_EXPLAIN | COMMAND_PRESERVE) /* their argument is a Machine */
 #define CLASS_COMMANDS (COMMAND_HISTORY | COMMAND_ROLLBACK)
+#define RECORD_COMMANDS (COMMAND_CLOSE | COMMAND_RECLAIM) /* theirs are the Machines of records */
 #define SHELLS KEYS("bash", "zsh", "fish")
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "server/config/flags.h"
 
 #include "handlers/base/times.h"
+#include "server/config/commands.h"
 
 #include <string.h>
 
@@ -25,7 +26,7 @@ const Flag flags[] = {
      "Context for the Nodes, in --target-kubeconfig or else in the usual kubeconfig"},
     {"namespace", 'n', SERVE | PLUGIN, FLAG_NAME, AT(namespace), "NAME", NULL,
      "Namespace of the Machines (default: the pod's or the context's)"},
-    {"all-namespaces", 'A', SERVE | REPORTS, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
+    {"all-namespaces", 'A', SERVE | REPORTS | COMMAND_RECORDS, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
      "Cover every namespace; implies no target cluster"},
     {"seed", 0, POLICY, FLAG_BOOLEAN, AT(policy.seed), "BOOL", "false",
      "Serve each namespace that has a Gardener Cluster with workers"},
@@ -38,8 +39,9 @@ const Flag flags[] = {
      "Holds snapshots, histories and our Lease (default: --namespace)"},
     {"record-namespace", 0, POLICY, FLAG_NAME, AT(record_namespace), "NAME", NULL,
      "Holds release records, so that they can outlive the shoot (default: --state-namespace)"},
-    {"output", 'o', REPORTS | COMMAND_CHECK | COMMAND_HISTORY, FLAG_CHOICE, AT(output), "text|wide|name|json|yaml",
-     "text", "Output format; wide changes only status and history, and name only status"},
+    {"output", 'o', REPORTS | COMMAND_CHECK | COMMAND_HISTORY | COMMAND_RECORDS | RECORD_COMMANDS, FLAG_CHOICE,
+     AT(output), "text|wide|name|json|yaml", "text",
+     "Output format; wide changes only status, history and records, and name only status"},
     {"selector", 'l', COMMAND_STATUS, FLAG_TEXT, AT(selector), "SELECTOR", NULL, "Only the Machines with these labels"},
     {"watch", 'w', COMMAND_STATUS, FLAG_BOOLEAN, AT(watch), "BOOL", "false", "Go on, and print what changes"},
     {"exit-code", 0, COMMAND_STATUS, FLAG_BOOLEAN, AT(exit_code), "BOOL", "false",
@@ -50,8 +52,12 @@ const Flag flags[] = {
     {"revision", 0, COMMAND_HISTORY, FLAG_SERIAL, AT(revision), "N", NULL, "Print this revision as a manifest"},
     {"to-revision", 0, COMMAND_ROLLBACK, FLAG_SERIAL, AT(revision), "N", NULL,
      "The revision to go back to (default: the one before)"},
-    {"dry-run", 0, COMMAND_ROLLBACK, FLAG_BOOLEAN, AT(dry_run), "BOOL", "false",
-     "Show the change and have the server check it, but store nothing"},
+    {"all", 0, RECORD_COMMANDS, FLAG_BOOLEAN, AT(all), "BOOL", "false", "Take all records of the namespace"},
+    {"class", 0, COMMAND_RECLAIM, FLAG_NAME, AT(class_name), "NAME", NULL,
+     "A MachineClass for the records that have no content; it has to look where their VMs are"},
+    {"wait", 0, COMMAND_RECLAIM, FLAG_BOOLEAN, AT(wait), "BOOL", "true", "Wait until MCM has finished"},
+    {"dry-run", 0, COMMAND_ROLLBACK | RECORD_COMMANDS, FLAG_BOOLEAN, AT(dry_run), "BOOL", "false",
+     "Show what would happen, but store nothing"},
     {"request-timeout", 0, PLUGIN, FLAG_TIMEOUT, AT(request_timeout), "DURATION", "30s",
      "Give up on a request after this long; 0 sets no limit"},
     {"controllers", 0, POLICY, FLAG_LIST, AT(controllers), "LIST", "machine", "Any of machine,topology"},
@@ -89,6 +95,8 @@ const Flag flags[] = {
      "Most automatic releases per namespace per hour"},
     {"orphan-release-limit-total", 0, POLICY, FLAG_LIMIT, AT(policy.orphan_release_limit_total), "N|none", "none",
      "Most automatic releases per hour over all namespaces; with --seed, 50"},
+    {"reclaim", 0, POLICY, FLAG_BOOLEAN, AT(policy.reclaim), "BOOL", "true",
+     "Have MCM delete the VMs of automatic and unproven records, once it can"},
     {"history-retention", 0, SERVE, FLAG_DURATION, AT(policy.history_retention), "DURATION", "168h",
      "Keep a class's history this long after the class and its Machines"},
     {"watch-filter", 0, SERVE, FLAG_TEXT, AT(policy.watch_filter), "VALUE", NULL, "Cluster API's watch-filter value"},

@@ -84,6 +84,8 @@ static bool read_arguments(Options *options, char **arguments, GStrvBuilder *ope
             read = read_flag(options, &at, error);
         else if (!options->command)
             read = read_command(options, *at, error);
+        else if (options->command == COMMAND_RECORDS && g_str_equal(*at, "close"))
+            options->command = COMMAND_CLOSE;
         else
             g_strv_builder_add(operands, *at);
         if (!read)
@@ -132,6 +134,7 @@ static bool read_name(const Options *options, const char *operand, const char *k
 
 #define SPELLINGS(one, many, short) KEYS(one, many, short, one "." MCM_GROUP, many "." MCM_GROUP)
 
+#define MACHINE_SPELLINGS SPELLINGS("machine", "machines", "mc")
 #define DEPLOYMENT_SPELLINGS SPELLINGS("machinedeployment", "machinedeployments", "mcd")
 #define SET_SPELLINGS SPELLINGS("machineset", "machinesets", "mcs")
 
@@ -147,15 +150,29 @@ static bool read_pool(Options *options, const char *operand, GError **error) {
                      options->pool_is_set ? SET_SPELLINGS : DEPLOYMENT_SPELLINGS, &options->pool, error);
 }
 
+static bool read_machines(Options *options, char **operands, GError **error) {
+    if (!*operands == !options->all)
+        return fail(error, "either the names of Machines or --all is required");
+    char **names = g_new0(char *, g_strv_length(operands) + 1);
+    g_ptr_array_add(options->storage, names);
+    options->machines = (const char *const *)names;
+    for (const char *name; *operands; *names++ = g_strdup(name))
+        if (!read_name(options, *operands++, "Machine", MACHINE_SPELLINGS, &name, error))
+            return false;
+    return true;
+}
+
 static bool read_operands(Options *options, char **operands, GError **error) {
     if (options->command == COMMAND_CERTS)
         return read_hosts(options, operands, error);
+    if (options->command & RECORD_COMMANDS)
+        return read_machines(options, operands, error);
     bool names_pool = options->command == COMMAND_EXPLAIN &&
                       (is_of_kind(*operands, DEPLOYMENT_SPELLINGS) || is_of_kind(*operands, SET_SPELLINGS));
     if (names_pool && !read_pool(options, *operands++, error))
         return false;
     if (options->command & MACHINE_COMMANDS && !names_pool &&
-        !read_name(options, *operands++, "Machine", SPELLINGS("machine", "machines", "mc"), &options->machine, error))
+        !read_name(options, *operands++, "Machine", MACHINE_SPELLINGS, &options->machine, error))
         return false;
     if (options->command & CLASS_COMMANDS &&
         !read_name(options, *operands++, MCM_CLASS_KIND, SPELLINGS("machineclass", "machineclasses", "mcc"),
@@ -220,7 +237,8 @@ static bool check_together(const Options *options, GError **error) {
     bool names_a_target = options->target_kubeconfig && !g_str_equal(options->target_kubeconfig, "none");
     if (options->all_namespaces && (names_a_target || options->target_context))
         return fail(error, "--all-namespaces cannot have a target cluster: Node names repeat across shoots");
-    if (options->all_namespaces && options->command & (COMMAND_CHECK | COMMAND_PRESERVE | CLASS_COMMANDS))
+    if (options->all_namespaces &&
+        options->command & (COMMAND_CHECK | COMMAND_PRESERVE | CLASS_COMMANDS | RECORD_COMMANDS))
         return fail(error, "%s works in one namespace; choose it with -n", command_info(options->command)->name);
     if (options->command == COMMAND_PRESERVE && !options->preserve_for == !options->stop)
         return fail(error, "exactly one of --for, with a duration above 0, and --stop is required");

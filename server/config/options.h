@@ -15,11 +15,15 @@ typedef enum {
     COMMAND_VERSION = 1 << 7,
     COMMAND_HISTORY = 1 << 8,
     COMMAND_ROLLBACK = 1 << 9,
+    COMMAND_RECORDS = 1 << 10,
+    COMMAND_CLOSE = 1 << 11,
+    COMMAND_RECLAIM = 1 << 12,
 } Command;
 
 /* Those that an operator runs against a cluster. They follow the instance that they find there. */
 #define PLUGIN_COMMANDS                                                                                                \
-    (COMMAND_STATUS | COMMAND_EXPLAIN | COMMAND_CHECK | COMMAND_PRESERVE | COMMAND_HISTORY | COMMAND_ROLLBACK)
+    (COMMAND_STATUS | COMMAND_EXPLAIN | COMMAND_CHECK | COMMAND_PRESERVE | COMMAND_HISTORY | COMMAND_ROLLBACK |        \
+     COMMAND_RECORDS | COMMAND_CLOSE | COMMAND_RECLAIM)
 
 /* One use of a flag. */
 typedef struct {
@@ -46,10 +50,11 @@ typedef struct {
     double qps;
     const char *mode, *log_format, *log_level, *output;
     const char *selector;
-    bool watch, exit_code, stop, dry_run;
+    bool watch, exit_code, stop, dry_run, all, wait;
     gint64 revision; /* 0 when none is given */
     gint64 request_timeout, preserve_for;
     const char *machine, *pool, *class_name, *shell; /* the command's argument */
+    const char *const *machines;                     /* the arguments of a command that takes several */
     bool pool_is_set;                                /* a MachineSet names it, and not a MachineDeployment */
     GArray *settings;                                /* of Setting, as given */
     GPtrArray *storage;                              /* of the string vectors above */

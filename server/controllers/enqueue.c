@@ -17,8 +17,12 @@ static BucketKey bucket_of(Loop *loop, const Machine *machine) {
     return (BucketKey){LANE_WAKES, namespace, machine->reconcile_requested ? "Requested" : machine->class_name};
 }
 
+void enqueue_machine_in(Loop *loop, const Machine *machine, gint64 delay, const char *reason) {
+    loop_enqueue_job(loop, loop->machines, &(Job){machine->meta.name, bucket_of(loop, machine), delay}, reason);
+}
+
 void enqueue_machine(Loop *loop, const Machine *machine, const char *reason) {
-    loop_enqueue_job(loop, loop->machines, &(Job){machine->meta.name, bucket_of(loop, machine), 0}, reason);
+    enqueue_machine_in(loop, machine, 0, reason);
 }
 
 void enqueue_machines(Loop *loop, GPtrArray *machines, const char *reason) {
@@ -37,8 +41,7 @@ void enqueue_machine_for_node(Loop *loop, Shoot *shoot, const Machine *machine, 
     gint64 paced = rate_limit_reserve(&limit, false, g_get_monotonic_time());
     if (paced <= LONGEST_NODE_DELAY)
         shoot->node_changes = limit;
-    Job job = {machine->meta.name, bucket_of(loop, machine), MAX(paced, delay)};
-    loop_enqueue_job(loop, loop->machines, &job, reason);
+    enqueue_machine_in(loop, machine, MAX(paced, delay), reason);
 }
 
 void enqueue_sweep(Loop *loop, const Controller *sweep, const char *namespace, const char *reason) {

@@ -4,6 +4,7 @@
 #include "server/controllers/loop.h"
 
 void enqueue_machine(Loop *loop, const Machine *machine, const char *reason);
+void enqueue_machine_in(Loop *loop, const Machine *machine, gint64 delay, const char *reason);
 void enqueue_machines(Loop *loop, GPtrArray *machines, const char *reason);            /* takes `machines` */
 void enqueue_deleting_machines(Loop *loop, const char *namespace, const char *reason); /* "" is all */
 

@@ -19,7 +19,7 @@ Loop *loop_new(Registry *registry, gint64 resync_period) {
                    .resync_period = resync_period,
                    .queue = queue_new(),
                    .resync_at = now + resync_period};
-    reporter_init(&loop->reporter, &loop->leads_until);
+    reporter_init(&loop->reporter, &loop->leads_until, loop->policy->namespace);
     return loop;
 }
 

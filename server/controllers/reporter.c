@@ -20,11 +20,11 @@ static void note_free(void *note) {
     g_free(note);
 }
 
-void reporter_init(Reporter *reporter, const _Atomic gint64 *fence) {
+void reporter_init(Reporter *reporter, const _Atomic gint64 *fence, const char *namespace) {
     *reporter = (Reporter){.fence = fence, .notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, note_free)};
-    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+    for (Reason reason = 0; reason < REASON_COUNT && *namespace; reason++)
         if (reason_severity(reason) == SEVERITY_ACTION)
-            metrics_add(METRIC_ACTIONS, LABELS(reason_name(reason)), 0);
+            metrics_add_for_shoot(METRIC_ACTIONS, LABELS(namespace, reason_name(reason)), 0);
 }
 
 void reporter_clear(Reporter *reporter) { g_hash_table_unref(reporter->notes); }
@@ -144,7 +144,7 @@ void reporter_tell_step(Reporter *reporter, const Shoot *shoot, const Object *ab
     g_autofree char *subject = subject_of(about);
     log_line(plan->reason == REASON_STAMPED && about->kind == KIND_MACHINE ? LOG_DEBUG : LOG_INFO, subject, reason,
              "%s", plan->message);
-    metrics_add(METRIC_ACTIONS, LABELS(reason), 1);
+    metrics_add_for_shoot(METRIC_ACTIONS, LABELS(shoot->namespace, reason), 1);
     if (reason_severity(plan->reason) != SEVERITY_ACTION)
         return;
     note_step(reporter, subject);
@@ -152,7 +152,8 @@ void reporter_tell_step(Reporter *reporter, const Shoot *shoot, const Object *ab
          &(Event){.about = about,
                   .reason = reason,
                   .message = plan->message,
-                  .warning = plan->reason == REASON_RELEASED || plan->reason == REASON_EARLIER_SNAPSHOT_USED,
+                  .warning = plan->reason == REASON_RELEASED || plan->reason == REASON_RECLAIM_FAILED ||
+                             plan->reason == REASON_EARLIER_SNAPSHOT_USED,
                   .occasion = about->resource_version});
 }
 

@@ -10,7 +10,8 @@ typedef struct {
     GHashTable *notes; /* subject -> what was last said of it */
 } Reporter;
 
-void reporter_init(Reporter *reporter, const _Atomic gint64 *fence);
+/* The counters of `namespace` start at 0. It is "" for an instance that serves many. */
+void reporter_init(Reporter *reporter, const _Atomic gint64 *fence, const char *namespace);
 void reporter_clear(Reporter *reporter);
 
 /* A step that has been taken, and one that observe mode has left out. */

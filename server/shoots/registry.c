@@ -14,6 +14,7 @@ void registry_free(Registry *registry) {
     g_clear_pointer(&registry->only, shoot_unref);
     g_hash_table_unref(registry->shoots);
     gone_machines_clear(&registry->gone);
+    record_key_clear(&registry->record_key);
     g_free(registry);
 }
 

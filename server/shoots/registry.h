@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/shoots/gone_machines.h"
+#include "server/shoots/record_key.h"
 #include "server/shoots/shoot.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     const Caches *caches;
     Sleeper lease_wanted; /* wakes whoever reads MCM's Leases */
     GoneMachines gone;
+    RecordKey record_key;
     Shoot *only;        /* NULL with --all-namespaces or --seed */
     Lock lock;          /* guards shoots */
     GHashTable *shoots; /* by namespace */

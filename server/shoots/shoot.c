@@ -1,5 +1,7 @@
 #include "server/shoots/shoot.h"
 
+#include "server/base/metrics.h"
+
 Shoot *shoot_new(const char *namespace, const Clusters *clusters, const Caches *caches, Sleeper *poller) {
     Shoot *shoot = g_new(Shoot, 1);
     char *name = g_strdup(namespace);
@@ -38,6 +40,7 @@ void shoot_unref(Shoot *shoot) {
         kube_client_free(shoot->client.target);
         kubeconfig_free(shoot->own_config);
     }
+    metrics_drop_shoot(METRIC_ACTIONS, shoot->namespace);
     g_free(shoot->namespace);
     g_free(shoot);
 }

@@ -107,7 +107,8 @@ def test_shoot_gets_all_from_a_namespace_and_a_cluster_and_its_twin_is_untouched
 
     a.delete()
     assert [record["data"]["machine"] for record in seed.records()] == ["worker-2"]
-    wait_for(lambda: "shoot-a" not in seed.keeper.probe("/metrics")[1] and seed.keeper.metric("release_records") == 1)
+    record = 'mcm_keeper_release_records{shoot_namespace="shoot-a"} 1'
+    wait_for(lambda: [line for line in seed.keeper.probe("/metrics")[1].split("\n") if "shoot-a" in line] == [record])
 
     # No kubelet has ever run our Deployment.
     seed.wait_until(seed.installation, lambda found: condition(found, "ResourcesHealthy") == "True")

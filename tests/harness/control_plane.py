@@ -175,11 +175,11 @@ class ControlPlane:
         self.put_in_etcd([stored])
 
     def put_in_etcd(self, objects):
-        """MCM's objects or Nodes, as they are. That is also several times quicker than the API server."""
+        """MCM's objects, Nodes or ConfigMaps, as they are. That is also several times quicker than the API server."""
         for obj in objects:
             metadata = o.merged(obj["metadata"], {"resourceVersion": None})
-            is_node = obj["kind"] == "Node"
-            place = "minions" if is_node else f"machine.sapcloud.io/{plural_of(obj)}/{metadata['namespace']}"
+            group = "machine.sapcloud.io/" if obj["apiVersion"] == o.MCM_API else ""
+            place = "minions" if obj["kind"] == "Node" else f"{group}{plural_of(obj)}/{metadata['namespace']}"
             key, value = f"/registry/{place}/{metadata['name']}", json.dumps(obj | {"metadata": metadata})
             self._ask_etcd("put", {"key": b64(key), "value": b64(value)})
 

@@ -110,25 +110,25 @@ tests:
   - interval: 1m
     input_series:
       - *replica
-      - series: mcm_keeper_orphan_oldest_age_seconds{namespace="a",reason="MCMDown"}
+      - series: mcm_keeper_orphan_oldest_age_seconds{namespace="a",shoot_namespace="s",reason="MCMDown"}
         values: 0+60x40
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 12m
         exp_samples: []
-      - expr: count(ALERTS{alertname="McmKeeperOrphanStuck",alertstate="firing",namespace="a",reason="MCMDown"})
+      - expr: count(ALERTS{alertname="McmKeeperOrphanStuck",alertstate="firing",namespace="a",shoot_namespace="s",reason="MCMDown"})
         eval_time: 39m
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
     input_series:
       - *replica
-      - series: mcm_keeper_release_records{namespace="a"}
+      - series: mcm_keeper_release_records{namespace="a",shoot_namespace="s"}
         values: 0x9 1x30
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 12m
         exp_samples: []
-      - expr: count(ALERTS{alertname="McmKeeperReleasedMachine",alertstate="firing",namespace="a"})
+      - expr: count(ALERTS{alertname="McmKeeperReleasedMachine",alertstate="firing",namespace="a",shoot_namespace="s"})
         eval_time: 39m
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
@@ -158,13 +158,13 @@ tests:
   - interval: 1m
     input_series:
       - *replica
-      - series: mcm_keeper_orphans{namespace="a",reason="GracePeriod"}
+      - series: mcm_keeper_orphans{namespace="a",shoot_namespace="s",reason="GracePeriod"}
         values: 0x9 1x30
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 9m
         exp_samples: []
-      - expr: count(ALERTS{alertname="McmKeeperReleaseComing",alertstate="firing",namespace="a"})
+      - expr: count(ALERTS{alertname="McmKeeperReleaseComing",alertstate="firing",namespace="a",shoot_namespace="s"})
         eval_time: 10m
         exp_samples: [{labels: "{}", value: 1}]
   - interval: 1m
@@ -186,9 +186,9 @@ tests:
         values: 0x60
       - series: mcm_keeper_leader{namespace="a",pod="leader"}
         values: 1x60
-      - series: mcm_keeper_orphan_oldest_age_seconds{namespace="a",reason="Draining"}
+      - series: mcm_keeper_orphan_oldest_age_seconds{namespace="a",shoot_namespace="s",reason="Draining"}
         values: 0+60x60
-      - series: mcm_keeper_release_records{namespace="a"}
+      - series: mcm_keeper_release_records{namespace="a",shoot_namespace="s"}
         values: 0x60
       - series: mcm_keeper_stuck_machines{namespace="a",shoot_namespace="s",reason="DrainBlocked"}
         values: 0x60

@@ -79,22 +79,22 @@ groups:
           runbook_url: docs/runbook.md#mcmkeeperreconcilesfailing
       - alert: McmKeeperOrphanStuck
         expr: >-
-          max by (namespace, reason) (mcm_keeper_orphan_oldest_age_seconds{reason!~"Paused|Observing|Draining|StandInInUse"}) > 1800
+          max by (namespace, shoot_namespace, reason) (mcm_keeper_orphan_oldest_age_seconds{reason!~"Paused|Observing|Draining|StandInInUse"}) > 1800
           or
-          max by (namespace, reason) (mcm_keeper_orphan_oldest_age_seconds{reason=~"Draining|StandInInUse"}) > 10800
+          max by (namespace, shoot_namespace, reason) (mcm_keeper_orphan_oldest_age_seconds{reason=~"Draining|StandInInUse"}) > 10800
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: A deleted Machine in {{ $labels.namespace }} is stuck at {{ $labels.reason }}, and its VM runs on.
+          summary: A deleted Machine in {{ $labels.shoot_namespace }} is stuck at {{ $labels.reason }}, and its VM runs on.
           runbook_url: docs/runbook.md#mcmkeeperorphanstuck
       - alert: McmKeeperReleaseComing
         expr: >-
-          max by (namespace) (mcm_keeper_orphans{reason="GracePeriod"}) > 0
+          max by (namespace, shoot_namespace) (mcm_keeper_orphans{reason="GracePeriod"}) > 0
         labels:
           severity: critical
         annotations:
-          summary: mcm-keeper in {{ $labels.namespace }} is about to release a Machine whose VM MCM cannot delete.
+          summary: A Machine in {{ $labels.shoot_namespace }} whose VM MCM cannot delete is about to be released.
           runbook_url: docs/runbook.md#mcmkeeperreleasecoming
       - alert: McmKeeperInvalidPreserveValue
         expr: >-
@@ -107,12 +107,12 @@ groups:
           runbook_url: docs/runbook.md#mcmkeeperinvalidpreservevalue
       - alert: McmKeeperReleasedMachine
         expr: >-
-          max by (namespace) (mcm_keeper_release_records) > 0
+          max by (namespace, shoot_namespace) (mcm_keeper_release_records) > 0
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: A Machine in {{ $labels.namespace }} is gone, and its VM may still be running.
+          summary: A Machine in {{ $labels.shoot_namespace }} is gone, and its VM may still be running.
           runbook_url: docs/runbook.md#mcmkeeperreleasedmachine
       - alert: McmKeeperCertificateExpiring
         expr: >-

@@ -9,7 +9,7 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [configmaps]
-  {{ include "keeper.verbs" (list . "get, list, watch" "create, delete") }}
+  {{ include "keeper.verbs" (list . "get, list, watch" "create, patch, delete") }}
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get]

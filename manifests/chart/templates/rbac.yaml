@@ -2,7 +2,7 @@
 {{- if has "machine" .Values.controllers }}
 - apiGroups: [machine.sapcloud.io]
   resources: [machines]
-  {{ include "keeper.verbs" (list . "get, list, watch" "patch") }}
+  {{ include "keeper.verbs" (list . "get, list, watch" "create, patch, delete") }}
 - apiGroups: [machine.sapcloud.io]
   resources: [machineclasses]
   {{ include "keeper.verbs" (list . "get, list, watch" "create, patch, delete") }}

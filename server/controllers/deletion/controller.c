@@ -7,8 +7,19 @@
 #include "server/controllers/deletion/state.h"
 #include "server/controllers/enqueue.h"
 
+/* A VM that is being reclaimed no longer keeps a stand-in from being made. */
+static void note_reclaim(Loop *loop, const Machine *reclaim) {
+    g_autoptr(Shoot) shoot = registry_find(loop->registry, reclaim->meta.namespace);
+    if (shoot)
+        EACH_OF (const Deletion, deletion, deletions_list(shoot))
+            if (deletion->has_vms_at_risk)
+                enqueue_machine_in(loop, deletion->machine, SECOND, "reclaim");
+}
+
 /* A Machine that goes, or begins to, may have been using an orphan's VM. */
 static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
+    if (!old && now->is_reclaim)
+        note_reclaim(loop, now);
     if (!old || old->meta.deleted_at || (now && !now->meta.deleted_at))
         return;
     EACH_OF (const Machine, machine, store_find(loop->caches->machines, BY_VM, old->meta.namespace, old->provider_id))
@@ -66,26 +77,29 @@ static void on_listed(Loop *loop, Kind kind) {
 
 static void begin_term(Loop *loop) { registry_for_each(loop->registry, deletions_forget); }
 
-static void count_orphans(Shoot *shoot, gint64 counts[REASON_COUNT], gint64 ages[REASON_COUNT]) {
+/* For a whole seed, series that are 0 would run into thousands. */
+static void publish(const Loop *loop, Shoot *shoot) {
+    gint64 counts[REASON_COUNT] = {0}, ages[REASON_COUNT] = {0};
     EACH_OF (const Deletion, deletion, deletions_list(shoot)) {
         Reason reason = deletion->reason;
-        if (!deletion->is_orphan)
+        if (!deletion->is_orphan || !loop_leads(loop) || shoot->state == SHOOT_HIBERNATED)
             continue;
         counts[reason]++;
         ages[reason] = MAX(ages[reason], g_get_real_time() - deletion->machine->meta.deleted_at);
     }
+    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+        if (reason_applies_to_orphans(reason) && (counts[reason] || loop->registry->only)) {
+            Labels labels = LABELS(shoot->namespace, reason_name(reason));
+            metrics_add_series(METRIC_ORPHANS, labels, (double)counts[reason]);
+            metrics_add_series(METRIC_ORPHAN_AGE, labels, (double)ages[reason] / SECOND);
+        }
 }
 
 static void update_metrics(Loop *loop) {
-    gint64 counts[REASON_COUNT] = {0}, ages[REASON_COUNT] = {0};
+    metrics_drop(METRIC_ORPHANS);
+    metrics_drop(METRIC_ORPHAN_AGE);
     EACH_OF (Shoot, shoot, registry_list(loop->registry, ""))
-        if (loop_leads(loop) && shoot->state != SHOOT_HIBERNATED)
-            count_orphans(shoot, counts, ages);
-    for (Reason reason = 0; reason < REASON_COUNT; reason++)
-        if (reason_applies_to_orphans(reason)) {
-            metrics_set(METRIC_ORPHANS, LABELS(reason_name(reason)), (double)counts[reason]);
-            metrics_set(METRIC_ORPHAN_AGE, LABELS(reason_name(reason)), (double)ages[reason] / SECOND);
-        }
+        publish(loop, shoot);
 }
 
 const Controller deletion_controller = {"deletion",

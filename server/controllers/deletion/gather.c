@@ -1,5 +1,6 @@
 #include "server/controllers/deletion/gather.h"
 
+#include "handlers/machine/node_ownership.h"
 #include "server/controllers/class/tracker.h"
 #include "server/controllers/deletion/gather_class.h"
 #include "server/controllers/deletion/gather_vms.h"
@@ -12,7 +13,9 @@
 
 static bool gather_machine(FactReader *reader, OrphanFacts *facts, GError **error) {
     const Object *wanted = reader->machine;
-    if (!reader_get(reader, FACT_MACHINE, QUERY(KIND_MACHINE, reader->client->namespace, wanted->name), &facts->machine,
+    facts->machine = object_ref(reader->planned);
+    if (!facts->machine &&
+        !reader_get(reader, FACT_MACHINE, QUERY(KIND_MACHINE, reader->client->namespace, wanted->name), &facts->machine,
                     error))
         return false;
     if (facts->machine && (!g_str_equal(facts->machine->meta.uid, wanted->uid) || !machine_awaits_mcm(facts->machine)))
@@ -50,8 +53,23 @@ static bool gather_record_namespace(FactReader *reader, OrphanFacts *facts, G_GN
     return true;
 }
 
-/* No selector finds a Node by its providerID. A Node that the cache lacks is missed, which destroys nothing. */
+/* A Node that a reclaim misses is not drained, so its former name is asked for whatever the cache says. */
+static Node *read_former_node(FactReader *reader, const Machine *machine, GError **error) {
+    EACH_OF (const Record, record, shoot_records_cached(reader->client, RECORDS_BY_VM, machine->provider_id)) {
+        g_autoptr(Node) node = NULL;
+        if (!reader_get(reader, FACT_NODE, QUERY(KIND_NODE, .name = record->node), &node, error))
+            return NULL;
+        if (ownership_of(machine, node, false) == NODE_IS_ITS_OWN)
+            return g_steal_pointer(&node);
+    }
+    return NULL;
+}
+
+/* No selector finds a Node by its providerID. A release that misses one destroys nothing. */
 static Node *find_unnamed_node(FactReader *reader, const Machine *machine, GError **error) {
+    Node *former = machine->is_reclaim ? read_former_node(reader, machine, error) : NULL;
+    if (former || *error)
+        return former;
     if (store_is_filled(reader->client->nodes))
         return caches_find_node(reader->client->nodes, machine->provider_id, machine->meta.name);
     g_autoptr(GPtrArray) listed = reader_list(reader, FACT_NODE, QUERY(KIND_NODE), error);

@@ -117,7 +117,7 @@ static GPtrArray *search_vms_at_risk(FactReader *reader, const Machine *orphan, 
     if (known && known->len)
         return g_ptr_array_ref(known);
     Search last = reader_wants_live(reader, FACT_OTHER_VMS) ? SEARCH_LIVE : SEARCH_CACHES;
-    for (Search search = reader->shoot ? SEARCH_RECORDS : SEARCH_CACHES;; search++) {
+    for (Search search = reader->shoot && !orphan->is_reclaim ? SEARCH_RECORDS : SEARCH_CACHES;; search++) {
         g_clear_pointer(&reader->other_vms, g_ptr_array_unref);
         GPtrArray *found = reader->other_vms = find_vms_at_risk(reader, orphan, search, error);
         if (!found || found->len || search == last)

@@ -22,6 +22,9 @@ typedef struct {
     bool target_is_unseen;    /* it has no client for a target that the instance has, so the Node counts as gone */
     const char *unseen_fault; /* or why the instance cannot read it either */
 
+    /* In place of the stored one, to ask what would become of a Machine that is yet to be made. */
+    const Machine *planned;
+
     /* The rest lasts for one decision, in which reading the same again sends no request. */
     gint64 began_at; /* monotonic. The age of a read counts from here, so that none expires meanwhile */
     Freshness wanted[FACT_COUNT];

@@ -59,7 +59,9 @@ static StepResult record_within_limit(Run *run, const OrphanFacts *facts, const 
     ReleaseLimiter *limiter = run->reader.limiter;
     if (!release_limiter_take(limiter, facts->machine, &run->work->client->policy, facts->now))
         return STEP_TAKEN; /* another worker was quicker, and the next decision says so */
-    if (work_apply(run->work, &facts->machine->meta, plan, error))
+    Loop *loop = run->work->loop;
+    if (record_key_sign(&loop->registry->record_key, run->work->client, plan->write, &loop->leads_until, error) &&
+        work_apply(run->work, &facts->machine->meta, plan, error))
         return STEP_TAKEN;
     if (kube_error_is_refusal(*error)) /* after any other failure the record may have been stored */
         release_limiter_give_back(limiter, facts->machine->meta.uid);

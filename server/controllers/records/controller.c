@@ -69,9 +69,11 @@ static bool store(Work *work, GoneMachine *gone, const Plan *plan, GError **erro
     const char *reason = reason_name(plan->reason);
     g_autofree char *subject = resource_subject(KIND_MACHINE, work->namespace, gone->machine->meta.name);
     g_autoptr(GError) failure = NULL;
-    if (shoot_write(work->client, plan->write, &work->loop->leads_until, &failure)) {
+    if (record_key_sign(&work->loop->registry->record_key, work->client, plan->write, &work->loop->leads_until,
+                        &failure) &&
+        shoot_write(work->client, plan->write, &work->loop->leads_until, &failure)) {
         log_line(LOG_WARN, subject, reason, "%s", plan->message);
-        metrics_add(METRIC_ACTIONS, LABELS(reason), 1);
+        metrics_add_for_shoot(METRIC_ACTIONS, LABELS(work->namespace, reason), 1);
     }
     if (!failure || kube_error_is(failure, KUBE_ERROR_EXISTS)) {
         gone->is_stored = true;
@@ -149,14 +151,20 @@ static void enqueue_all(Loop *loop, G_GNUC_UNUSED const char *namespace, const c
     }
 }
 
+/* Anybody who may write ConfigMaps can make a record, so its namespace is checked before it becomes a label. */
 static void update_metrics(Loop *loop) {
     const char *scope = loop->policy->namespace;
-    size_t count = 0;
+    metrics_drop(METRIC_RELEASE_RECORDS);
+    if (*scope)
+        metrics_add_series(METRIC_RELEASE_RECORDS, LABELS(scope), 0);
+    if (!store_is_filled(loop->caches->machines))
+        return;
     EACH_OF (const Record, record, caches_list_records(loop->caches)) {
-        g_autoptr(Machine) machine = store_get(loop->caches->machines, record->machine_namespace, record->machine);
-        count += (!*scope || g_str_equal(record->machine_namespace, scope)) && !record_is_releasing(record, machine);
+        const char *namespace = record->machine_namespace;
+        g_autoptr(Machine) machine = store_get(loop->caches->machines, namespace, record->machine);
+        if ((!*scope || g_str_equal(namespace, scope)) && !record_is_releasing(record, machine))
+            metrics_add_for_shoot(METRIC_RELEASE_RECORDS, LABELS(text_is_object_name(namespace) ? namespace : ""), 1);
     }
-    metrics_set(METRIC_RELEASE_RECORDS, NO_LABELS, store_is_filled(loop->caches->machines) ? (double)count : 0);
 }
 
 /* It runs in any namespace, since a record is owed even if the shoot has gone since. */

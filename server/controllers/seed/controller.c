@@ -63,7 +63,7 @@ static bool take_step(Seed *seed, const Plan *plan, GError **error) {
     if (kube_write(seed->loop->control, write, &(WriteOptions){.fence = &seed->loop->leads_until}, &failure)) {
         g_autofree char *subject = resource_subject(write->kind, write->namespace, write->name);
         log_line(LOG_INFO, subject, reason_name(plan->reason), "%s", plan->message);
-        metrics_add(METRIC_ACTIONS, LABELS(reason_name(plan->reason)), 1);
+        metrics_add_for_shoot(METRIC_ACTIONS, LABELS(write->namespace, reason_name(plan->reason)), 1);
     }
     return kube_error_is(failure, KUBE_ERROR_NAMESPACE_TERMINATING) || pass_on(&failure, error);
 }

@@ -7,7 +7,9 @@ import time
 import pytest
 
 from harness import objects as o
+from harness.orphans import NOW
 from harness.process import wait_for
+from harness.reclaims import make_key, signed_record
 
 FLAGS = ("--mcm-lease=none", "--orphan-grace=0s")
 PAUSED = {"mcm-keeper/paused": "true"}
@@ -178,14 +180,73 @@ class PreservationStop:
             assert o.LAST_APPLIED not in o.annotations(self.site.api.get(self.machine))
 
 
+class Reclaim:
+    steps = 7  # Machine, its deletion, stand-in, repoint, record; then the stand-in's deletion and its finalizer
+
+    def __init__(self, site, name):
+        self.site, self.machine, self.vm_is_deleted = site, o.machine(site.ns, name), False
+        site.key = getattr(site, "key", None) or make_key(site)
+        self.record = signed_record(
+            site.key, site.ns, name, fingerprint=o.fingerprint(site.class_with_secrets(name)[0])
+        )
+
+    def begin(self):
+        self.site.api.create(self.record)
+
+    def play_mcm(self, machine):
+        """It lets go only a while after it has reported the VM deleted."""
+        self.vm_is_deleted = True
+        self.site.play(machine, "Terminating", "Delete", description="Initiate node object deletion")
+        if not self.site.api.get(self.record):
+            self.site.finish_deletion(machine)
+
+    def finished(self):
+        machine = self.site.api.get(self.machine)
+        if o.stamp(machine, "original-class"):
+            self.play_mcm(machine)
+        return self.vm_is_deleted and not machine and not self.site.stand_ins()
+
+    def check(self):
+        machine = self.site.api.get(self.machine)
+        if machine and "deletionTimestamp" not in machine["metadata"]:
+            assert (machine["spec"]["class"]["name"], o.labels(machine)["node"]) == ("no_such_class", "no_such_node")
+        assert self.vm_is_deleted or self.site.api.get(self.record)
+
+
+class ReclaimThatIsGivenUp(Reclaim):
+    steps = 9  # up to the repoint; the note, the class and the label, the finalizer; and the stand-in's two
+
+    def __init__(self, site, name):
+        super().__init__(site, name)
+        vm = {"providerID": self.record["data"]["providerID"]}
+        self.node = site.add(site.nodes, o.make("v1", "Node", None, f"{name}.{site.ns}", spec=vm))
+        site.keeper.stop()  # after a failure, a process spaces its attempts out
+        site.start(*FLAGS)
+
+    def play_mcm(self, machine):
+        assert o.labels(machine)["node"] == o.name_of(self.node)
+        self.site.api.annotate(machine, NOW)
+
+    def failure(self):
+        return o.stamp(self.site.api.get(self.record), "reclaim-failure")
+
+    def finished(self):
+        super().finished()
+        return self.failure() and not self.site.api.get(self.machine) and not self.site.stand_ins()
+
+    def check(self):
+        super().check()
+        assert '"count":1,' in (self.failure() or '"count":1,') and self.site.nodes.get(self.node) == self.node
+
+
 def kill_at_write(site, number):
     """The reply to that write is still on its way when the process dies."""
     count, keeper, began = itertools.count(1), site.keeper, time.monotonic()
 
     def after(request):
-        is_step = request.is_write and request.code < 300 and "/events" not in request.path
-        is_about_a_class = re.search("mcm-keeper-(class|history)-", request.path + request.body.decode())
-        if is_step and not is_about_a_class and request.at > began and next(count) == number:
+        is_step = request.is_write and request.code < 300 and not re.search("/events|dryRun|selfsubject", request.path)
+        is_aside = re.search("mcm-keeper-(class-|history-|record-key)", request.path + request.body.decode())
+        if is_step and not is_aside and request.at > began and next(count) == number:
             keeper.kill()
 
     return after
@@ -199,6 +260,8 @@ SEQUENCES = [
     ReleaseOfAnothersNode,
     InterruptedRelease,
     PreservationStop,
+    Reclaim,
+    ReclaimThatIsGivenUp,
 ]
 
 

@@ -13,13 +13,13 @@ def read(path):
 
 
 def commands():
-    return re.findall(r"^  (\w+) ", cli("--help").stdout, re.MULTILINE)
+    return re.findall(r"^  (\w+(?: \w+)?)  ", cli("--help").stdout, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
 def flags():
     """Each flag's help, from all commands."""
-    text = "".join(cli(command, "--help").stdout for command in commands())
+    text = "".join(cli(*command.split(), "--help").stdout for command in commands())
     return dict(re.findall(r"^  (?:-\w, )?(--[a-z-]+)=.*\n +(.*)", text, re.MULTILINE))
 
 

@@ -309,6 +309,7 @@ def test_policy_confines_our_writes_to_our_own_names(seed):
         "annotations": {"serviceaccount.resources.gardener.cloud/name": "gardener-internal"},
     }
     references = {"secretRefs": [{"name": "managedresource-mcm-keeper"}]}
+    reclaim = {"labels": {"mcm-keeper/reclaim": "true"}}
     forbidden = [
         o.make("v1", "Secret", "shoot-a", "ca"),
         o.make("v1", "Secret", "shoot-a", "mcm-keeper-certs"),
@@ -324,12 +325,20 @@ def test_policy_confines_our_writes_to_our_own_names(seed):
         o.make(RESOURCES_API, "ManagedResource", "shoot-a", "other", spec=references),
         o.make(RESOURCES_API, "ManagedResource", "garden", "mcm-keeper", spec=references | {"class": "seed"}),
         o.make(RESOURCES_API, "ManagedResource", "shoot-a", "mcm-keeper", spec={"secretRefs": [{"name": "ca"}]}),
+        o.make("v1", "Secret", "shoot-a", "mcm-keeper-record-key"),
+        o.machine("shoot-a", class_name="no_such_class"),
+        o.machine("shoot-a", metadata=reclaim),
     ]
     for obj in forbidden:
         assert "mcm-keeper may" in refusal(lambda obj=obj: seed.me.create(obj))
     for obj in theirs:
         assert "mcm-keeper may" in refusal(lambda obj=obj: seed.me.label(obj, {"a": "b"}))
         assert "mcm-keeper may" in refusal(lambda obj=obj: seed.me.delete(obj))
+    machine = seed.api.create(o.machine("shoot-a"))
+    assert "mcm-keeper may" in refusal(lambda: seed.me.delete(machine))
+    assert "mcm-keeper may" in refusal(lambda: seed.me.patch(machine, {"metadata": reclaim}))
+    seed.me.annotate(machine, {"a": "b"})
+    seed.me.delete(seed.me.create(o.machine("shoot-a", "reclaimed", "no_such_class", metadata=reclaim)))
     assert "forbidden" in refusal(
         lambda: seed.me.apply(o.make(o.REGISTRATION_API, "MutatingWebhookConfiguration", None, "other"))
     )

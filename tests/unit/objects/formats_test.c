@@ -119,6 +119,28 @@ TEST(format_1_record_of_a_vanished_machine_says_where_its_vm_is_and_who_let_it_g
     CU_ASSERT(*record->provider && machine->created_location.provider == location_of(json_trusted(content)).provider);
 }
 
+#define FIXTURE_KEY "a2tra2tra2tra2tra2tra2tra2tra2tra2tra2tra2s="
+
+TEST(format_1_signed_record_is_authentic_until_any_of_its_keys_is_edited) {
+    g_autoptr(WholeObject) whole = fixture(whole_object_parse, KIND_RECORD, "signed-record");
+    g_autoptr(Record) record = fixture(record_parse, KIND_RECORD, "signed-record");
+    g_autoptr(Record) unsigned_record = fixture(record_parse, KIND_RECORD, "record");
+    g_autoptr(Machine) machine = fixture(machine_parse, KIND_MACHINE, "reclaim-machine");
+    CU_ASSERT(record_is_authentic(record, FIXTURE_KEY) && !record_is_authentic(record, "x" FIXTURE_KEY));
+    CU_ASSERT(!record_is_authentic(unsigned_record, FIXTURE_KEY) && machine->is_reclaim && !*machine->node_name);
+    CU_ASSERT(record->failure.count == 1 && g_str_equal(record->failure.machine_uid, machine->meta.uid));
+    CU_ASSERT(record->created_location.provider &&
+              record->created_location.provider == machine->created_location.provider);
+    JSON_EACH (member, json_get(json_trusted(whole->json), "data")) {
+        g_autoptr(cJSON) map = cJSON_Parse(whole->json);
+        g_autofree char *key = json_string(member.key);
+        json_set_text(map, "edited", "data", key);
+        g_autofree char *text = cJSON_PrintUnformatted(map);
+        g_autoptr(Record) edited = record_parse(KIND_RECORD, unit_json(text), &unit_policy);
+        CU_ASSERT(!record_is_authentic(edited, FIXTURE_KEY));
+    }
+}
+
 TEST(format_1_machines_keep_who_asked_their_drains_last_check_and_the_use_of_an_earlier_snapshot) {
     g_autoptr(Machine) asked = fixture(machine_parse, KIND_MACHINE, "asked-machine");
     g_autoptr(Machine) earlier = fixture(machine_parse, KIND_MACHINE, "earlier-machine");

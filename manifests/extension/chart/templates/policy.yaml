@@ -16,6 +16,10 @@ spec:
         apiVersions: ["*"]
         resources: [managedresources]
         operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [machine.sapcloud.io]
+        apiVersions: ["*"]
+        resources: [machines]
+        operations: [CREATE, UPDATE, DELETE]
   matchConditions:
     - name: by-mcm-keeper
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:mcm-keeper'
@@ -28,14 +32,23 @@ spec:
       expression: "object != null && has(object.metadata.labels) ? object.metadata.labels : {}"
     - name: annotations
       expression: "object != null && has(object.metadata.annotations) ? object.metadata.annotations : {}"
+    - name: wasReclaim
+      expression: oldObject != null && oldObject.metadata.?labels[?'mcm-keeper/reclaim'].orValue('') == 'true'
   validations:
+    - message: mcm-keeper may create and delete only the Machines of reclaims, and may turn no other into one
+      expression: >-
+        variables.resource != 'machines' || variables.wasReclaim ||
+        (request.operation == 'UPDATE' && variables.labels[?'mcm-keeper/reclaim'].orValue('') != 'true') ||
+        (request.operation == 'CREATE' && variables.labels[?'mcm-keeper/reclaim'].orValue('') == 'true' &&
+        object.spec.class.name == 'no_such_class' && !has(object.metadata.ownerReferences))
     - message: mcm-keeper may write only its own ConfigMaps
       expression: variables.resource != 'configmaps' || variables.name.startsWith('mcm-keeper-')
     - message: mcm-keeper may write only its own Secrets
       expression: >-
         variables.resource != 'secrets' || variables.name.startsWith('mcm-keeper-stand-in-') ||
         variables.name in ['shoot-access-mcm-keeper', 'managedresource-mcm-keeper'] ||
-        (variables.name == 'mcm-keeper-certs' && request.namespace == '{{ .Release.Namespace }}')
+        (variables.name in ['mcm-keeper-certs', 'mcm-keeper-record-key'] &&
+        request.namespace == '{{ .Release.Namespace }}')
     - message: mcm-keeper may ask only for its own token, and only in a shoot
       expression: >-
         variables.resource != 'secrets' || object == null ||

@@ -39,7 +39,7 @@ metadata:
 rules:
 - apiGroups: [machine.sapcloud.io]
   resources: [machines]
-  verbs: [get, list, watch, patch]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [machine.sapcloud.io]
   resources: [machines/status]
   verbs: [patch]

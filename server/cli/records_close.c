@@ -1,0 +1,32 @@
+/* `mcm-keeper records close`: deletes the records of VMs that a person has dealt with. */
+#include "server/cli/commands.h"
+#include "server/cli/record_results.h"
+
+static void close_one(RecordResults *results, const Record *record) {
+    g_autoptr(Write) write = write_delete(&record->meta);
+    g_autoptr(GError) error = NULL;
+    if (results->context->options->dry_run)
+        record_results_add(results, record, "planned", "ConfigMap %s/%s would be deleted", write->namespace,
+                           write->name);
+    else if (kube_write(results->context->clusters->control, write, NULL, &error) ||
+             kube_error_is(error, KUBE_ERROR_NOT_FOUND))
+        record_results_add(results, record, "closed", "ConfigMap %s/%s is deleted", write->namespace, write->name);
+    else
+        record_results_add(results, record, "failed", "%s", error->message);
+}
+
+Outcome records_close_run(const Options *options, GError **error) {
+    g_auto(CliContext) context = {0};
+    g_auto(RecordReport) report = {0};
+    g_auto(RecordResults) results = {0};
+    if (!record_results_begin(&results, &context, &report, options, error))
+        return OUTCOME_FAILED;
+    EACH (const RecordStatus, one, report.records) {
+        close_one(&results, one->record);
+        if (record_trigger_may_keep_vm(one->record->trigger))
+            warnings_add(&context.warnings, LEVEL_NOTE, NULL,
+                         "a VM without a record no longer keeps mcm-keeper from making a stand-in, with which MCM's "
+                         "collector may destroy it");
+    }
+    return record_results_end(&results);
+}
