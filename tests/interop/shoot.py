@@ -33,10 +33,23 @@ def roll_to(class_name):
     return {"spec": {"template": {"spec": {"class": {"name": class_name}}}}}
 
 
+def machines(mcm, count, spec=None, **provider_spec):
+    """They have no MachineSet, so none is replaced."""
+    site = mcm.site
+    provider_spec |= {"region": "north"}
+    mcm.cls, mcm.user_data, mcm.credentials = site.class_with_secrets(
+        nodeTemplate=NODE_TEMPLATE, providerSpec=provider_spec
+    )
+    spec = {"providerID": None} | (spec or {})
+    made = [mcm.api.create(o.machine(site.ns, f"{site.ns}-{i}", spec=spec)) for i in range(count)]
+    return [site.wait_until(machine, lambda found: phase(found) == "Running", 90) for machine in made]
+
+
 class Shoot:
-    def __init__(self, site, version, with_keeper, vm_dir=None):
+    def __init__(self, site, version, with_keeper, vm_dir=None, lists_vms=True, flags=()):
         self.site, self.api, self.version, self.with_keeper = site, site.api, version, with_keeper
         self.vm_dir, self.processes, self.booted = vm_dir or site.dir / "vms", [], set()
+        self.lists_vms, self.flags = lists_vms, flags
         self.vm_dir.mkdir(exist_ok=True)
         self.mute = set()  # VMs whose kubelet never comes up
         self.boots = True  # else that goes for all new ones
@@ -46,7 +59,7 @@ class Shoot:
 
     def __enter__(self):
         if self.with_keeper:
-            self.site.install().lead()
+            self.site.install().lead(*self.flags)
         self.start_mcm()
         self.kubelets.start()
         return self
@@ -64,7 +77,7 @@ class Shoot:
             "--kube-api-qps=100",
         ]
         for name, flags in (
-            ("machine-controller", [f"--vm-dir={self.vm_dir}", "-v=2"]),
+            ("machine-controller", [f"--vm-dir={self.vm_dir}", f"--list-vms={self.lists_vms}", "-v=2"]),
             ("machine-controller-manager", ["--machine-safety-overshooting-period=2s"]),
         ):
             self.ports[name] = free_port()

@@ -6,7 +6,7 @@ from harness import objects as o
 from harness.advice import follow
 from harness.orphans import NOW, explain, guarded_pod, repointed
 from harness.process import stays, wait_for
-from interop.shoot import NODE_TEMPLATE, Shoot, on, phase
+from interop.shoot import Shoot, machines, on
 
 pytestmark = on("v0.62.1", "v0.63.1")
 SOUTH = {"providerSpec": {"region": "south"}}
@@ -17,18 +17,6 @@ def bare(setup, new_site):
     """MCM with no class and no Machine yet."""
     with Shoot(new_site(), *setup) as shoot:
         yield shoot
-
-
-def machines(mcm, count, spec=None, **provider_spec):
-    """They have no MachineSet, so none is replaced."""
-    site = mcm.site
-    provider_spec |= {"region": "north"}
-    mcm.cls, mcm.user_data, mcm.credentials = site.class_with_secrets(
-        nodeTemplate=NODE_TEMPLATE, providerSpec=provider_spec
-    )
-    spec = {"providerID": None} | (spec or {})
-    made = [mcm.api.create(o.machine(site.ns, f"{site.ns}-{i}", spec=spec)) for i in range(count)]
-    return [site.wait_until(machine, lambda found: phase(found) == "Running", 90) for machine in made]
 
 
 def triggers(site):
@@ -114,18 +102,6 @@ def test_stand_in_looks_for_the_vm_where_it_was_made(bare):
     site.wait_gone(machine, 90)
     assert not bare.vms()
     stays(lambda: not site.records(), 3)
-
-
-def test_deletion_with_a_class_that_has_moved_leaves_a_record_after_a_warning(bare):
-    site, (machine,) = bare.site, machines(bare, 1)
-    bare.api.patch(bare.cls, SOUTH)
-    assert "MCM may not find their VMs" in "".join(bare.api.warnings)
-    site.wait_until(machine, o.wake)
-    bare.api.delete(machine)
-    site.wait_gone(machine, 90)
-    (record,) = wait_for(site.records)
-    assert bare.vms() == {o.name_of(machine)}
-    assert {"trigger": "unproven", "region": "north"}.items() <= record["data"].items()
 
 
 @pytest.mark.parametrize("sibling", [True, False])

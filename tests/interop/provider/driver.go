@@ -16,7 +16,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-type fileDriver struct{ directory string }
+type fileDriver struct {
+	directory string
+	lists     bool
+}
 
 // vm is what a VM's file holds. A class has the same fields in its providerSpec.
 type vm struct {
@@ -124,6 +127,9 @@ func (d fileDriver) GetMachineStatus(_ context.Context, r *driver.GetMachineStat
 
 // ListMachines feeds MCM's collector of orphan VMs: it lists by the cluster's tag, within the class's region.
 func (d fileDriver) ListMachines(_ context.Context, r *driver.ListMachinesRequest) (*driver.ListMachinesResponse, error) {
+	if !d.lists {
+		return nil, status.Error(codes.Unimplemented, "listing is turned off")
+	}
 	spec, err := validate(r.MachineClass, r.Secret)
 	if err != nil {
 		return nil, err

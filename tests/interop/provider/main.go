@@ -17,10 +17,11 @@ func main() {
 	server.AddFlags(pflag.CommandLine)
 	logs.AddFlags(pflag.CommandLine)
 	directory := pflag.String("vm-dir", "", "directory that holds one file for each VM")
+	lists := pflag.Bool("list-vms", true, "let MCM's collector see the VMs")
 	flag.InitFlags()
 	logs.InitLogs()
 
-	if err := app.Run(server, fileDriver{directory: *directory}); err != nil {
+	if err := app.Run(server, fileDriver{directory: *directory, lists: *lists}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
