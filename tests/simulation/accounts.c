@@ -5,6 +5,7 @@
 #include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/network.h"
+#include "tests/simulation/reclaims.h"
 
 #define GRACE (10 * MINUTE)
 #define LONGEST_RETRY (5 * MINUTE)
@@ -22,7 +23,7 @@ static bool has_trigger(const cJSON *record, const char *trigger) {
 }
 static bool keeps_vm(const cJSON *record) { return has_trigger(record, "vanished") || has_trigger(record, "operator"); }
 static Vm *vm_of(const cJSON *record) { return cloud_vm_of_machine(text_at(record, "data", "machine")); }
-static bool has_machine(const Vm *vm) { return cluster_get(MACHINES, vm->machine) != NULL; }
+static bool has_machine(const Vm *vm) { return cloud_machine_of(vm) != NULL; }
 static bool is_before(const char *time, gint64 ago) { return strcmp(time, time_format(clock_wall() - ago).text) <= 0; }
 
 GPtrArray *accounts_records(void) {
@@ -162,10 +163,12 @@ static void check_record(const Change *change) {
     Vm *vm = vm_of(record);
     if (keeps_vm(record))
         at_risk_at = clock_now();
+    if (change->old && change->now)
+        return;
     vm->record_was_deleted = !change->now;
     if (!change->now) {
         if (writer->is_keeper && vm->is_running && vm->lost_at && vm->lost_at < writer->sent_at - RACE &&
-            !find_record(vm, NULL))
+            !find_record(vm, NULL) && !vm->was_adopted && !(vm->was_reclaimed && vm->origin_is_unknown))
             invariants_fail(vm, "the VM of %s is left without a record", vm->machine);
         vm->is_given_up |= vm->lost_at != 0;
         return;
@@ -227,7 +230,7 @@ static void note_class(const Change *change) {
 void accounts_check_change(const Change *change) {
     if (change->collection == LEASES && change->writer->is_keeper)
         note_renewal(change->writer);
-    else if (change->collection == MACHINES)
+    else if (change->collection == MACHINES && !reclaims_is_later_machine(change->old ? change->old : change->now))
         note_machine(change);
     else if (change->collection == CLASSES)
         note_class(change);
@@ -237,7 +240,7 @@ void accounts_check_change(const Change *change) {
 
 void accounts_check_collection(const Vm *vm, const cJSON *class) {
     tallies[TALLY_COLLECTED]++;
-    if (vm->is_exposed && !vm->is_given_up && *label_of(class, LABEL_STAND_IN))
+    if (vm->is_exposed && !vm->is_given_up && !vm->may_be_collected && *label_of(class, LABEL_STAND_IN))
         invariants_fail(vm, "our stand-in has cost the VM of %s, which MCM alone would have spared", vm->machine);
 }
 

@@ -102,6 +102,12 @@ static void join(Vm *vm, bool is_reused) {
     cloud_add_pods(vm);
 }
 
+void cloud_rejoin(Vm *vm) {
+    journal_detail("The VM of %s registers %s again", vm->machine, vm->node);
+    vm->broken_at = 0;
+    join(vm, true);
+}
+
 Vm *cloud_add_vm(Pool *pool, const char *node) {
     Vm *vm = g_memdup2(&(Vm){.pool = pool, .is_running = true}, sizeof(Vm));
     g_snprintf(vm->machine, sizeof vm->machine, "machine-%04u", vms->len);
@@ -150,6 +156,11 @@ Vm *cloud_vm_of_machine(const char *name) {
 }
 
 Vm *cloud_vm_of(const cJSON *node_or_pod) { return cloud_vm_of_machine(annotation_of(node_or_pod, TRUE_OWNER)); }
+
+const cJSON *cloud_machine_of(const Vm *vm) {
+    const cJSON *machine = cluster_get(MACHINES, vm->machine);
+    return *label_of(machine, LABEL_RECLAIM) ? NULL : machine;
+}
 
 const cJSON *cloud_node_of(const Vm *vm) {
     const cJSON *node = cluster_get(NODES, vm->node);

@@ -40,6 +40,11 @@ typedef struct {
     char finished_uid[24]; /* of the Machine that MCM took through all stages */
     bool origin_is_unknown, is_owed_record, was_recorded, has_logged_record, is_given_up, is_exposed;
     bool has_once_vanished, record_was_deleted;
+
+    /* What reclaims.c remembers. */
+    gint64 own_record_went_at;
+    bool was_adopted, was_reclaimed;
+    bool may_be_collected; /* somebody has asked for its deletion, or has made its record say so */
 } Vm;
 
 extern GPtrArray *pools, *vms;
@@ -55,12 +60,14 @@ int cloud_region_of(const cJSON *class);
 /* A Machine as MCM leaves it once its Node has joined. `node` is a name to reuse, or NULL. */
 Vm *cloud_add_vm(Pool *pool, const char *node);
 void cloud_add_pods(Vm *vm);
+void cloud_rejoin(Vm *vm); /* its kubelet registers the Node again */
 void cloud_doom(Vm *vm);
 void cloud_terminate(Vm *vm); /* its Node and pods go with it */
 
 /* These give NULL for what does not exist. */
 Vm *cloud_vm_of_machine(const char *name);
 Vm *cloud_vm_of(const cJSON *node_or_pod);
+const cJSON *cloud_machine_of(const Vm *vm); /* not a reclaim's */
 const cJSON *cloud_node_of(const Vm *vm);
 const cJSON *cloud_pod_of(const Vm *vm, int index);
 

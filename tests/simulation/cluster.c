@@ -4,6 +4,7 @@
 #include "tests/simulation/clock.h"
 #include "tests/simulation/invariants.h"
 #include "tests/simulation/mcm.h"
+#include "tests/simulation/reclaims.h"
 #include "tests/simulation/replicas.h"
 
 #define CORDON_ENTRY "[{'manager':'%s','operation':'Update','fieldsV1':{'f:spec':{'f:unschedulable':{}}}}]"
@@ -66,6 +67,7 @@ static void commit(Change change, cJSON *now) {
     }
     keep(now);
     invariants_check_change(&change);
+    reclaims_check_change(&change);
     mcm_notice(&change);
     g_array_append_val(changes[collection], change);
     clock_notify(changes);

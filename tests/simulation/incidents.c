@@ -7,6 +7,7 @@
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/moves.h"
 #include "tests/simulation/network.h"
+#include "tests/simulation/reclaims.h"
 #include "tests/simulation/replicas.h"
 
 static gint64 a_while(void) { return dice_between(SECOND, dice_chance(0.3) ? 20 * MINUTE : MINUTE); }
@@ -221,6 +222,24 @@ static void crash_or_freeze(G_GNUC_UNUSED Vm *vm) {
 
 static void move(G_GNUC_UNUSED Vm *vm) { moves_begin_one(); }
 
+/* Credentials that return let the loop reclaim. What follows then meets reclaims that are under way. */
+static void deal_with_records(G_GNUC_UNUSED Vm *vm) {
+    static void (*const deeds[])(void) = {reclaims_by_hand,      reclaims_by_hand,       reclaims_adopt_vm,
+                                          reclaims_forge_record, reclaims_register_node, reclaims_register_node,
+                                          moves_begin_one};
+    g_autoptr(GPtrArray) records = accounts_records();
+    if (!records->len)
+        return;
+    if (dice_chance(0.3))
+        reclaims_register_node();
+    cloud_provide_secret(
+        cloud_vm_of_machine(text_at((cJSON *)dice_pick(records), "data", "machine"))->pool->credentials);
+    for (gint64 count = dice_between(0, 2); count > 0; count--) {
+        clock_sleep(dice_between(0, 20 * SECOND));
+        deeds[dice_between(0, G_N_ELEMENTS(deeds) - 1)]();
+    }
+}
+
 static struct {
     void (*cause)(Vm *vm);
     int weight;
@@ -252,6 +271,7 @@ static struct {
     {keep_vm_of_lost_class, 3},
     {close_a_record, 6},
     {fill_quota, 2},
+    {deal_with_records, 10},
 };
 
 /* It prefers Machines in the middle of something. */
@@ -289,7 +309,7 @@ void incidents_cure_holds(void) {
             accounts_close(records->pdata[i], true);
     for (guint i = 0; i < vms->len; i++) {
         Vm *vm = vms->pdata[i];
-        if (cloud_node_of(vm) && !cluster_get(MACHINES, vm->machine))
+        if (cloud_node_of(vm) && !cloud_machine_of(vm))
             cloud_terminate(vm);
     }
     g_autoptr(GPtrArray) machines = cluster_list(MACHINES);

@@ -5,6 +5,7 @@
 #include "tests/simulation/clock.h"
 #include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
+#include "tests/simulation/reclaims.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -60,7 +61,7 @@ static bool could_have_vm_deleted(const Vm *vm, const cJSON *machine) {
 void invariants_check_all_are_repointed(void) {
     for (guint i = 0; i < vms->len; i++) {
         const Vm *vm = vms->pdata[i];
-        const cJSON *machine = cluster_get(MACHINES, vm->machine);
+        const cJSON *machine = cloud_machine_of(vm);
         if (is_deleting(machine) && !is_asked_for(machine) && could_have_vm_deleted(vm, machine) &&
             !mcm_can_use(cluster_get(CLASSES, text_at(machine, "spec", "class", "name"))))
             invariants_fail(vm, "%s still has no stand-in", vm->machine);
@@ -191,7 +192,7 @@ void invariants_check_change(const Change *change) {
     bool is_keepers = change->writer->is_keeper;
     if (is_keepers && !renews_finding(change))
         last_write = clock_now();
-    if (change->collection == MACHINES)
+    if (change->collection == MACHINES && !reclaims_is_later_machine(change->old ? change->old : change->now))
         check_machine(change);
     else if (change->collection == NODES)
         check_node(change);
@@ -252,5 +253,6 @@ const char *invariants_unfinished(const Vm **about) {
     for (guint i = 0; i < lent->len; i++)
         if (is_stand_in(lent->pdata[i]))
             return "the sweep of a stand-in or placeholder";
-    return accounts_unfinished(about);
+    const char *unfinished = reclaims_unfinished(about);
+    return unfinished ? unfinished : accounts_unfinished(about);
 }

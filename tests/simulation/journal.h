@@ -25,6 +25,9 @@
     X(QUOTA, "full quotas")                                                                                            \
     X(REPOINT, "repoints")                                                                                             \
     X(RELEASE, "releases")                                                                                             \
+    X(RECLAIM, "reclaims that the loop began")                                                                         \
+    X(RECLAIM_GIVEN_UP, "reclaims that were given up")                                                                 \
+    X(RECLAIM_MOVED, "reclaims that a migration or restore brought back")                                              \
     X(RECORD, "records of VMs that outlived their Machines")                                                           \
     X(COLLECTED, "VMs that MCM's collector destroyed")                                                                 \
     X(DISOWNING, "disowned Nodes")                                                                                     \
