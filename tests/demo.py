@@ -15,6 +15,7 @@ from harness import objects as o
 from harness.control_plane import ControlPlane, load_crds
 from harness.orphans import guarded_pod, repointed
 from harness.process import ROOT, run, wait_for
+from harness.reclaims import wait_repointed
 from harness.seed import Seed, gardener_crds, shoot_plane
 from harness.site import Site
 
@@ -142,7 +143,7 @@ class Demo:
         self.kubectl("get", "machineclasses,secrets", "-l", "mcm-keeper/stand-in")
 
     def release(self):
-        heading("6b. Without credentials, the last resort is a release")
+        heading("6b. Without credentials, the last resort is a release, and the VM is reclaimed later")
         self.site.pod(self.nodes[1], "shop")
         self.kubectl("delete", "secret", "small-credentials")
         self.kubectl("delete", "machine", "worker-2", "--wait=false")
@@ -154,8 +155,18 @@ class Demo:
         self.kubectl("get", "machines,nodes,pods")
         self.kubectl("mcm-keeper", "status")
         self.kubectl("mcm-keeper", "explain", "worker-2")
-        say("The operator has dealt with that VM, and deletes its record. Until then, no stand-in may put it at risk.")
-        self.kubectl("delete", "configmaps", "-l", "mcm-keeper/record=released-machine")
+        say("The credentials come back. After a release of its own, mcm-keeper would now reclaim the VM by itself.")
+        self.kubectl("create", "secret", "generic", "small-credentials", "--from-literal=key=again")
+        self.kubectl("mcm-keeper", "records")
+        self.kubectl("mcm-keeper", "reclaim", "worker-2", "--wait=false")
+        (reclaim,) = wait_repointed(self.site)
+        self.kubectl("get", "machines", "-o", CLASSES)
+        say("Playing MCM: with the stand-in it deletes the VM, and removes its finalizer.")
+        self.site.finish_deletion(reclaim)
+        self.site.wait_event(reclaim, "Reclaimed")
+        wait_for(lambda: not self.site.stand_ins())
+        self.kubectl("get", "events", "--field-selector=reason=Reclaimed", "-o", "custom-columns=MESSAGE:.message")
+        self.kubectl("mcm-keeper", "records")
 
     def pool(self):
         heading("6c. A whole pool that has lost its class recovers")

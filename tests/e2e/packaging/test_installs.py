@@ -100,6 +100,8 @@ def test_demo_shows_each_problem_and_cleans_up(tmp_path, interrupt):
             "mcm-keeper-stand-in-",
             "all of them point at one stand-in",
             "not known to have deleted its VM",
+            "MCM has deleted the VM",
+            "No VM has a record",
             "DrainBlocked",
             "machineset.topology",
             "Playing gardener-resource-manager",
