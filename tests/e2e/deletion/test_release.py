@@ -45,6 +45,7 @@ def test_orphan_is_recorded_drained_and_released_after_the_grace_period(new_site
     steps = [write[:2] for write in site.writes() if write[1] != "events"]
     assert steps == [
         ("patch", "machines"),  # the grace period starts
+        ("create", "secrets"),  # the key that signs records
         ("create", "configmaps"),
         ("patch", "nodes"),  # the cordon
         ("patch", "machines"),  # the drain starts
