@@ -194,8 +194,9 @@ static void spare_vm_in_use(const OrphanFacts *facts, Plan *plan) {
         stand_in_take_back(facts, plan);
         return;
     }
-    plan_because(plan, REASON_VM_IN_USE, "Machine %s has the same providerID, so MCM would delete a VM that is in use",
-                 facts->vm_user->meta.name);
+    plan_because(plan, REASON_VM_IN_USE,
+                 "Machine %s/%s has the same providerID, so MCM would delete a VM that is in use",
+                 facts->vm_user->meta.namespace, facts->vm_user->meta.name);
     plan_next(plan, "Nothing, until that Machine is deleted too, or you set " ANNOTATION_RELEASE
                     "=now, which lets this one go and leaves the Node alone.");
 }

@@ -100,8 +100,12 @@ void record_sign(cJSON *map, const char *key) {
 }
 
 /* Only the API server sets creationTimestamp, and the signature covers `time`. */
+bool record_may_be_authentic(const Record *record) {
+    return *record->signature && ABS(record->meta.created_at - record->time) <= MAX_CLOCK_SKEW;
+}
+
 bool record_is_authentic(const Record *record, const char *key) {
-    if (!*record->signature || ABS(record->meta.created_at - record->time) > MAX_CLOCK_SKEW)
+    if (!record_may_be_authentic(record))
         return false;
     g_autofree char *expected = signature_of(record->digest, key);
     return strlen(record->signature) == strlen(expected) &&

@@ -62,8 +62,10 @@ cJSON *record_build(const RecordDraft *draft, const Policy *policy);
 bool record_wants_signature(const cJSON *map);
 void record_sign(cJSON *map, const char *key);
 
-/* Whether it was signed with that key, is unchanged, and is no copy that somebody has put back later. */
+/* Whether it was signed with that key, is unchanged, and was created within minutes of its time. The second checks what
+ * needs no key. */
 bool record_is_authentic(const Record *record, const char *key);
+bool record_may_be_authentic(const Record *record);
 
 /* Makes a patch of the record note one more reclaim that has not finished. `machine_uid` may be "". */
 void record_patch_failure(cJSON *patch, const Record *record, const char *machine_uid, const char *message, gint64 now);

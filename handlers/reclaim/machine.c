@@ -1,6 +1,7 @@
 #include "handlers/reclaim/machine.h"
 
 #include "handlers/objects/node.h"
+#include "handlers/records/records.h"
 
 #include <string.h>
 
@@ -123,7 +124,7 @@ static void withdraw(const Machine *machine, Plan *plan) {
         plan_because(plan, REASON_RECLAIM_WITHDRAWN, "Deleting the Machine of a reclaim that is given up");
     } else {
         plan_remove_finalizers(plan, &machine->meta, KEYS(FINALIZER_MCM));
-        plan_because(plan, REASON_RECLAIM_WITHDRAWN, "Removing MCM's finalizer, which leaves the VM as it is");
+        plan_because(plan, REASON_RECLAIM_WITHDRAWN, "Removing MCM's finalizer. " FATE_OF_UNOWNED_VM);
     }
 }
 

@@ -84,7 +84,7 @@ bool prospect_is_automatic(const Record *record, GPtrArray *of_vm, bool has_targ
     EACH (const Record, other, of_vm)
         if (record_trigger_may_keep_vm(other->trigger))
             return false;
-    return policy->reclaim && *record->signature && *record->provider_id &&
+    return policy->reclaim && record_may_be_authentic(record) && !record->meta.deleted_at && *record->provider_id &&
            !record_trigger_may_keep_vm(record->trigger) && (has_target || !*record->node);
 }
 

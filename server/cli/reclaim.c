@@ -150,6 +150,7 @@ Outcome reclaim_run(const Options *options, GError **error) {
     if (!record_results_begin(&results, &context, &report, options, error) ||
         !record_report_assess(&report, true, error) || !check_instance(&context, error))
         return OUTCOME_FAILED;
+    warnings_print(&context.warnings, results.told);
     g_autoptr(GPtrArray) awaited = g_ptr_array_new_with_free_func(awaited_free);
     EACH (const RecordStatus, one, report.records) {
         g_autofree char *text = g_strconcat("Making Machine ", one->record->machine, NULL);

@@ -5,11 +5,15 @@
 
 #define MAX_LINE 2000
 
-void record_results_clear(RecordResults *results) { cJSON_Delete(results->all); }
+void record_results_clear(RecordResults *results) {
+    cJSON_Delete(results->all);
+    g_clear_pointer(&results->told, g_hash_table_unref);
+}
 
 bool record_results_begin(RecordResults *results, CliContext *context, RecordReport *report, const Options *options,
                           GError **error) {
-    *results = (RecordResults){context, .all = cJSON_CreateArray()};
+    *results = (RecordResults){context, .all = cJSON_CreateArray(),
+                               .told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     if (!cli_context_open(context, options, error) || !cli_context_find_instances(context, error))
         return false;
     if (record_report_gather(report, context, options->machines, error) &&
@@ -49,6 +53,6 @@ Outcome record_results_end(const RecordResults *results) {
                context->options->dry_run ? "can be done" : "are done");
     }
     fflush(stdout);
-    warnings_print(&context->warnings, NULL);
+    warnings_print(&context->warnings, results->told);
     return results->failures ? OUTCOME_FAILED : OUTCOME_DONE;
 }

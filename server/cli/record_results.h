@@ -8,6 +8,7 @@ typedef struct {
     const CliContext *context;
     cJSON *all;
     guint failures;
+    GHashTable *told; /* the warnings that were printed before the end */
 } RecordResults;
 
 void record_results_clear(RecordResults *results);

@@ -1,11 +1,18 @@
 /* `mcm-keeper records close`: deletes the records of VMs that a person has dealt with. */
 #include "server/cli/commands.h"
 #include "server/cli/record_results.h"
+#include "server/controllers/reclaim/assess.h"
 
-static void close_one(RecordResults *results, const Record *record) {
+static void close_one(RecordResults *results, const RecordStatus *one) {
+    const Record *record = one->record;
     g_autoptr(Write) write = write_delete(&record->meta);
     g_autoptr(GError) error = NULL;
-    if (results->context->options->dry_run)
+    g_auto(Prospect) prospect = reclaim_assess_machines(&one->namespace->client, record);
+    if (prospect.state == PROSPECT_UNDER_WAY)
+        record_results_add(results, record, "refused",
+                           "its VM is being reclaimed, and closing the record would not "
+                           "stop that. To end the reclaim, set " ANNOTATION_RELEASE "=now on its Machine");
+    else if (results->context->options->dry_run)
         record_results_add(results, record, "planned", "ConfigMap %s/%s would be deleted", write->namespace,
                            write->name);
     else if (kube_write(results->context->clusters->control, write, NULL, &error) ||
@@ -22,7 +29,7 @@ Outcome records_close_run(const Options *options, GError **error) {
     if (!record_results_begin(&results, &context, &report, options, error))
         return OUTCOME_FAILED;
     EACH (const RecordStatus, one, report.records) {
-        close_one(&results, one->record);
+        close_one(&results, one);
         if (record_trigger_may_keep_vm(one->record->trigger))
             warnings_add(&context.warnings, LEVEL_NOTE, NULL,
                          "a VM without a record no longer keeps mcm-keeper from making a stand-in, with which MCM's "

@@ -22,17 +22,24 @@ static GPtrArray *list_all(FactReader *reader, Store *cache, const Query *query,
     return reader_list(reader, FACT_OTHER_VMS, query, error);
 }
 
+/* Anybody who can write a record chooses the VM of a reclaim, and shoots can share a cloud account. So for a reclaim
+ * the Machines of all namespaces count. */
+static GPtrArray *possible_users(FactReader *reader, const Machine *machine, GError **error) {
+    Store *cache = reader->client->caches->machines;
+    if (!store_is_filled(cache))
+        return list_all(reader, NULL, QUERY(KIND_MACHINE, reader->client->namespace), error);
+    return machine->is_reclaim ? store_all(cache)
+                               : store_find(cache, BY_VM, reader->client->namespace, machine->provider_id);
+}
+
 bool gather_vm_user(FactReader *reader, OrphanFacts *facts, GError **error) {
     const char *vm = facts->machine->provider_id;
-    g_autoptr(GPtrArray) machines =
-        store_is_filled(reader->client->caches->machines)
-            ? store_find(reader->client->caches->machines, BY_VM, reader->client->namespace, vm)
-            : list_all(reader, NULL, QUERY(KIND_MACHINE, reader->client->namespace), error);
+    g_autoptr(GPtrArray) machines = possible_users(reader, facts->machine, error);
     const Machine *user = machines ? records_find_vm_user(vm, machines) : NULL;
     if (!user)
         return machines != NULL;
-    if (!reader_get(reader, FACT_VM_USER, QUERY(KIND_MACHINE, reader->client->namespace, user->meta.name),
-                    &facts->vm_user, error))
+    if (!reader_get(reader, FACT_VM_USER, QUERY(KIND_MACHINE, user->meta.namespace, user->meta.name), &facts->vm_user,
+                    error))
         return false;
     if (!records_vm_is_used_by(vm, facts->vm_user))
         g_clear_pointer(&facts->vm_user, object_unref);

@@ -121,8 +121,9 @@ static bool close_one(Work *work, const Ending *ending, GError **error) {
         } else {
             continue;
         }
-        set_failed(work->shoot, !ending->has_succeeded);
-        if (!apply_to_record(work, &machine->meta, &plan, &is_refused, error))
+        bool is_applied = apply_to_record(work, &machine->meta, &plan, &is_refused, error);
+        set_failed(work->shoot, !ending->has_succeeded || is_refused); /* a record that stays is reclaimed again */
+        if (!is_applied)
             return false;
         reporter_forget(&work->loop->reporter, KIND_MACHINE, work->namespace, machine->meta.name);
     }

@@ -117,6 +117,10 @@ def test_loop_leaves_all_records_but_its_own_to_a_person(site, key):
         signed("namesake"),
     ):
         site.api.create(record)
+    site.keeper.stop()
+    site.api.delete(site.api.create(o.merged(signed("closed"), {"metadata": {"finalizers": ["example.com/hold"]}})))
+    site.lead(*EAGER)
+    assert not any(r["reclaim"]["automatic"] for r in records(site) if r["machine"] in ("put-back", "closed"))
     plant(site, key, "genuine")
     wait_repointed(site)
     stays(lambda: [o.name_of(machine) for machine in reclaims(site)] == ["genuine"], 2)

@@ -12,6 +12,7 @@ from harness.keeper import BINARY, cli
 from harness.orphans import EAGER, NOW, explain
 from harness.process import stays, wait_for
 from harness.reclaims import reclaims, records, vanished, wait_repointed
+from harness.seed import served
 from harness.terminal import terminal
 
 NORTH = {"providerSpec": {"region": "north"}}
@@ -133,6 +134,42 @@ def test_close_deletes_only_the_records_that_are_named(led):
     assert [r["machine"] for r in records(led)] == ["worker-1", "worker-3"]
     led.cli("records", "close", "--all")
     assert "no VM has a record" in led.cli("records", "close", "--all", check=False).stderr
+
+
+def test_close_refuses_a_record_whose_vm_is_being_reclaimed(led):
+    vanished(led)
+    led.cli("reclaim", "worker-1", "--wait=false")
+    result = led.cli("records", "close", "worker-1", check=False)
+    assert result.returncode == 1 and "would not stop that" in result.stdout and led.records()
+
+
+def test_reclaim_says_before_it_waits_that_no_node_is_drained(site):
+    site.lead(*EAGER, "--target-kubeconfig=none")
+    site.class_with_secrets()
+    vanished(site)
+    with terminal(BINARY, "reclaim", "worker-1", "--kubeconfig", site.control.kubeconfig, "-n", site.ns) as expect:
+        expect("no Node is drained")
+        site.finish_deletion(*wait_repointed(site))
+
+
+@pytest.mark.slow
+@pytest.mark.seed
+def test_reclaim_on_a_seed_spares_the_vm_of_another_shoots_machine(planes, seed):
+    seed.start(*EAGER)
+    ours, theirs = (served(seed, f"shoot-{letter}", plane) for letter, plane in zip("ab", planes, strict=True))
+    ours.class_with_secrets(), theirs.class_with_secrets()
+    gone, user = ours.machine(), theirs.machine()
+    ours.api.abandon(gone)
+    wait_for(lambda: ours.metric("release_records") == 1)
+    ours.wait_checked()
+    ours.cli("reclaim", "worker-1", "--wait=false")
+    (reclaim,) = reclaims(ours)
+    assert "shoot-b/worker-1" in ours.wait_event(reclaim, "VMInUse")["message"] and not ours.stand_ins()
+
+    theirs.api.delete(user), theirs.finish_deletion(user)
+    ours.api.annotate(reclaim, {"gardener.cloud/operation": "reconcile"})
+    ours.finish_deletion(*wait_repointed(ours))
+    wait_for(lambda: not seed.records() and not ours.metric("release_records"))
 
 
 def test_reclaim_needs_an_instance_that_can_finish_it_and_a_living_mcm(site):

@@ -212,18 +212,22 @@ static bool automatic_holds(size_t *digits) {
     record.signature = unit_digit(digits, 2) ? "signed" : "";
     record.provider_id = unit_digit(digits, 2) ? VM : "";
     record.node = unit_digit(digits, 2) ? "node" : "";
+    bool is_restored = unit_digit(digits, 2), is_closed = unit_digit(digits, 2);
+    record.time = NOW - HOUR;
+    record.meta.created_at = is_restored ? NOW : record.time;
+    record.meta.deleted_at = is_closed ? NOW : 0;
     bool has_target = unit_digit(digits, 2);
     Policy policy = {.reclaim = unit_digit(digits, 2)};
     g_autoptr(GPtrArray) of_vm = g_ptr_array_new();
     g_ptr_array_add(of_vm, &other);
-    bool are_ours = true;
+    bool are_ours = !is_restored && !is_closed;
     for (const Record *const *each = (const Record *[]){&record, &other, NULL}; *each; each++)
         are_ours &= (*each)->trigger == TRIGGER_AUTOMATIC || (*each)->trigger == TRIGGER_UNPROVEN;
     return prospect_is_automatic(&record, of_vm, has_target, &policy) ==
            (are_ours && policy.reclaim && *record.signature && *record.provider_id && (has_target || !*record.node));
 }
 
-TEST(loop_reclaims_no_vm_that_somebody_may_be_keeping) { unit_table(automatic_holds, 512); }
+TEST(loop_reclaims_no_vm_that_somebody_may_be_keeping) { unit_table(automatic_holds, 2048); }
 
 TEST(attempts_back_off_from_2_minutes_to_6_hours) {
     const gint64 rows[][2] = {
