@@ -221,9 +221,10 @@ void invariants_check_skipped_drain(const Vm *vm) {
         invariants_fail(vm, "%s is not drained: we took the label from its own Machine", vm->node);
 }
 
+/* No client can spare a Node that registers in the moment between the Machine's end and MCM's answer to that. */
 void invariants_check_mcm_cleanup(const Vm *vm, const Vm *owner) {
     invariants_check_mcm_touch(vm, owner);
-    if (owner == vm && vm->handed_over_at && !cloud_is_drained(vm))
+    if (owner == vm && vm->handed_over_at > vm->joined_at && !cloud_is_drained(vm))
         invariants_fail(vm, "%s is deleted undrained: the label of the released Machine names it", vm->node);
 }
 

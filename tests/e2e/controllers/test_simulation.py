@@ -69,6 +69,16 @@ NO_LIMIT = [
 WITHDRAWN_RECORD_COUNTS = [
     ("handlers/deletion/orphan.c", "(!due || facts->record->trigger != TRIGGER_AUTOMATIC)", "(!due)")
 ]
+SIGNATURE_UNCHECKED = [
+    ("server/controllers/reclaim/follow.c", "record_is_authentic(record, key);", "*record->signature;"),
+    ("handlers/reclaim/prospect.c", " && record_may_be_authentic(record)", ""),
+]
+RECLAIM_NAMES_NO_NODE = [
+    ("handlers/deletion/stand_in.c", "false) == NODE_IS_ITS_OWN)", "false) == NODE_IS_ITS_OWN && false)")
+]
+RESTORED_RECLAIM_KEEPS_CLASS = [
+    ("handlers/admission/stamp_machine.c", "if (created)\n        disarm_", "if (false)\n        disarm_")
+]
 
 
 LEAKED_CLASS = [
@@ -89,6 +99,7 @@ def test_invariants_hold_in_a_short_run():
     """Small episodes, until each of these has happened. Which seed brings which changes with the product."""
     unseen = {"lost replies", "crashes", "reused Node names", "restores", "migrations"}
     unseen |= {"repoints", "releases", "uncordons", "finalizers removed by hand", "VMs that MCM's collector destroyed"}
+    unseen |= {"reclaims that the loop began", "reclaims that were given up"}
     for seed in range(11, 70):
         if unseen and seed % LARGE_POOL:
             unseen -= set(re.findall(r"^ +[1-9]\d* (.+)$", simulate(CHECKED, seed, 1).stdout, re.M))
@@ -112,16 +123,21 @@ def test_a_seed_fixes_every_step():
         pytest.param(STARVED_LEASE_POLLER, LARGE_POOL, "still has no stand-in", id="starved Lease poller"),
         pytest.param(LABEL_LEFT_ON, 1, "Node is touched|the label of the released Machine", id="label left on"),
         pytest.param(OLD_DRAIN_CLOCK, 1, "is deleted undrained", id="old drain clock"),
-        pytest.param(BLIND_TO_COLLECTOR, 1, "MCM alone would have spared", id="blind to the collector"),
+        pytest.param(BLIND_TO_COLLECTOR, 2, "MCM alone would have spared", id="blind to the collector"),
         pytest.param(OWNER_DISOWNED, 48, "we took the label from its own Machine", id="owner disowned"),
-        pytest.param(TIMEOUT_NOT_EXTENDED, 1, "since we woke it", id="timeout not extended"),
+        pytest.param(TIMEOUT_NOT_EXTENDED, 2, "since we woke it", id="timeout not extended"),
         pytest.param(ONE_POD_ASKED, 1, "has never been asked to leave", id="one pod asked"),
         pytest.param(NO_VANISHED_RECORD, 1, "though the leader saw", id="no vanished record"),
-        pytest.param(NO_UNPROVEN_RECORD, 35, "though the leader saw", id="no unproven record"),
-        pytest.param(RECORD_AFTER_EACH_RELIST, 1, "the ordinary deletion", id="record after each relist"),
+        pytest.param(NO_UNPROVEN_RECORD, 67, "though the leader saw", id="no unproven record"),
+        pytest.param(RECORD_AFTER_EACH_RELIST, 2, "the ordinary deletion", id="record after each relist"),
         pytest.param(SHORT_GRACE, 1, "before its grace period", id="short grace period"),
         pytest.param(NO_LIMIT, 1, "over the limit", id="no limit"),
-        pytest.param(WITHDRAWN_RECORD_COUNTS, 55, "without a stored record", id="withdrawn record counts"),
+        pytest.param(WITHDRAWN_RECORD_COUNTS, 73, "without a stored record", id="withdrawn record counts"),
+        pytest.param(SIGNATURE_UNCHECKED, 35, "is reclaimed unasked", id="signature unchecked"),
+        pytest.param(RECLAIM_NAMES_NO_NODE, 51, "leaves its Node undrained", id="reclaim names no Node"),
+        pytest.param(
+            RESTORED_RECLAIM_KEEPS_CLASS, 136, "may launch or adopt a VM", id="restored reclaim keeps its class"
+        ),
     ],
 )
 def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violation):
