@@ -1,4 +1,5 @@
 VERSION := $(shell cat VERSION)
+COMMIT := $(shell scripts/commit)
 PREFIX ?= /usr/local
 PACKAGES := glib-2.0 libcjson libcurl libmicrohttpd gnutls libssl libcrypto yaml-0.1
 
@@ -14,9 +15,11 @@ FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 # Evaluated on use, so that scripts/setup can install the libraries first. G_DISABLE_CHECKS makes GLib's reference
 # counts inline, where ThreadSanitizer sees them.
-COMPILE = -std=c11 -D_GNU_SOURCE -DG_DISABLE_CHECKS -DMCM_KEEPER_VERSION='"$(VERSION)"' -I. -pthread \
-	-Wall -Wextra -Wshadow $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-LIBS = -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES))
+PKG_CONFIG ?= pkg-config
+COMPILE = -std=c11 -D_GNU_SOURCE -DG_DISABLE_CHECKS -DMCM_KEEPER_VERSION='"$(VERSION)"' \
+	-DMCM_KEEPER_COMMIT='"$(COMMIT)"' -I. -pthread -Wall -Wextra -Wshadow \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+LIBS = -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
 FLAGS_release := -O2 -g "-ffile-prefix-map=$(CURDIR)=." -flto=auto -fPIE -pie -fstack-protector-strong \
 	-fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -Wl,-z,relro,-z,now,-z,noexecstack
@@ -37,13 +40,18 @@ libraries:
 	@pkg-config --exists $(PACKAGES) || { pkg-config --print-errors $(PACKAGES); \
 		echo "Libraries are missing. On Debian or Ubuntu, 'make setup' installs them."; exit 1; }
 
+.PHONY: always
+build/commit: always
+	@mkdir -p $(@D) && echo '$(COMMIT)' | cmp -s - $@ || echo '$(COMMIT)' >$@
+
 define variant
+build/$(1)/obj/server/base/commit.o: build/commit
 build/$(1)/obj/%.o: %.c VERSION Makefile | libraries
 	@mkdir -p $$(@D)
 	@echo "  CC $(1) $$<"
 	@$$(CC) $$(COMPILE) $$(filter-out -pie -Wl%,$$(FLAGS_$(1))) $$(CPPFLAGS) $$(CFLAGS) -MMD -MP -c -o $$@ $$<
 endef
-$(foreach name,release plain asan tsan fuzz,$(eval $(call variant,$(name))))
+$(foreach name,release plain asan tsan fuzz amd64 arm64,$(eval $(call variant,$(name))))
 -include $(shell find build/*/obj -name '*.d' 2>/dev/null)
 .SECONDARY:
 
@@ -65,6 +73,19 @@ build/fuzz/library.a: $(call objects,fuzz,$(LIBRARY))
 	@rm -f $@ && ar rcs $@ $^
 $(FUZZERS): build/fuzz/%: build/fuzz/obj/tests/fuzz/%.o build/fuzz/library.a
 	@$(call link,fuzz) -fsanitize=fuzzer
+
+# For `make release`: against the libraries that scripts/sysroot has unpacked for an architecture.
+define architecture
+FLAGS_$(1) := $(FLAGS_release) --sysroot=build/$(1)/root
+build/$(1)/%: CC := $(2)-gcc
+build/$(1)/%: PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=build/$(1)/root \
+	PKG_CONFIG_LIBDIR=build/$(1)/root/usr/lib/$(2)/pkgconfig pkg-config
+$(call objects,$(1),$(SOURCES)): build/$(1)/root/packages
+build/$(1)/mcm-keeper: $(call objects,$(1),$(SOURCES))
+	@$$(call link,$(1))
+endef
+$(eval $(call architecture,amd64,x86_64-linux-gnu))
+$(eval $(call architecture,arm64,aarch64-linux-gnu))
 
 ## Trying it
 
@@ -136,7 +157,8 @@ test-gardener: ## As an extension, beside the real gardener-resource-manager and
 	@$(PYTHON) -m gardener.build
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) tests/gardener $(ARGS)
 test-pods: image ## The image under a real kubelet, containerd and Prometheus, in namespaces of their own (needs root)
-	$(SETUP) cluster python helm prometheus node
+	$(SETUP) cluster python helm prometheus node registry
+	@$(MAKE) --no-print-directory -s release ARCHITECTURES=$(shell dpkg --print-architecture) DIST=build/pods/dist
 	@$(PYTHON) -m pods.images
 	@$(TEST_ENV) tests/pods/sandbox build/venv/bin/python -m pytest -q tests/pods $(ARGS)
 fuzz: ## Fuzz each parser for FUZZ_SECONDS (600)
@@ -178,6 +200,7 @@ lint: ## Check format, lint and types
 	@scripts/check-includes certs handlers server
 	@build/venv/bin/ruff check -q tests && build/venv/bin/ruff format -q --diff tests
 	@shellcheck $(SCRIPTS)
+	@build/tools/actionlint
 	@export PATH="$(CURDIR)/build/tools:$$PATH"; for dir in $(GO_DIRS); do \
 		(cd $$dir && go vet ./... && ! gofmt -l . | grep .) || exit 1; done
 format: ## Format the C, Python and Go sources
@@ -185,19 +208,23 @@ format: ## Format the C, Python and Go sources
 	@clang-format -i $(C_FILES)
 	@build/venv/bin/ruff check -q --select=I --fix tests && build/venv/bin/ruff format -q tests
 	@PATH="$(CURDIR)/build/tools:$$PATH" gofmt -w $(GO_DIRS)
-manifests: ## Render manifests/install.yaml from the chart
+manifests: ## Bring the charts and manifests to VERSION, and render manifests/install.yaml
 	@scripts/setup helm
-	build/tools/helm template mcm-keeper manifests/chart --namespace default >manifests/install.yaml
+	scripts/write-manifests
 clean: ## Remove build/
 	rm -rf build
 help: ## List the targets
-	@awk -F ':.*## ' '/^## / { print "\n" substr($$0, 4) } NF == 2 && /^[a-z]/ { printf "  %-14s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^## / { print "\n" substr($$0, 4) } NF == 2 && /^[a-z]/ { printf "  %-15s%s\n", $$1, $$2 }' Makefile
 
 ## Installing
 
-.PHONY: install uninstall dist deb image
-install: all ## Install under DESTDIR and PREFIX, with the kubectl plugin's links and the man page
-	install -D -m 755 build/mcm-keeper "$(DESTDIR)$(PREFIX)/bin/mcm-keeper"
+BINARY := build/mcm-keeper
+ARCHITECTURES := amd64 arm64
+DIST := build/dist
+
+.PHONY: install uninstall dist deb image release release-check
+install: $(BINARY) ## Install under DESTDIR and PREFIX, with the kubectl plugin's links and the man page
+	install -D -m 755 $(BINARY) "$(DESTDIR)$(PREFIX)/bin/mcm-keeper"
 	ln -sf mcm-keeper "$(DESTDIR)$(PREFIX)/bin/kubectl-mcm_keeper"
 	ln -sf mcm-keeper "$(DESTDIR)$(PREFIX)/bin/kubectl_complete-mcm_keeper"
 	install -D -m 644 docs/mcm-keeper.1 "$(DESTDIR)$(PREFIX)/share/man/man1/mcm-keeper.1"
@@ -210,10 +237,18 @@ dist: ## Pack the committed source as build/mcm-keeper-VERSION.tar.gz
 deb: ## Build a Debian package in build/
 	$(SETUP) deb
 	$(BUILD)
-	@scripts/build-deb
-image: export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
-image: export IMAGE_REVISION ?= $(shell git describe --always --abbrev=40 --dirty --exclude='*' 2>/dev/null)
+	@scripts/build-deb build/mcm-keeper build
+image release: export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
+image release: export IMAGE_REVISION ?= $(shell git describe --always --abbrev=40 --dirty --exclude='*' 2>/dev/null)
 image: ## Write the container image as an OCI archive in build/ (IMAGE_SOURCE labels it with your repository's URL)
 	$(SETUP) image
 	$(BUILD)
 	scripts/build-image build/mcm-keeper build/mcm-keeper-$(VERSION).oci.tar
+release: ## Write all files of a version into build/dist, for ARCHITECTURES (RELEASE_URL is where you will publish them)
+	@ARCHITECTURES="$(ARCHITECTURES)" scripts/setup build helm release sysroots
+	$(BUILD) $(ARCHITECTURES:%=build/%/mcm-keeper)
+	@scripts/build-release $(DIST) $(ARCHITECTURES)
+release-check: release ## Try those files, also on arm64 under qemu and on Debian 13 (needs root)
+	$(SETUP) cluster python release_check
+	$(BUILD)
+	@MCM_KEEPER=build/mcm-keeper $(PYTHON) -m pytest -q tests/release $(ARGS)

@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f manifests/Dockerfile -t mcm-keeper:0.2.0 .
+# From the repository's root: docker build -f manifests/Dockerfile --build-arg COMMIT="$(scripts/commit)" -t mcm-keeper .
 # `make image` needs no engine. It runs the same script, and reads its settings from the last stage, one on each line.
 FROM debian:12 AS build
 WORKDIR /src
@@ -8,7 +8,8 @@ COPY Makefile VERSION LICENSE ./
 COPY certs certs
 COPY handlers handlers
 COPY server server
-RUN make -j"$(nproc)" && scripts/image-root build/mcm-keeper image
+ARG COMMIT=unknown
+RUN make -j"$(nproc)" COMMIT="$COMMIT" && scripts/image-root build/mcm-keeper image
 
 FROM scratch
 COPY --from=build /src/image /

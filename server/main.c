@@ -1,5 +1,6 @@
 #include "handlers/base/json_build.h"
 #include "handlers/base/text.h"
+#include "server/base/commit.h"
 #include "server/cli/commands.h"
 #include "server/serve.h"
 
@@ -28,7 +29,7 @@ static Outcome run_command(const Options *options, GError **error) {
     case COMMAND_RECLAIM: return reclaim_run(options, error);
     case COMMAND_CERTS: return certs_run(options, error);
     case COMMAND_COMPLETION: return completion_run(options, error);
-    case COMMAND_VERSION: puts("mcm-keeper " MCM_KEEPER_VERSION);
+    case COMMAND_VERSION: printf("mcm-keeper " MCM_KEEPER_VERSION " (commit %s)\n", BUILD_COMMIT);
     }
     return OUTCOME_DONE;
 }

@@ -1,5 +1,6 @@
 #include "server/serve.h"
 
+#include "server/base/commit.h"
 #include "server/base/files.h"
 #include "server/base/log.h"
 #include "server/base/metrics.h"
@@ -47,7 +48,7 @@ static void prepare_process(Server *server) {
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, MAPPED_FROM);
 
-    metrics_set(METRIC_BUILD_INFO, LABELS(MCM_KEEPER_VERSION, options->mode), 1);
+    metrics_set(METRIC_BUILD_INFO, LABELS(MCM_KEEPER_VERSION, BUILD_COMMIT, options->mode), 1);
     metrics_add(METRIC_KEPT_CORDONS, NO_LABELS, 0);
 }
 

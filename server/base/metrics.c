@@ -9,7 +9,7 @@
 static const struct Family {
     const char *name, *type, *labels[3], *help;
 } families[METRIC_COUNT] = {
-    [METRIC_BUILD_INFO] = {"build_info", "gauge", {"version", "mode"}, "Always 1."},
+    [METRIC_BUILD_INFO] = {"build_info", "gauge", {"version", "commit", "mode"}, "Always 1."},
     [METRIC_ADMISSION_REQUESTS] = {"admission_requests_total", "counter", {"route", "kind", "verdict"},
         "Reviews answered."},
     [METRIC_ADMISSION_DURATION] = {"admission_duration_seconds", "histogram", {"route"},

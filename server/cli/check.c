@@ -59,10 +59,12 @@ static void check_instance(Checks *checks) {
         return;
     }
     g_autofree char *version = json_excerpt(json_get(instance->description, "version"));
+    Json commit = json_get(instance->description, "commit");
+    g_autofree char *built_from = commit.start ? json_excerpt(commit) : g_strdup("unknown");
     if (instance->health.is_unserved)
         tell(checks, "instance", FAIL, "the one in %s " LEAVES_IT_ALONE, instance->lease->meta.namespace);
     else
-        tell(checks, "instance", PASS, "version %s in namespace %s, in %s mode", version,
+        tell(checks, "instance", PASS, "version %s (commit %s) in namespace %s, in %s mode", version, built_from,
              instance->lease->meta.namespace, mode_name(instance->mode));
     if (instance->liveness->fault)
         tell_error(checks, "leader", instance->liveness->fault);

@@ -41,7 +41,7 @@ const CommandInfo commands[] = {
     {"completion", " SHELL", COMMAND_COMPLETION, "Print the completion script for bash, zsh or fish",
      "  source <(mcm-keeper completion bash)\n"
      "  mcm-keeper completion fish | source\n"},
-    {"version", "", COMMAND_VERSION, "Print the version", "  mcm-keeper version\n"},
+    {"version", "", COMMAND_VERSION, "Print the version and the commit", "  mcm-keeper version\n"},
     {0},
 };
 // clang-format on

@@ -1,5 +1,6 @@
 #include "server/config/description.h"
 
+#include "server/base/commit.h"
 #include "server/config/flags.h"
 
 #define MAX_VALUES 100   /* of a repeated flag; storing each copies those before it */
@@ -34,6 +35,7 @@ cJSON *description_build(const Options *options, const char *scope, const Health
     cJSON *out = cJSON_CreateObject();
     json_set(out, json_new_integer(1), "format");
     json_set_text(out, MCM_KEEPER_VERSION, "version");
+    json_set_text(out, BUILD_COMMIT, "commit");
     json_set_text(out, scope, "namespace");
     json_set_text(out, TARGETS[health->target], "target");
     for (const Flag *flag = flags; flag->name; flag++)

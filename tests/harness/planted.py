@@ -8,7 +8,7 @@ from .process import ROOT, run
 def build_with(edits, target, directory):
     """`edits` are (file, old text, new text). Only those files are compiled again."""
     variant = target.split("/")[1]
-    for part in ("certs", "handlers", "server", "tests/simulation", f"build/{variant}/obj"):
+    for part in ("certs", "handlers", "server", "scripts", "tests/simulation", f"build/{variant}/obj"):
         shutil.copytree(ROOT / part, directory / part)
     for name in ("Makefile", "VERSION"):
         shutil.copy2(ROOT / name, directory)

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+VERSION = (ROOT / "VERSION").read_text().strip()
 
 
 def tool(name):
@@ -82,6 +83,12 @@ def run(*command, check=True, **options):
     result = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
     assert not check or result.returncode == 0, f"{command}: {result.stdout}{result.stderr}"
     return result
+
+
+def make(*arguments, cwd=ROOT, **variables):
+    """As if no other make had started the tests."""
+    env = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
+    return run("make", "-j2", *arguments, cwd=cwd, env=env | variables).stdout
 
 
 class Process:

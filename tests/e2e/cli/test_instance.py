@@ -225,3 +225,10 @@ def test_unreachable_webhook_is_logged_and_measured_until_it_is_back(site):
     site.keeper.wait_log(f"{webhook} WebhookReachable", 75)  # a probe can come before the API server has noticed
     assert site.keeper.samples("webhook_reachable") == [1] * 4
     assert not [write for write in site.writes() if write[1] in ("nodes", "machineclasses")]
+
+
+def test_check_and_the_metric_name_the_commit_of_the_instance(site):
+    site.lead("--mcm-lease=none")
+    version, commit = re.fullmatch(r"mcm-keeper (\S+) \(commit (\S+)\)\n", cli("version").stdout).groups()
+    assert f"version {version} (commit {commit}) in namespace {site.ns}" in bare(site, "check").stdout
+    assert site.keeper.metric("build_info", version=version, commit=commit) == 1

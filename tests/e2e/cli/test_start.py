@@ -10,7 +10,7 @@ from harness import objects as o
 from harness.api import Api
 from harness.control_plane import succeeds
 from harness.keeper import cli
-from harness.process import ROOT, wait_for
+from harness.process import ROOT, VERSION, run, wait_for
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,8 @@ def test_usage_error_names_its_cause_and_exits_2(arguments, cause):
 
 
 def test_version_and_help():
-    assert cli("version").stdout == "mcm-keeper " + (ROOT / "VERSION").read_text()
+    commit = run(ROOT / "scripts/commit").stdout.strip()
+    assert cli("version").stdout == f"mcm-keeper {VERSION} (commit {commit})\n"
     assert "explain" in cli("--help").stdout
     assert "--orphan-grace=DURATION\n      Wait before a release (default: 10m)" in cli("serve", "-h").stdout
     text = cli("explain", "-n", "x", "--help").stdout

@@ -11,7 +11,7 @@ from harness.api import refusal
 from harness.chart import CHART, helm, render, run_pod
 from harness.control_plane import b64, load_yaml
 from harness.orphans import guarded_pod, orphan
-from harness.process import ROOT, wait_for
+from harness.process import ROOT, VERSION, wait_for
 
 CLUSTER_WIDE = [
     "mutatingwebhookconfigurations",
@@ -58,7 +58,7 @@ def of_kind(documents, kind):
 def test_install_yaml_is_the_rendered_chart():
     assert load_yaml((ROOT / "manifests/install.yaml").read_text()) == render("default"), "run `make manifests`"
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
-    assert chart["version"] == chart["appVersion"] == (ROOT / "VERSION").read_text().strip()
+    assert chart["version"] == chart["appVersion"] == VERSION
     helm("lint", "--strict", CHART)
 
 
