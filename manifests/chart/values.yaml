@@ -1,7 +1,7 @@
-# Install one release into each namespace that holds Machines. docs/install.md has worked examples.
+# Install the chart into each namespace that holds Machines. docs/install.md has worked examples.
 
 image:
-  # No image is published. Push what `make image` builds, and name your copy here.
+  # No image is published. Push what `make release` builds, and name your copy here.
   repository: mcm-keeper
   tag: "" # the chart's appVersion
   pullPolicy: IfNotPresent

@@ -3,12 +3,11 @@
 from harness import objects as o
 from harness.chart import CHART, helm
 from harness.control_plane import succeeds
-from harness.process import ROOT, http_get
+from harness.process import VERSION, http_get
 from harness.site import Site
 
 from .cluster import is_ready
 
-VERSION = (ROOT / "VERSION").read_text().strip()
 IMAGE = f"docker.io/library/mcm-keeper:{VERSION}"
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 MISTYPED = {"metadata": {"annotations": {o.PRESERVE: "typo"}}, "spec": {"providerID": None}}

@@ -1,7 +1,7 @@
 # gardenlet adds values of its own, so an unknown one is no error here: a chart that does not render stops the seed.
 
 image:
-  # No image is published. Push what `make image` builds, and name your copy here.
+  # No image is published. Push what `make release` builds, and name your copy here.
   repository: mcm-keeper
   tag: "" # the chart's appVersion
   pullPolicy: IfNotPresent

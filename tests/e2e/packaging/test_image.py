@@ -9,13 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from harness.process import ROOT, run
+from harness.process import ROOT, VERSION, make, run
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packaging")]
 
-VERSION = (ROOT / "VERSION").read_text().strip()
 ARCHIVE = ROOT / f"build/mcm-keeper-{VERSION}.oci.tar"
-CLEAN = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
 STAMPS = {"SOURCE_DATE_EPOCH": "1700000000", "IMAGE_REVISION": "abc", "IMAGE_SOURCE": "https://example.com/keeper"}
 
 
@@ -26,7 +24,7 @@ def files_in(root):
 @pytest.fixture(scope="module")
 def image(tmp_path_factory):
     """Its configuration and its files."""
-    run("make", "-j2", "image", cwd=ROOT, env=CLEAN | STAMPS)
+    make("image", **STAMPS)
     layout, root = tmp_path_factory.mktemp("layout"), tmp_path_factory.mktemp("root")
     run("tar", "-xf", ARCHIVE, "-C", layout)
 
@@ -76,11 +74,12 @@ def test_dockerfiles_steps_in_another_directory_give_the_same_bytes(image, tmp_p
         (tmp_path / destination).mkdir(exist_ok=True)
         flags = "-rT" if (ROOT / sources[0]).is_dir() else "-p"
         run("cp", flags, *(ROOT / name for name in sources), tmp_path / destination)
-    run("sh", "-c", re.findall(r"^RUN (.*)", dockerfile, re.MULTILINE)[-1], cwd=tmp_path, env=CLEAN)
+    arguments = {"COMMIT": run(ROOT / "scripts/commit").stdout.strip(), "MAKEFLAGS": ""}
+    run("sh", "-c", re.findall(r"^RUN (.*)", dockerfile, re.MULTILINE)[-1], cwd=tmp_path, env=os.environ | arguments)
     (built,) = re.findall(r"^COPY --from=build /src/(\S+) /$", dockerfile, re.MULTILINE)
     theirs, ours = files_in(tmp_path / built), files_in(image[1])
     assert [name for name in theirs | ours if theirs.get(name) != ours.get(name)] == []
 
     again = tmp_path / "again.tar"
-    run(ROOT / "scripts/build-image", tmp_path / "build/mcm-keeper", again, env=CLEAN | STAMPS, umask=0o077)
+    run(ROOT / "scripts/build-image", tmp_path / "build/mcm-keeper", again, env=os.environ | STAMPS, umask=0o077)
     run("cmp", again, ARCHIVE)

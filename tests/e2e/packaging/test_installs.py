@@ -8,16 +8,13 @@ import subprocess
 import pytest
 
 from harness import objects as o
-from harness.process import ROOT, run, tool
+from harness.process import ROOT, VERSION, make, run, tool
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packaging")]
 
-VERSION = (ROOT / "VERSION").read_text().strip()
-CLEAN = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
 
-
-def make(*arguments, cwd=ROOT):
-    return run("make", "-j2", *arguments, cwd=cwd, env=CLEAN).stdout
+def head():
+    return run("git", "rev-parse", "HEAD", cwd=ROOT).stdout
 
 
 def does_the_main_job(site, prefix):
@@ -62,6 +59,30 @@ def test_source_archive_holds_all_that_a_build_needs(tmp_path):
     run("tar", "-xzf", ROOT / f"build/mcm-keeper-{VERSION}.tar.gz", "-C", tmp_path)
     plan = make("--dry-run", "install", cwd=tmp_path / f"mcm-keeper-{VERSION}")
     assert "server/main.c" in plan and "Apache License" in (tmp_path / f"mcm-keeper-{VERSION}/LICENSE").read_text()
+    assert run(tmp_path / f"mcm-keeper-{VERSION}/scripts/commit").stdout == head()[:12] + "\n"
+
+
+def test_commit_tells_a_changed_checkout_and_is_unknown_without_git(tmp_path):
+    run("git", "clone", "--shared", ROOT, tmp_path)
+    assert run(tmp_path / "scripts/commit").stdout == head()[:12] + "\n"
+    (tmp_path / "LICENSE").write_text("changed")
+    assert run(tmp_path / "scripts/commit").stdout == head()[:12] + "-dirty\n"
+    run("rm", "-rf", tmp_path / ".git")
+    assert run(tmp_path / "scripts/commit").stdout == "unknown\n"
+
+
+def test_charts_and_manifests_follow_the_version(tmp_path):
+    def mentions(root, version):
+        return run("grep", "-rnF", version, "manifests", cwd=root, check=False).stdout.replace(version, "V")
+
+    run("cp", "-a", *(ROOT / name for name in ("manifests", "scripts", "VERSION")), tmp_path)
+    (tmp_path / "build").mkdir(), (tmp_path / "build/tools").symlink_to(ROOT / "build/tools")
+    run(tmp_path / "scripts/write-manifests")
+    assert run("diff", "-r", ROOT / "manifests", tmp_path / "manifests", check=False).stdout == "", "run make manifests"
+    (tmp_path / "VERSION").write_text("7.8.9\n")
+    run(tmp_path / "scripts/write-manifests")
+    assert not mentions(tmp_path, VERSION)
+    assert sorted(mentions(tmp_path, "7.8.9").splitlines()) == sorted(mentions(ROOT, VERSION).splitlines()) != []
 
 
 def test_release_build_is_hardened():
