@@ -66,16 +66,8 @@ class Demo:
             site.machine_class(
                 name, providerSpec={"image": image}, nodeTemplate=template | {"region": "eu-1", "zone": "eu-1a"}
             )
-        deployment = pools.group("MachineDeployment", site.ns, "web", 3, "web-v2", age=2820)
-        old, new = (
-            pools.group("MachineSet", site.ns, f"web-{i}", count, f"web-v{i}", age=2820, **pools.owned_by(deployment))
-            for i, count in ((1, 3), (2, 1))
-        )
-        new["metadata"]["annotations"] = {"deployment.kubernetes.io/revision": "2"}
-        joining = pools.member(new, "web-2-x7k2p", "Pending", age=360)
-        objects = pools.store(
-            site, [deployment, old, new, *(pools.member(old, f"web-1-{i}") for i in range(3)), joining]
-        )
+        objects = pools.store(site, pools.failing_rollout(site.ns))
+        deployment, _, new, *_, joining = objects
         self.kubectl("mcm-keeper", "status")
         self.kubectl("mcm-keeper", "explain", "machinedeployment/web")
         self.kubectl(*shlex.split(pools.explain_pool(site, deployment)["commands"][0]["run"])[1:])

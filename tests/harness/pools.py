@@ -44,6 +44,18 @@ def pool(namespace, name, desired, running, class_name="small", **changes):
     return [deployment, machine_set, *(member(machine_set, f"{name}-abc-{i}") for i in range(running))]
 
 
+def failing_rollout(namespace):
+    """The pool `web` has rolled from the class web-v1 to web-v2 for 47 minutes. Its newest Machine comes last."""
+    deployment = group("MachineDeployment", namespace, "web", 3, "web-v2", age=2820)
+    old, new = (
+        group("MachineSet", namespace, f"web-{i}", count, f"web-v{i}", age=2820, **owned_by(deployment))
+        for i, count in ((1, 3), (2, 1))
+    )
+    new["metadata"]["annotations"] = {"deployment.kubernetes.io/revision": "2"}
+    running = [member(old, f"web-1-{i}") for i in range(3)]
+    return [deployment, old, new, *running, member(new, "web-2-x7k2p", "Pending", age=360)]
+
+
 def failing(description):
     """What makes a member one whose VM cannot be created."""
     operation = {"type": "Create", "state": "Failed", "description": description, "lastUpdateTime": o.timestamp()}

@@ -93,7 +93,9 @@ class Cluster(ControlPlane):
         return self.dir / name
 
     def start(self, name, *flags):
-        self.parts.append(Process([tool(name), *flags], self.dir / f"{name}.log"))
+        self.parts.append(
+            Process([tool(name), *flags], self.dir / f"{name}.log", {"SSL_CERT_FILE": str(self.dir / "ca.crt")})
+        )
 
     def wait(self, condition, timeout=120):
         try:

@@ -21,8 +21,7 @@ def by_kind(documents):
 def extension(cluster, new_installation):
     """With one shoot, whose API server is nowhere."""
     api = cluster.admin
-    api.apply(o.make("scheduling.k8s.io/v1", "PriorityClass", None, "gardener-system-900", value=999998900))
-    for obj in (o.make("v1", "Namespace", None, "garden"), o.make("v1", "Namespace", None, SHOOT), seed.cluster(SHOOT)):
+    for obj in (o.make("v1", "Namespace", None, SHOOT), seed.cluster(SHOOT)):
         api.apply(obj)
     site = new_installation("extension-mcm-keeper-abcde")
     site.helm("install", *seed.INJECTED, "mode=enforce", chart=seed.CHART)
