@@ -131,6 +131,7 @@ static void await_release(const OrphanFacts *facts, const Policy *policy, gint64
     const Machine *machine = facts->machine;
     g_autofree char *cause = release_cause(facts);
     g_autofree char *rescue = describe_rescue(facts);
+    const char *cure = facts->credentials_gone ? "the credentials return" : "the class returns";
     if (!machine->orphan_since) {
         if (hold_for_record_namespace(facts, policy, plan))
             return;
@@ -146,11 +147,11 @@ static void await_release(const OrphanFacts *facts, const Policy *policy, gint64
     }
     if (policy->orphan_release)
         plan_next(plan,
-                  "Unless the class returns, the release begins in %s: record, drain, delete the Node, "
+                  "Unless %s, the release begins in %s: record, drain, delete the Node, "
                   "remove MCM's finalizer. " FATE_OF_UNOWNED_VM "%s",
-                  duration_format(end - facts->now).text, rescue);
+                  cure, duration_format(end - facts->now).text, rescue);
     else
-        plan_next(plan, "Nothing, until the class returns or you set " ANNOTATION_RELEASE "=now.%s", rescue);
+        plan_next(plan, "Nothing, until %s or you set " ANNOTATION_RELEASE "=now.%s", cure, rescue);
 }
 
 static void decide_last_resort(const OrphanFacts *facts, const Policy *policy, Plan *plan) {

@@ -73,7 +73,8 @@ static void print_machine(const MachineStatus *one, bool is_certain) {
     if (one->record)
         table_add_line(&table, "Release:", "releasing for %s; leave the VM alone until the Machine is gone",
                        output_age(one->record->time).text);
-    table_add_line(&table, "Reason:", "%s%s", reason_name(plan->reason), reason_is_held(plan->reason) ? " (held)" : "");
+    table_add_line(&table, "Reason:", "%s%s", reason_name(plan->reason),
+                   reason_is_held(plan->reason) ? " (it does not end by itself)" : "");
     if (plan->message)
         table_add_line(&table, "Why:", "%s.", plan->message);
     else if (one->node && one->node->broken_since)
@@ -85,7 +86,7 @@ static void print_machine(const MachineStatus *one, bool is_certain) {
                        is_certain ? "All is well" : "No fault of its own is known");
     table_add_line(&table, "Next:", "%s",
                    plan->next         ? plan->next
-                   : one->step_is_due ? "That step is taken now."
+                   : one->step_is_due ? "mcm-keeper takes that step shortly, and you need do nothing."
                                       : "Nothing.");
     if (one->finding.deadline > g_get_real_time())
         table_add_line(&table, "Deadline:", "in %s", duration_format(one->finding.deadline - g_get_real_time()).text);

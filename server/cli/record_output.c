@@ -135,11 +135,11 @@ static void print_record(const RecordStatus *one, const Finding *advice) {
     for (; *details; details += 2)
         if (*details[1])
             table_add(&table, KEYS(details[0], details[1]));
-    table_add_line(&table, "State:", "released %s ago", output_age(record->time).text);
+    table_add_line(&table, "State:", "its Machine went %s ago", output_age(record->time).text);
     table_add_line(&table, "Trigger:", "%s%s%s", record_trigger_name(record->trigger), *record->user ? ", by " : "",
                    record->user);
     table_add_line(&table, "Record:", "ConfigMap %s/%s", record->meta.namespace, record->meta.name);
-    table_add_line(&table, "Why:", "MCM is not known to have deleted its VM: %s. " FATE_OF_UNOWNED_VM, record->reason);
+    table_add_line(&table, "Why:", "The VM may still be running: %s. " FATE_OF_UNOWNED_VM, record->reason);
     table_add_line(&table, "Reclaim:", "%s%s%s", prospect_name(&one->prospect), one->prospect.message ? ": " : "",
                    one->prospect.message ? one->prospect.message : "");
     if (record->failure.count)

@@ -79,9 +79,8 @@ Outcome rollback_run(const Options *options, GError **error) {
     if (stored && !g_str_equal(stored->fingerprint.hex, revision->fingerprint.hex))
         warnings_add(warnings, LEVEL_UNSEEN, NULL,
                      "that is not exactly the revision's content: a webhook or the CRD has changed it");
-    warnings_add(
-        warnings, LEVEL_UNSEEN, NULL,
-        "Gardener writes the class again when it next reconciles the shoot, so mend the Shoot or its extension too");
+    warnings_add(warnings, LEVEL_UNSEEN, NULL,
+                 "on Gardener, mend the Shoot or its extension too, since the next reconcile writes the class again");
     warnings_print(warnings, NULL);
     return OUTCOME_DONE;
 }

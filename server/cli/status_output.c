@@ -123,7 +123,7 @@ static void print_text(const CliContext *context, const StatusReport *report, GP
     table_print(table);
     print_nodes(context, report->nodes);
     print_records(context, "Releasing Machines; leave their VMs alone until they are gone:", report->releasing);
-    print_records(context, "Released Machines, whose VMs may still be running:", report->released);
+    print_records(context, "Machines that have gone, and whose VMs may still be running:", report->released);
 }
 
 static void add_records(cJSON *out, const char *key, GPtrArray *records) {

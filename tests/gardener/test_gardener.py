@@ -241,6 +241,12 @@ def test_extension_is_valid_and_the_registration_says_the_same(tmp_path):
     (extension,) = load_yaml((ROOT / "manifests/extension/extension.yaml").read_text())
     deployment, registration = load_yaml((ROOT / "manifests/extension/controller-registration.yaml").read_text())
     with ControlPlane(tmp_path, [real_crd("operator.gardener.cloud_extensions", "operator")]) as plane:
+        options = {
+            "seedSelector": {"matchLabels": {"a": "b"}},
+            "helm": {"ociRepository": {"pullSecretRef": {"name": "c"}}},
+        }
+        as_the_manual_says = o.merged(extension, {"spec": {"deployment": {"extension": options}}})
+        plane.admin.create(as_the_manual_says, fieldValidation="Strict", dryRun="All")
         wanted = plane.admin.create(extension, fieldValidation="Strict")["spec"]
     assert wanted.keys() == {"deployment"} and registration["spec"].keys() == {"deployment"}
     wanted = wanted["deployment"]["extension"]

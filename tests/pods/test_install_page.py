@@ -136,7 +136,7 @@ def test_as_a_gardener_extension_and_what_to_run_for_each_alert(cluster, target,
         shoot.add(shoot.api, shoot.cluster)
         shoot.start_mcm(lease_duration=15, period=1, with_manager=True)
         with reader.section("As a Gardener extension") as step:
-            step(), step()
+            step(), step(), step()
             play_gardenlet(site, target)
             shoot.play_resource_manager()
             step(), step(), step()

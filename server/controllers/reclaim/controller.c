@@ -54,8 +54,7 @@ static void on_reclaim(Loop *loop, Shoot *shoot, const Machine *old, const Machi
 /* Another Machine matters when it comes to have a record's VM, or goes and leaves it. */
 static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
     const Machine *machine = now ? now : old;
-    bool is_same = old && now && !TEXT_DIFFERS(meta.uid);
-    bool matters = machine->is_reclaim || !is_same || TEXT_DIFFERS(provider_id);
+    bool matters = machine->is_reclaim || !old || !now || TEXT_DIFFERS(meta.uid) || TEXT_DIFFERS(provider_id);
     if (!matters || !*machine->provider_id || !registry_serves(loop->registry, machine->meta.namespace))
         return;
     g_autoptr(Shoot) shoot = registry_get(loop->registry, machine->meta.namespace);

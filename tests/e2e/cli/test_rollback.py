@@ -89,7 +89,7 @@ def test_rollback_restores_the_content_exactly_and_wakes_the_machines(running):
     dry = running.cli("rollback", "small", "--dry-run")
     assert "would be rolled back to revision 2" in dry.stdout and running.api.get(cls) == cls
     done = running.cli("rollback", "small")
-    assert done.stdout == dry.stdout.replace("would be", "is") and "Gardener writes the class again" in done.stderr
+    assert done.stdout == dry.stdout.replace("would be", "is") and "on Gardener, mend the Shoot" in done.stderr
     assert re.search(
         r'providerSpec.id +1 +9223372036854775807\n(.|\n)*secretRef +{"name":"wrong"} +<none>', done.stdout
     )

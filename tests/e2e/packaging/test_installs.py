@@ -120,7 +120,7 @@ def test_demo_shows_each_problem_and_cleans_up(tmp_path, interrupt):
             "kept this Node's cordon",
             "mcm-keeper-stand-in-",
             "all of them point at one stand-in",
-            "not known to have deleted its VM",
+            "The VM may still be running",
             "MCM has deleted the VM",
             "No VM has a record",
             "DrainBlocked",
