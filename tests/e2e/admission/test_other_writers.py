@@ -119,6 +119,7 @@ ANSWERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ANSWERS)
 def test_controller_that_answers_our_annotations_comes_to_rest_and_edits_still_wake(running, answer):
     cls, machine = running.machine_class(), running.machine()
@@ -194,6 +195,7 @@ def test_writer_that_never_rests_is_followed_at_a_pace_and_named(running, writer
     wait_for(lambda: any(o.stamp(born, "class-fingerprint") in o.name_of(found) for found in running.snapshots()))
 
 
+@pytest.mark.slow
 def test_content_of_a_restless_class_is_saved_for_a_machine_that_reaches_the_cache_late(site):
     proxy, flowing = site.proxy(), threading.Event()
     site.start()

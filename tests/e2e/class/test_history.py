@@ -113,6 +113,7 @@ def test_history_of_a_newer_format_is_left_alone(running):
     assert running.histories() == [newer]
 
 
+@pytest.mark.slow
 @pytest.mark.races
 def test_contents_that_pass_while_the_queue_is_stuck_are_all_saved(site):
     proxy, lost, refused = site.proxy(), threading.Event(), set()

@@ -68,6 +68,7 @@ def test_restore_in_any_order_while_mcm_is_stopped_is_refused_nowhere_and_loses_
     assert stand_in_content(site, machine) == o.content(cls) and not site.records()
 
 
+@pytest.mark.slow
 def test_machine_carries_its_class_while_that_is_leaving_and_mcm_is_alive(running):
     cls = running.machine_class(metadata={"finalizers": [o.FINALIZER]})
     machine = running.machine()

@@ -48,6 +48,7 @@ def test_explain_goes_by_the_instances_flags_unless_given_others(site):
     assert "the release begins in 59m" in explain(site, machine, "--orphan-grace=1h")["next"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["observes", "stopped", "killed"])
 def test_no_release_is_promised_by_an_instance_that_will_not_make_it(site, how):
     site.lead("--mode=observe" if how == "observes" else "--mode=enforce")
@@ -62,6 +63,7 @@ def test_no_release_is_promised_by_an_instance_that_will_not_make_it(site, how):
     assert result.returncode == 3 and ("only observes" if how == "observes" else "no replica") in result.stderr
 
 
+@pytest.mark.slow
 def test_instance_for_all_namespaces_is_found_with_its_records_and_before_a_dead_one(own_plane, new_site):
     shoot, seed, records = new_site(own_plane).install(), new_site(own_plane), new_site(own_plane).install()
     shoot.lead()
@@ -75,7 +77,7 @@ def test_instance_for_all_namespaces_is_found_with_its_records_and_before_a_dead
     found = wait_for(lambda: (found := status(shoot))["records"] and found, interval=1)  # once the first counts as dead
     assert [record["configMapNamespace"] for record in found["records"]] == [records.ns] and found["remarks"] == []
     shoot.api.delete(o.make("v1", "Namespace", None, shoot.ns))
-    assert "not known to have deleted its VM" in shoot.cli("explain", "worker-1").stdout
+    assert "The VM may still be running" in shoot.cli("explain", "worker-1").stdout
 
 
 def test_control_clusters_nodes_are_not_taken_for_a_separate_targets(new_site, shoot):
@@ -124,6 +126,7 @@ def test_instance_without_a_target_promises_no_drain_and_a_flag_still_shows_the_
     assert [found["reason"] for found in listed] == ["DrainBlocked", "NoTarget"]
 
 
+@pytest.mark.slow
 def test_request_that_fails_for_the_instance_alone_shows_in_status_as_in_the_metric(site):
     proxy = site.proxy()
     proxy.rule = lambda request: 403 if "/secrets/" in request.path or "dryRun" in request.path else None
@@ -158,6 +161,7 @@ def test_description_that_makes_no_sense_is_left_out(site):
     assert "(1 checked)" in result.stdout and "--orphan-grace" in result.stderr and "\x1b" not in result.stderr
 
 
+@pytest.mark.slow
 def test_check_passes_and_then_finds_each_webhook_mcm_and_the_leader(site):
     assert "instance" in failures(site)
     site.lead()

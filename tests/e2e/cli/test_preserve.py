@@ -41,6 +41,7 @@ def test_preserve_starts_extends_and_stops_where_the_value_is(alive, holder):
     assert value == "false" and "will delete it and its VM" in out
 
 
+@pytest.mark.slow
 def test_preserve_refuses_what_would_not_work(new_plane, new_site):
     crds = load_crds("sapcloud")
     (version,) = next(crd for crd in crds if crd["spec"]["names"]["kind"] == "Machine")["spec"]["versions"]

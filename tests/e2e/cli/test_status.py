@@ -198,6 +198,7 @@ def test_user_without_a_right_gets_the_rest_and_a_line(alive, withheld, line):
     assert re.search(rf'Warning: {line}: .*cannot \w+ resource "{withheld}"', result.stderr)
 
 
+@pytest.mark.slow
 def test_six_stopped_mcms_take_one_wait_which_a_terminal_is_told_of(own_plane, new_site):
     site, namespaces = new_site(own_plane).install(), [f"shoot-{i}" for i in range(6)]
 

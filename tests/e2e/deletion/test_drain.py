@@ -16,6 +16,7 @@ from harness.process import stays, wait_for
 PAUSED = "mcm-keeper/paused"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["pause", "class", "mcm"])
 def test_slow_drain_stops_after_the_eviction_in_flight_and_delays_no_wake(site, change):
     proxy, changed = site.proxy(site.target), threading.Event()
@@ -52,6 +53,7 @@ def test_slow_drain_stops_after_the_eviction_in_flight_and_delays_no_wake(site, 
     assert len(site.nodes.list("pods", site.ns)) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("uncordon, webhook", [(True, True), (False, True), (False, False)])
 def test_drain_starts_again_after_a_pause(site, uncordon, webhook):
     site.start(*EAGER)
@@ -142,6 +144,7 @@ def test_eviction_that_fails_is_reported_and_stops_no_other(site):
     assert not site.nodes.get(first)
 
 
+@pytest.mark.slow
 def test_wait_gets_its_event_only_when_it_lasts(site):
     site.start("--orphan-grace=1h")
     site.start_mcm(lease_duration=15)
@@ -196,6 +199,7 @@ def test_eviction_webhook_that_never_answers_does_not_keep_the_drain_from_ending
     assert not site.nodes.get(node) and len(site.nodes.list("pods", site.ns)) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["token", "right to evict"])
 def test_drain_gets_back_the_time_in_which_the_target_refused_us(site, fault):
     proxy = site.proxy(site.target)

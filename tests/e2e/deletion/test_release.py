@@ -156,6 +156,7 @@ def test_node_is_touched_only_with_proof(site, provider_id, label, claimant, del
     )  # a deleted Node's name is the claimant's
 
 
+@pytest.mark.slow
 def test_grace_period_outlasts_our_restart_and_starts_again_after_mcms_silence(site):
     site.start("--orphan-grace=1h")
     site.start_mcm()
@@ -172,6 +173,7 @@ def test_grace_period_outlasts_our_restart_and_starts_again_after_mcms_silence(s
     site.wait_until(machine, lambda found: (o.stamp(found, "orphan-since") or "") > since)
 
 
+@pytest.mark.slow
 @pytest.mark.races
 def test_mcm_stopping_during_the_drain_saves_the_node(site):
     site.start("--orphan-grace=0s")
@@ -186,6 +188,7 @@ def test_mcm_stopping_during_the_drain_saves_the_node(site):
     stays(lambda: site.nodes.get(node) and site.nodes.list("pods", site.ns), 4)
 
 
+@pytest.mark.slow
 @pytest.mark.races
 def test_limit_holds_under_a_burst_and_outlasts_a_restart(site):
     flags = (*EAGER, "--orphan-release-limit=3")
@@ -218,6 +221,7 @@ def test_paused_orphan_is_held_even_with_release_now(site):
     site.wait_gone(machine)
 
 
+@pytest.mark.slow
 def test_unreachable_target_holds_the_release(site):
     """cluster-api 7559"""
     machine, node = orphan(site)
@@ -346,6 +350,7 @@ def test_what_changes_during_a_slow_read_of_the_target_stops_the_release(site, c
     assert o.finalizers(site.nodes.get(node)) == [o.NODE_FINALIZER]
 
 
+@pytest.mark.slow
 @pytest.mark.races
 def test_target_that_hangs_holds_up_no_wake(site):
     proxy, answering = site.proxy(site.target), threading.Event()

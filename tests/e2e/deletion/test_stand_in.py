@@ -64,6 +64,7 @@ def test_orphan_gets_a_stand_in_which_goes_when_it_does(running):
     assert running.records() == []
 
 
+@pytest.mark.slow
 def test_secret_that_still_exists_is_used_and_replaced_if_it_goes(running):
     running.start_mcm()
     machine, cls = orphan(running, keep_user_data=True)

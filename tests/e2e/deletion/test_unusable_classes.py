@@ -46,6 +46,7 @@ def test_orphan_with_a_class_is_released_only_by_an_operator(site):
     assert len(site.records()) == 1 and not site.nodes.get(node)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restart, by_hand", [(False, False), (True, False), (False, True)])
 def test_secret_that_comes_back_wakes_mcm_and_gives_the_drain_its_full_time(site, restart, by_hand):
     site.start(*EAGER)
@@ -86,6 +87,7 @@ def test_machine_with_another_kind_of_class_is_left_alone(site):
     assert explain(site, machine)["reason"] == "ClassKindUnknown"
 
 
+@pytest.mark.slow
 def test_each_repoint_gives_the_drain_its_full_time_and_mcm_cannot_take_that_back(site):
     site.start()
     cls = site.class_with_secrets()[0]

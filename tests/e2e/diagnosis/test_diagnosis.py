@@ -111,6 +111,7 @@ def test_missing_secret_is_named(alive, phase, secret, in_metric):
     assert alive.api.get(lost)["data"] == {"key": "aw=="} and explain(alive, machine)["reason"] != "SecretMissing"
 
 
+@pytest.mark.slow
 def test_credentials_that_went_with_the_class_are_named_as_what_saves_the_vm(alive):
     """gardener 2499"""
     machine, _ = alive.machine_with_node()

@@ -76,6 +76,7 @@ def test_commands_do_not_wait_for_a_lease_whose_age_is_clear(alive):
     wait_for(lambda: reads_of_mcms_lease("down") == 1)
 
 
+@pytest.mark.slow
 def test_namespace_that_is_deleted_without_its_mcm_is_the_cause_and_has_a_way_out(alive):
     alive.api.patch(alive.cls, {"metadata": {"finalizers": [o.FINALIZER]}})
     machine, node = alive.machine_with_node()

@@ -16,6 +16,7 @@ def lease(site):
     return site.api.get(o.make("coordination.k8s.io/v1", "Lease", site.ns, "mcm-keeper"))["spec"]
 
 
+@pytest.mark.slow
 @pytest.mark.races
 def test_both_answer_one_reconciles_and_the_other_takes_over(site):
     first = site.start("--leader-elect")
@@ -38,6 +39,7 @@ def test_both_answer_one_reconciles_and_the_other_takes_over(site):
     assert (lease(site)["leaseTransitions"], lease(site)["leaseDurationSeconds"]) == (2, 15)
 
 
+@pytest.mark.slow
 @pytest.mark.races
 def test_leader_that_cannot_renew_stops_writing_before_its_lease_runs_out(site):
     proxy = site.proxy()

@@ -16,6 +16,7 @@ def edit_reaches(site, cls, machine, timeout=30):
     site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == generation, timeout)
 
 
+@pytest.mark.slow
 def test_lists_are_paged_start_again_on_410_and_share_connections(site):
     site.machine_class()
     with ThreadPoolExecutor(4) as pool:

@@ -86,6 +86,7 @@ def test_faulty_user_is_named_without_its_secret(config, tmp_path, user, cause):
     assert result.returncode == 1 and cause in result.stderr and "s3cret" not in result.stderr
 
 
+@pytest.mark.slow
 def test_replaced_token_file_is_picked_up_when_the_old_token_is_revoked(site):
     """gardener 5222"""
     anchor = site.secret("anchor", a="b")

@@ -129,6 +129,7 @@ def test_invalid_value_is_reported_and_changes_nothing(running, value):
     assert untouched(running)
 
 
+@pytest.mark.slow
 def test_failed_uncordon_leaves_the_expiry_and_is_retried(site):
     proxy = site.proxy(site.target)
     proxy.rule = lambda request: 500 if b"unschedulable" in request.body else None

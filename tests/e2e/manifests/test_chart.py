@@ -80,6 +80,7 @@ def test_defaults_are_redundant_confined_and_fail_open_but_for_typos(new_site):
     assert "*" not in json.dumps([document.get("rules") for document in documents])
 
 
+@pytest.mark.slow
 def test_two_releases_work_side_by_side_upgrade_and_uninstall_cleanly(new_site):
     sites = new_site(), new_site()
     for site in sites:

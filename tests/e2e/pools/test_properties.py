@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from harness import objects as o
 from harness import pools
 from harness.keeper import cli
@@ -31,6 +33,7 @@ def random_pool(dice, namespace, name, flaw):
     return groups + machines[flaw == "lacks a Machine" :]
 
 
+@pytest.mark.slow
 def test_all_is_well_is_never_said_of_a_pool_that_is_short_out_of_date_or_unread(own_plane, new_site):
     dice, site, objects, cases = random.Random(1), new_site(own_plane).install(), [], {}
     for ns in (f"shoot-{i}" for i in range(SHOOTS)):

@@ -99,6 +99,7 @@ def test_record_without_a_content_borrows_the_class_that_explain_suggests_but_no
     assert "if MachineClass small looks where it was made" in finishing(led, lambda: follow(led, found))
 
 
+@pytest.mark.slow
 def test_kept_vms_are_reclaimed_together_or_not_at_all_when_a_stand_in_would_expose_them(led):
     first, _ = vanished(led, "worker-1"), vanished(led, "worker-2")
     led.api.delete(led.cls)
