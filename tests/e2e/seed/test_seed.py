@@ -116,9 +116,8 @@ def test_shoot_hibernates_wakes_and_rotates_its_ca_and_token_without_a_restart(s
     shoot.sync(**HIBERNATED)
     shoot.wait_mode("enforce", "hibernated")
     wait_for(lambda: not seed.router.connections(shoot.ns))
-    assert [
-        line for line in seed.keeper.probe("/metrics")[1].splitlines() if shoot.ns in line and "shoot_info" not in line
-    ] == []
+    series = {line.partition("{")[0] for line in seed.keeper.probe("/metrics")[1].splitlines() if shoot.ns in line}
+    assert series == {"mcm_keeper_shoot_info", "mcm_keeper_actions_total"}, "none that an alert reads"
     assert not seed.keeper.metric("orphans")
     shoot.wait_checked()
 
