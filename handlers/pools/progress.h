@@ -6,9 +6,8 @@
 
 #include "handlers/pools/pool.h"
 
-#define MCM_RECHECK                                                                                                    \
-    (2 * MINUTE) /* MCM looks at its timeouts and its frozen sets once a minute, and then has to act                   \
-                  */
+/* MCM looks at its timeouts and its frozen sets once a minute, and then has to act. */
+#define MCM_RECHECK (2 * MINUTE)
 
 /* The Machines of one set that have failed to start, since one last reached Running. */
 typedef struct {

@@ -10,8 +10,8 @@ static void close_one(RecordResults *results, const RecordStatus *one) {
     g_auto(Prospect) prospect = reclaim_assess_machines(&one->namespace->client, record);
     if (prospect.state == PROSPECT_UNDER_WAY)
         record_results_add(results, record, "refused",
-                           "its VM is being reclaimed, and closing the record would not "
-                           "stop that. To end the reclaim, set " ANNOTATION_RELEASE "=now on its Machine");
+                           "its VM is being reclaimed, and closing the record would not stop that. "
+                           "To end the reclaim, set " ANNOTATION_RELEASE "=now on its Machine");
     else if (results->context->options->dry_run)
         record_results_add(results, record, "planned", "ConfigMap %s/%s would be deleted", write->namespace,
                            write->name);
