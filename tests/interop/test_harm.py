@@ -83,9 +83,12 @@ def test_wake_that_ends_a_long_wait_gives_a_budget_its_full_time(bare, awaited):
     bare.api.purge(bare.credentials)
     if awaited == "class":
         bare.api.purge(bare.cls)
-    else:  # without the label, MCM needs the credentials before the drain
+    else:  # with neither label to find the Node by, MCM needs the credentials before the drain
         bare.api.label(machine, {"node": None})
+        site.nodes.label(bare.node_of(machine), {o.MACHINE_NAME: None})
     bare.api.delete(machine)
+    if awaited == "Secret":  # MCM may have been about to label the Node
+        site.nodes.label(bare.node_of(machine), {o.MACHINE_NAME: None})
     stays(lambda: not o.is_cordoned(bare.node_of(machine)), 46)
     if awaited == "class":
         bare.api.create(o.merged(bare.cls, {"metadata": {"resourceVersion": None, "finalizers": [o.FINALIZER]}}))
