@@ -224,8 +224,9 @@ class ReclaimThatIsGivenUp(Reclaim):
         site.start(*FLAGS)
 
     def play_mcm(self, machine):
-        assert o.labels(machine)["node"] == o.name_of(self.node)
-        self.site.api.annotate(machine, NOW)
+        if not o.stamp(machine, "release"):  # once it is asked to, the loop may remove the Machine at any moment
+            assert o.labels(machine)["node"] == o.name_of(self.node)
+            self.site.api.annotate(machine, NOW)
 
     def failure(self):
         return o.stamp(self.site.api.get(self.record), "reclaim-failure")
