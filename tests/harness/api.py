@@ -150,12 +150,17 @@ class Api:
 
     def abandon(self, obj):
         """Like purge(), but the finalizers go first, as gardenlet has it in a migration."""
-        try:
-            self.patch(obj, {"metadata": {"finalizers": None}})
-            self.delete(obj)
-        except ApiError as error:
-            if error.code != 404:
-                raise
+        for _ in range(50):
+            try:
+                version = self.patch(obj, {"metadata": {"finalizers": None}})["metadata"]["resourceVersion"]
+                self.call("DELETE", locate(obj), {"preconditions": {"resourceVersion": version}})
+                return
+            except ApiError as error:
+                if error.code == 404:
+                    return
+                if error.code != 409:  # a running MCM puts its finalizer back
+                    raise
+        raise AssertionError("50 conflicts in a row")
 
 
 def refusal(action):

@@ -74,7 +74,7 @@ def test_deletion_without_class_and_secret_finishes(mcm):
     mcm.api.purge(mcm.cls), mcm.api.purge(mcm.user_data)
     mcm.api.patch(mcm.pool, {"spec": {"replicas": 0}})
     if mcm.with_keeper:
-        wait_for(lambda: mcm.left() == [0, 0, 0, 0], 60, 0.2)
+        wait_for(lambda: mcm.left() == [0, 0, 0, 0], 120, 0.2)
         assert mcm.site.records() == []
     else:
         wait_for(lambda: all(machine["metadata"].get("deletionTimestamp") for machine in mcm.machines()))

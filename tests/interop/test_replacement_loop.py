@@ -23,18 +23,21 @@ def mcm(setup, new_site):
 
 
 def sample_until(mcm, rounds):
-    """Each second's age, names of the Machines so far and reasons of the pools. MCM's own look at its timeouts comes
-    once a minute, so a change of the Machine's spec hastens it."""
-    began, seen, samples = time.monotonic(), set(), []
-    while len(seen) < rounds or samples[-3][1] < rounds:
+    """Each second's age of the first Machine, count of the Machines so far and reasons of the pools. MCM's own look at
+    its timeouts comes once a minute, so a change of the Machine's spec hastens it."""
+    began, created, samples = time.monotonic(), {}, []
+    while len(created) < rounds or samples[-3][1] < rounds:
         assert time.monotonic() - began < 300
-        for machine in mcm.machines():
-            if phase(machine) == "Pending" and machine["spec"]["class"]["name"] == "bad":
-                seen.add(o.name_of(machine))
-                if time.time() > o.seconds_of(machine["metadata"]["creationTimestamp"]) + TIMEOUT + 1:
-                    mcm.hasten(machine)
-        age = time.monotonic() - began
-        samples.append((age, len(seen), {pool["name"]: pool["reason"] for pool in status(mcm.site)["pools"]}))
+        pending = [m for m in mcm.machines() if phase(m) == "Pending" and m["spec"]["class"]["name"] == "bad"]
+        created |= {o.name_of(m): o.seconds_of(m["metadata"]["creationTimestamp"]) for m in pending}
+        asked_at = time.time()
+        reasons = {pool["name"]: pool["reason"] for pool in status(mcm.site)["pools"]}
+        first = min(created.values(), default=time.time())
+        age = sorted([asked_at - first, TIMEOUT, time.time() - first])[1]  # `status` looked somewhere in between
+        samples.append((age, len(created), reasons))
+        for machine in pending:
+            if time.time() > created[o.name_of(machine)] + TIMEOUT + 1:
+                mcm.hasten(machine)
         time.sleep(1)
     return samples
 

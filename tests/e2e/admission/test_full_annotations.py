@@ -1,8 +1,10 @@
 """An object may have 256 KiB of annotations. Ours must never be what gets somebody's write refused."""
 
+import time
+
 from harness import objects as o
 from harness.orphans import EAGER, guarded_pod
-from harness.process import stays, wait_for
+from harness.process import wait_for
 
 LIMIT = 256 * 1024
 
@@ -91,7 +93,9 @@ def test_full_machine_is_released_after_its_grace_period_and_its_drain(site):
     site.start("--mcm-lease=none", "--orphan-grace=3s")
     machine, node = site.machine_with_node("worker-1", "lost", metadata=full(), spec={"drainTimeout": "3s"})
     guarded_pod(site, node)
+    began = time.monotonic()
     site.api.delete(machine)
-    stays(lambda: site.nodes.get(node), 5)
+    site.wait_gone(node)
+    assert time.monotonic() - began > 5
     site.wait_gone(machine)
     assert len(site.records()) == 1 and not site.nodes.get(node) and not errors(site)

@@ -49,7 +49,7 @@ def test_last_ten_revisions_are_kept_and_older_snapshots_go_after_the_retention(
 def test_history_outlasts_its_class_and_then_its_machines_by_the_retention(site):
     site.start("--history-retention=1s")
     cls = site.machine_class()
-    machine = site.machine()
+    machine = site.machine(spec={"providerID": None})  # or its loss leaves a record, which keeps the snapshots
     site.wait_revisions(resize(site.api, cls, "large"), 2)
     site.wait_until(machine, o.wake)  # so the cache has it
     site.api.delete(cls)

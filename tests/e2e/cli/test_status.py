@@ -99,7 +99,7 @@ def test_explain_sees_mcm_alive(site):
 
 def test_output_forms_selector_and_exit_code(alive):
     alive.machine("healthy", metadata={"labels": {"pool": "a"}})
-    assert alive.cli("status", "--exit-code").stdout.startswith("All is well")
+    alive.wait_all_is_well()
     for name, class_name in (("no", "1e3"), ("123", "a: \u202e\n#b")):
         alive.wait_event(alive.machine(name, class_name, metadata={"labels": {"pool": "b"}}), "ClassMissing")
     alive.settle()
@@ -123,7 +123,8 @@ def test_mistyped_namespace_is_an_error(control, command):
 
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_watch_prints_what_changes_and_lists_once(alive, form):
-    machine, lost = alive.machine(), alive.machine("lost", "lost")
+    machine = alive.machine()
+    lost = alive.machine("lost", "lost", spec={"providerID": None}, metadata={"finalizers": None})  # goes in one write
     proxy = alive.proxy()
     config = alive.control.write_kubeconfig(
         alive.dir / "c", {"token": alive.control.tokens["admin"]}, alive.ns, proxy.port
@@ -134,7 +135,7 @@ def test_watch_prints_what_changes_and_lists_once(alive, form):
         (lambda: None, "lost +no-class", "ClassMissing"),
         (lambda: alive.api.annotate(machine, PAUSED), "worker-1 +paused +Paused", "Paused"),
         (lambda: alive.api.annotate(machine, dict.fromkeys(PAUSED)), "worker-1 +ok +Settled", "machines"),
-        (lambda: (alive.api.delete(lost), alive.finish_deletion(lost)), "lost +gone", r'"machines":\s+\[\]'),
+        (lambda: alive.api.delete(lost), "lost +gone", r'"machines":\s+\[\]'),
     ]
     seen = 0
     for step, row, data in steps:

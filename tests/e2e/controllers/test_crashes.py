@@ -221,6 +221,8 @@ class ReclaimThatIsGivenUp(Reclaim):
         vm = {"providerID": self.record["data"]["providerID"]}
         self.node = site.add(site.nodes, o.make("v1", "Node", None, f"{name}.{site.ns}", spec=vm))
         site.keeper.stop()  # after a failure, a process spaces its attempts out
+        for record in site.records():  # those of earlier rounds would be tried again after 2 minutes
+            site.api.delete(record)
         site.start(*FLAGS)
 
     def play_mcm(self, machine):

@@ -215,8 +215,9 @@ def test_drain_gets_back_the_time_in_which_the_target_refused_us(site, fault):
     proxy.rule = lambda request: None
     site.wait_event(machine, "DrainResumed", 45)
     stays(lambda: site.nodes.get(node), 2)
+    site.api.patch(machine, {"spec": {"drainTimeout": "2m"}})  # the next eviction may be due only after the 12 s
     site.nodes.delete(budget)
-    site.wait_gone(node)
+    site.wait_gone(node, 60)
     assert not site.nodes.get(pod)
 
 

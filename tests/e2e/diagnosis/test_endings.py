@@ -36,7 +36,7 @@ def test_seed_is_not_taken_for_the_target(new_site, shoot):
 def test_target_of_another_shoot_is_noticed_although_its_nodes_have_the_same_names(alive):
     _, node = alive.machine_with_node()
     alive.add(alive.api, o.make("v1", "Node", None, o.name_of(node), spec={"providerID": "files://elsewhere"}))
-    assert alive.cli("status", "--exit-code").stdout.startswith("All is well")
+    alive.wait_all_is_well()
     other = f"--target-kubeconfig={alive.control.kubeconfig}"
     code, warning = ending(alive, other)
     assert code == 4 and "has none of these Machines' Nodes" in warning

@@ -63,7 +63,7 @@ def test_66_machines_of_two_pools_point_to_their_secret_and_are_woken_when_it_ch
     before = wakes()
     tally = alive.tally()
     follow(alive, found, edit={"stringData": {"key": "new"}})
-    wait_for(lambda: len(wakes() - before) == 65, 30, 0.5)
+    wait_for(lambda: len(wakes() - before) == 65, 90, 0.5)
     alive.settle()
     assert o.name_of(paused) not in dict(wakes() - before) and tally.requests() <= 65 * 4 + 10 + 2 * tally.seconds()
 

@@ -48,7 +48,7 @@ def test_pool_whose_nodes_all_turn_not_ready_is_named_at_once(alive):
     deployment, machine_set = pools.pool(alive.ns, "a", 11, 0)
     store(alive, [deployment, machine_set])
     nodes = [alive.machine_with_node(f"worker-{i}", **pools.owned_by(machine_set))[1] for i in range(11)]
-    assert alive.cli("status", "--exit-code").stdout.startswith("All is well")
+    alive.wait_all_is_well()
     not_ready = {"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": o.timestamp()}]}
     for node in nodes[:3]:
         alive.nodes.set_status(node, not_ready)

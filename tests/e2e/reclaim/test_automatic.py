@@ -60,9 +60,10 @@ def test_released_vm_is_reclaimed_when_its_credentials_and_mcm_are_back(site):
     assert explain(site, reclaim)["reclaim"] is True and records(site)[0]["reclaim"]["state"] == "UnderWay"
     site.finish_deletion(reclaim)
     wait_for(lambda: not site.records() and not site.stand_ins())
-    assert [event["reason"] for event in site.events(reclaim, "Reclaimed")] == ["Reclaimed"]
+    assert len(wait_for(lambda: site.events(reclaim, "Reclaimed"))) == 1
     assert site.keeper.metric("actions_total", shoot_namespace=site.ns, reason="Reclaimed") == 1
-    assert site.keeper.samples("release_records") == [0] and len(site.histories()) == 1
+    wait_for(lambda: site.keeper.samples("release_records") == [0])
+    assert len(site.histories()) == 1
 
 
 def test_deletion_with_a_class_that_has_moved_is_done_again_where_the_vm_was_made(site):

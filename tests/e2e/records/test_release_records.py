@@ -30,7 +30,7 @@ def test_machine_that_is_draining_is_releasing_and_not_released(site):
 
     site.nodes.delete(budget)
     site.wait_gone(machine, 45)
-    site.machine("worker-1", "lost")  # a namesake is another Machine
+    site.machine("worker-1", "lost", spec={"providerID": "files:///another"})  # a namesake is another Machine
     wait_for(lambda: site.keeper.metric("release_records") == 1)
     assert "Machines that have gone" in site.cli("status", *EAGER).stdout
 

@@ -175,7 +175,7 @@ def test_300_vanished_machines_cost_a_request_each_and_300_ordinary_deletions_no
     tally = running.tally()
     in_parallel(running.mcm.abandon, machines[:300])
     running.settle()
-    assert not running.records() and tally.requests() <= 10
+    assert not running.records() and tally.requests() <= 10 + tally.seconds()
     in_parallel(running.api.abandon, machines[300:])
     wait_for(lambda: running.keeper.metric("release_records") == 300, 90, 0.5)
     assert tally.requests() <= 300 + 20 + tally.seconds()

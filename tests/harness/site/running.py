@@ -42,6 +42,15 @@ class Running:
 
         wait_for(called)
 
+    def wait_all_is_well(self):
+        """The commands go by the leader's Lease, which tells of a change only when it is renewed."""
+
+        def is_well():
+            result = self.cli("status", "--exit-code", check=False)
+            return result.returncode == 0 and result.stdout.startswith("All is well")
+
+        wait_for(is_well, 20, 0.5)
+
     def cli(self, *arguments, **options):
         target = [f"--target-kubeconfig={self.target.kubeconfig}"] if self.target is not self.control else []
         return cli(
