@@ -4,6 +4,7 @@
 #include "server/base/files.h"
 #include "server/base/log.h"
 #include "server/base/metrics.h"
+#include "server/base/os_limits.h"
 #include "server/manager.h"
 #include "server/webhook/cert_dir.h"
 #include "server/webhook/keypair.h"
@@ -90,6 +91,10 @@ static void run_until(Server *server, gint64 until) {
             return;
         listener_enforce_deadlines(server->webhook);
         listener_enforce_deadlines(server->probes);
+        if (os_limits_are_reached()) {
+            listener_make_room(server->webhook);
+            listener_make_room(server->probes);
+        }
         manager_tick(server->manager);
         if (server->cert_dir.path)
             cert_dir_reload(&server->cert_dir);

@@ -36,4 +36,8 @@ void sleeper_stop(Sleeper *sleeper);                   /* ends every sleep from 
 
 #define THREAD_STACK ((size_t)1024 * 1024) /* the usual 8 MiB each would use up a limited address space */
 
+/* False at a limit of the operating system. */
+bool thread_try_start(pthread_t *thread, const char *name, void *(*run)(void *), void *data);
+
+/* For a thread that the process cannot do without. It waits a while for room, and then ends the process. */
 pthread_t thread_start(const char *name, void *(*run)(void *), void *data);

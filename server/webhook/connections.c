@@ -6,6 +6,8 @@
 
 #define QUIET_TIME (500 * MILLISECOND)
 #define ENDED G_MAXINT64
+#define FEW_CONNECTIONS 4
+#define LOWERED_FOR (10 * MINUTE)
 
 struct Connection {
     GList link;
@@ -36,7 +38,8 @@ Connection *connections_add(Connections *connections, int socket) {
     claim_resize(&connection->claim, CONNECTION_COST);
     connections->active_at = now;
     HOLD(&connections->lock);
-    if (connections->open.length >= connections->limit || budget_is_overdrawn(&connections->budget))
+    guint limit = now < connections->lowered_until ? connections->lowered_limit : connections->limit;
+    if (connections->open.length >= limit || budget_is_overdrawn(&connections->budget))
         end_stalest(connections);
     g_queue_push_tail_link(&connections->open, &connection->link);
     return connection;
@@ -76,6 +79,18 @@ void connections_end_overdue(Connections *connections, gint64 now) {
         if (connection->since <= now - allowed)
             end(connection);
     }
+}
+
+guint connections_halve(Connections *connections, gint64 now) {
+    HOLD(&connections->lock);
+    guint kept = connections->open.length / 2;
+    if (kept < FEW_CONNECTIONS)
+        return 0;
+    connections->lowered_limit = MIN(kept, connections->limit);
+    connections->lowered_until = now + LOWERED_FOR;
+    for (guint i = 0; i < kept; i++)
+        end_stalest(connections);
+    return connections->lowered_limit;
 }
 
 bool connections_are_quiet(Connections *connections) {

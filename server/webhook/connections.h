@@ -16,8 +16,10 @@ typedef struct Connection Connection;
 typedef struct {
     guint limit;
     Budget budget;
-    Lock lock; /* guards open */
+    Lock lock; /* guards the next three */
     GQueue open;
+    guint lowered_limit;
+    gint64 lowered_until;
     _Atomic gint64 active_at;
 } Connections;
 
@@ -33,6 +35,10 @@ void connections_begin_request(Connection *connection);
 void connections_end_request(Connections *connections, Connection *connection);
 
 void connections_end_overdue(Connections *connections, gint64 now);
+
+/* Ends the staler half, and for a while lets no more be open than are left. Returns that number, or 0 if they are too
+ * few to be worth it. */
+guint connections_halve(Connections *connections, gint64 now);
 
 /* No request is in flight, and none is likely to be on its way. */
 bool connections_are_quiet(Connections *connections);

@@ -191,6 +191,15 @@ void listener_enforce_deadlines(Listener *listener) {
     connections_end_overdue(&listener->connections, g_get_monotonic_time());
 }
 
+void listener_make_room(Listener *listener) {
+    guint limit = connections_halve(&listener->connections, g_get_monotonic_time());
+    if (limit)
+        log_line(
+            LOG_WARN, "listener", "ConnectionsLimited",
+            "The operating system allows no more threads or files, so port %d keeps %u connections at most for now",
+            listener->spec.port, limit);
+}
+
 void listener_drain(Listener *listener) {
     listener->socket = MHD_quiesce_daemon(listener->daemon);
     shutdown(listener->socket, SHUT_RDWR);

@@ -42,6 +42,9 @@ Listener *listener_start(const ListenerSpec *spec, GError **error);
 /* Call it about once a second. */
 void listener_enforce_deadlines(Listener *listener);
 
+/* At a limit of the operating system: gives up connections, so that the rest of the process has threads and files. */
+void listener_make_room(Listener *listener);
+
 /* Refuses new connections, and returns when the requests in flight are answered. */
 void listener_drain(Listener *listener);
 

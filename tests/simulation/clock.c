@@ -34,6 +34,8 @@ static GSequence *agenda;
 static GQueue waiting;
 static Thread first_thread, *current = &first_thread;
 
+gint64 clock_no_threads_until, clock_error;
+
 gint64 clock_now(void) { return now; }
 gint64 clock_wall(void) { return EPOCH + now; }
 Process *clock_process(void) { return current->process; }
@@ -143,11 +145,12 @@ int wait_for_good(pthread_cond_t *condition, pthread_mutex_t *lock) WRAPS(pthrea
 int signal_one(pthread_cond_t *condition) WRAPS(pthread_cond_signal);
 int signal_all(pthread_cond_t *condition) WRAPS(pthread_cond_broadcast);
 pthread_t start(const char *name, void *(*run)(void *), void *data) WRAPS(thread_start);
+bool try_to_start(pthread_t *thread, const char *name, void *(*run)(void *), void *data) WRAPS(thread_try_start);
 pthread_t really_start(const char *name, void *(*run)(void *), void *data) __asm__("__real_thread_start");
 int join(pthread_t handle, void **result) WRAPS(pthread_join);
 
 gint64 monotonic_time(void) { return clock_now(); }
-gint64 real_time(void) { return clock_wall(); }
+gint64 real_time(void) { return clock_wall() + clock_error; }
 
 int wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, G_GNUC_UNUSED clockid_t clock,
                const struct timespec *until) {
@@ -185,6 +188,13 @@ pthread_t start(const char *name, void *(*run)(void *), void *data) {
     pthread_detach(really_start(name, run_in_turns, thread));
     wake_at(thread, now);
     return (pthread_t)thread;
+}
+
+bool try_to_start(pthread_t *thread, const char *name, void *(*run)(void *), void *data) {
+    if (now < clock_no_threads_until)
+        return false;
+    *thread = start(name, run, data);
+    return true;
 }
 
 int join(pthread_t handle, G_GNUC_UNUSED void **result) {

@@ -20,6 +20,9 @@ typedef void Action(void *data);
 gint64 clock_now(void); /* monotonic */
 gint64 clock_wall(void);
 
+extern gint64 clock_error;            /* of the wall clock that the product reads */
+extern gint64 clock_no_threads_until; /* the product gets only those that it cannot do without */
+
 /* An action must not wait. */
 void clock_after(gint64 delay, Action *action, void *data);
 void clock_wait(const void *channel, gint64 until);
