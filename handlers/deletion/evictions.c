@@ -2,6 +2,7 @@
 
 #define LONGEST_PAUSE (20 * SECOND) /* MCM's own interval for a refused eviction */
 #define EVICTED_FOR (5 * SECOND)    /* longer than a list of pods is used for */
+#define MAX_PODS_WITH_FAULTS 1000   /* so a Node with any number of pods cannot make us keep 1 KB for each */
 #define MAX_LATECOMERS 10           /* a pod that names its Node comes back without end, whatever it tolerates */
 
 static void eviction_free(void *eviction) {
@@ -36,6 +37,8 @@ const Eviction *evictions_find(const Evictions *evictions, const Pod *pod, gint6
 void evictions_note(Evictions *evictions, const char *uid, EvictionResult result, const char *fault, gint64 now) {
     if (result == EVICTION_ACCEPTED || !evictions->progress_at)
         evictions->progress_at = now;
+    if (fault && g_hash_table_size(evictions->pods) > MAX_PODS_WITH_FAULTS)
+        fault = "an eviction has failed";
     Eviction eviction = {result, now, now, g_strdup(fault)};
     if (result != EVICTION_POSSIBLE)
         eviction.retry_at += result == EVICTION_ACCEPTED ? EVICTED_FOR : evictions_pause(evictions, now);

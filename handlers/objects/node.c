@@ -130,13 +130,11 @@ void *node_parse(Kind kind, Json object, const Policy *policy) {
     JsonCursor first_volume = json_cursor(volumes);
     node.volumes_attached = json_next(&first_volume);
     ViewBuilder builder = view_begin(&node.meta, sizeof node, kind, &metadata);
-    view_text(&builder, &node.vm, json_get(spec, "providerID"));
+    g_autofree char *provider_id = json_string(json_get(spec, "providerID"));
+    g_autofree char *vm = node_vm_of(provider_id);
+    view_copy(&builder, &node.vm, vm);
     view_text(&builder, &node.machine_name, json_get(metadata.labels, LABEL_MACHINE_NAME));
     view_text(&builder, &node.preserve, preserve);
     view_raw(&builder, &node.preserved_taints, has_taint(taints, TAINT_PRESERVED) ? taints : JSON_NONE);
-    Node *view = view_finish(&builder);
-    g_autofree char *vm = node_vm_of(view->vm);
-    if (*view->vm) /* the view is still ours alone, and this is no longer than what it replaces */
-        memcpy((char *)view->vm, vm, strlen(vm) + 1);
-    return view;
+    return view_finish(&builder);
 }

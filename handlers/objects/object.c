@@ -1,6 +1,9 @@
 #include "handlers/objects/object.h"
 
+#include <malloc.h>
 #include <string.h>
+
+#define REFERENCES_COST (8 * sizeof(void *)) /* in four arrays, each of which grows by doubling */
 
 Metadata metadata_read(Json metadata) {
     Metadata read;
@@ -121,10 +124,22 @@ void *object_ref(const void *view) {
     return object;
 }
 
+static size_t cost_of(void *view) { return malloc_usable_size(view) + REFERENCES_COST; }
+
+void object_charge(void *view, MemoryAccount *account) {
+    ((Object *)view)->account = memory_account_ref(account);
+    memory_account_charge(account, cost_of(view));
+}
+
 void object_unref(void *view) {
     Object *object = view;
-    if (object && g_atomic_ref_count_dec(&object->references))
-        g_free(object);
+    if (!object || !g_atomic_ref_count_dec(&object->references))
+        return;
+    if (object->account) {
+        memory_account_refund(object->account, cost_of(view));
+        memory_account_unref(object->account);
+    }
+    g_free(object);
 }
 
 bool object_has_finalizer(const Object *object, const char *finalizer) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "handlers/base/containers.h"
+#include "handlers/base/memory_budget.h"
 #include "handlers/base/times.h"
 #include "handlers/objects/names.h"
 #include "handlers/objects/policy.h"
@@ -43,6 +44,7 @@ typedef struct {
     const char *namespace, *name, *uid, *resource_version;
     const char *finalizers; /* a JSON array */
     gint64 generation, created_at, deleted_at;
+    MemoryAccount *account; /* that pays for it, or NULL */
 } Object;
 
 /* Makes a view, which the caller owns. Any JSON gives a view. */
@@ -52,6 +54,9 @@ ObjectParser object_parse; /* metadata alone */
 void *object_ref(const void *view);
 void object_unref(void *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_unref)
+
+/* Charges a view that is not shared yet, for as long as it lasts. */
+void object_charge(void *view, MemoryAccount *account);
 
 /* An array that owns a reference to each view in it. */
 static inline GPtrArray *views_new(void) { return g_ptr_array_new_with_free_func(object_unref); }

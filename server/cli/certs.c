@@ -2,6 +2,7 @@
 #include "certs/rotation.h"
 #include "handlers/base/text.h"
 #include "server/base/files.h"
+#include "server/base/steady_time.h"
 #include "server/cli/commands.h"
 
 #include <errno.h>
@@ -22,7 +23,7 @@ static bool write_pair(const char *directory, const char *stem, const PemPair *p
 
 static bool issue(const Options *options, GError **error) {
     const char *directory = options->cert_dir;
-    gint64 now = g_get_real_time(), lifetime = options->cert_lifetime;
+    gint64 now = steady_time_now(), lifetime = options->cert_lifetime;
     if (g_mkdir_with_parents(directory, 0755) != 0)
         return fail(error, "cannot create %s: %s", directory, g_strerror(errno));
 

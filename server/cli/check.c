@@ -1,5 +1,6 @@
 /* `mcm-keeper check`: whether all that mcm-keeper needs in one namespace is working. */
 #include "handlers/diagnosis/nodes.h"
+#include "server/base/steady_time.h"
 #include "server/cli/commands.h"
 #include "server/cli/context.h"
 #include "server/cli/output.h"
@@ -78,7 +79,7 @@ static bool is_another_cluster(const Checks *checks, GPtrArray *nodes) {
     const CliContext *context = checks->context;
     g_autoptr(GPtrArray) machines =
         kube_list(context->clusters->control, QUERY(KIND_MACHINE, context->namespace), NULL);
-    return nodes_are_of_another_cluster(nodes, machines, g_get_real_time());
+    return nodes_are_of_another_cluster(nodes, machines, steady_time_now());
 }
 
 /* Returns one of the Nodes, or NULL. */
@@ -136,13 +137,13 @@ static void check_pools(Checks *checks) {
 /* Our own certificates are renewed with a third of their life left. */
 static void check_certificate(Checks *checks) {
     Validity validity = checks->instance->health.certificate;
-    gint64 left = validity.not_after - g_get_real_time();
+    gint64 left = validity.not_after - steady_time_now();
     bool is_short = left < MIN(EXPIRY_MARGIN, (validity.not_after - validity.not_before) / 4);
     if (!checks->is_alive)
         tell(checks, "certificate", SKIP, "only a leader could tell");
     else if (!validity.not_after)
         tell(checks, "certificate", FAIL, "the leader has none; RotationFailed in its log says why");
-    else if (x509_is_not_valid_yet(validity, g_get_real_time()))
+    else if (x509_is_not_valid_yet(validity, steady_time_now()))
         tell(checks, "certificate", FAIL, "it is not valid before %s; look at the clock of whoever issued it",
              time_format(validity.not_before).text);
     else

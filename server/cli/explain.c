@@ -1,5 +1,6 @@
 /* `mcm-keeper explain`: why a Machine or a pool is in its state, what happens next, and what to run. */
 #include "handlers/machine/node_ownership.h"
+#include "server/base/steady_time.h"
 #include "server/cli/commands.h"
 #include "server/cli/pool_output.h"
 #include "server/cli/record_output.h"
@@ -79,7 +80,7 @@ static void print_machine(const MachineStatus *one, bool is_certain) {
         table_add_line(&table, "Why:", "%s.", plan->message);
     else if (one->node && one->node->broken_since)
         table_add_line(&table, "Why:", "Its Node is not healthy, and MCM's timeout for that has not passed.");
-    else if (diagnosis_needs_mcm(one->machine, g_get_real_time()))
+    else if (diagnosis_needs_mcm(one->machine, steady_time_now()))
         table_add_line(&table, "Why:", "The Machine is not Running, and MCM's timeout for that has not passed.");
     else
         table_add_line(&table, "Why:", "%s: it has its class, and is neither preserved nor deleting.",
@@ -88,8 +89,8 @@ static void print_machine(const MachineStatus *one, bool is_certain) {
                    plan->next         ? plan->next
                    : one->step_is_due ? "mcm-keeper takes that step shortly, and you need do nothing."
                                       : "Nothing.");
-    if (one->finding.deadline > g_get_real_time())
-        table_add_line(&table, "Deadline:", "in %s", duration_format(one->finding.deadline - g_get_real_time()).text);
+    if (one->finding.deadline > steady_time_now())
+        table_add_line(&table, "Deadline:", "in %s", duration_format(one->finding.deadline - steady_time_now()).text);
     machine_output_add_advice(&table, &one->finding);
     if (one->besides.plan.reason != REASON_SETTLED) {
         table_add_line(&table, "Besides:", "%s: %s.", reason_name(one->besides.plan.reason), one->besides.plan.message);

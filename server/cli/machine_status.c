@@ -4,6 +4,7 @@
 #include "handlers/deletion/orphan.h"
 #include "handlers/machine/machine.h"
 #include "handlers/machine/wake.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/deletion/decide.h"
 
 void machine_status_free(void *data) {
@@ -143,7 +144,7 @@ MachineStatus *machine_status_new(const NamespaceInputs *inputs, const Machine *
                              .lacks_class = classes && !class, .record = object_ref(record),
                              .instance = inputs->instance, .mcm = inputs->mcm);
     /* MCM, and so preservation, go by the label alone. */
-    Symptoms symptoms = {.now = g_get_real_time(),
+    Symptoms symptoms = {.now = steady_time_now(),
                          .policy = &client->policy,
                          .machine = machine,
                          .class = class,

@@ -1,5 +1,7 @@
 #include "server/cli/output.h"
 
+#include "server/base/steady_time.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -144,7 +146,7 @@ void output_set_time(cJSON *object, const char *key, gint64 instant) {
 }
 
 ShortText output_age(gint64 instant) {
-    return instant ? duration_format(g_get_real_time() - instant) : (ShortText){"<unknown>"};
+    return instant ? duration_format(steady_time_now() - instant) : (ShortText){"<unknown>"};
 }
 
 void output_progress(const char *text) {

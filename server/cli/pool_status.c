@@ -2,6 +2,7 @@
 
 #include "handlers/pools/diagnosis.h"
 #include "handlers/pools/progress.h"
+#include "server/base/steady_time.h"
 
 #include <string.h>
 
@@ -38,7 +39,7 @@ GPtrArray *pool_status_gather(const NamespaceInputs *inputs, GPtrArray *groups, 
             infer_failed_starts(inputs, pool, failed_starts);
         g_auto(Finding) reported = {0};
         bool is_reported = namespace_inputs_reported(inputs, &pool->group->meta, NULL, &reported);
-        pool_diagnose(pool, &(PoolSymptoms){g_get_real_time(), &inputs->client->policy,
+        pool_diagnose(pool, &(PoolSymptoms){steady_time_now(), &inputs->client->policy,
                                             manager && inputs->needs_mcm ? mcm_liveness_state(manager) : MCM_UNPROVEN,
                                             manager ? mcm_liveness_renewed_at(manager) : 0, inputs->sees_nodes,
                                             failed_starts, is_reported ? &reported : NULL});

@@ -1,5 +1,6 @@
 /* `mcm-keeper preserve MACHINE`: edits the preserve value where MCM reads it, and the expiry. */
 #include "handlers/machine/preserve_request.h"
+#include "server/base/steady_time.h"
 #include "server/cli/commands.h"
 #include "server/cli/context.h"
 #include "server/cli/output.h"
@@ -79,7 +80,7 @@ static bool carry_out(Request *request, GError **error) {
 }
 
 static bool start(Request *request, GError **error) {
-    gint64 wanted = (g_get_real_time() + request->context->options->preserve_for + SECOND - 1) / SECOND * SECOND;
+    gint64 wanted = (steady_time_now() + request->context->options->preserve_for + SECOND - 1) / SECOND * SECOND;
     request->until = MAX(wanted, request->machine->preserve_expiry);
     if (!check_support(request, error) || !carry_out(request, error))
         return false;

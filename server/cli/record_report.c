@@ -1,6 +1,7 @@
 #include "server/cli/record_report.h"
 
 #include "handlers/reclaim/machine.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/reclaim/assess.h"
 #include "server/shoots/records.h"
 
@@ -199,7 +200,7 @@ static bool assess_contents(RecordReport *report, GError **error) {
 static void pretend_to_reclaim(RecordReport *report) {
     EACH (RecordStatus, one, report->records) {
         g_autoptr(Write) creation = reclaim_machine_create(one->record, false, NULL);
-        g_autoptr(Machine) planned = reclaim_machine_preview(creation, g_get_real_time());
+        g_autoptr(Machine) planned = reclaim_machine_preview(creation, steady_time_now());
         if (may_become_ready(one))
             store_put(one->namespace->caches.machines, planned);
     }

@@ -1,6 +1,7 @@
 #include "server/cli/status_report.h"
 
 #include "handlers/diagnosis/provider_error.h"
+#include "server/base/steady_time.h"
 #include "server/cli/output.h"
 #include "server/cli/pool_status.h"
 #include "server/cli/record_report.h"
@@ -49,7 +50,7 @@ static void sort_records(ReportBuilder *builder) {
     const char *scope = builder->context->namespace;
     EACH_OF (const Record, record, store_all(builder->caches.records)) {
         g_autoptr(Machine) machine = store_get(builder->listed, record->machine_namespace, record->machine);
-        release_limiter_note_record(&builder->limiter, record, g_get_real_time());
+        release_limiter_note_record(&builder->limiter, record, steady_time_now());
         if (record_is_releasing(record, machine))
             g_ptr_array_add(builder->report->releasing, object_ref(record));
         else if (!options->selector && (!*scope || g_str_equal(record->machine_namespace, scope)))
@@ -83,14 +84,14 @@ static GPtrArray *list_all_or(GPtrArray *some, KubeClient *client, const Query *
 
 static bool has_their_nodes(ReportBuilder *builder, const NamespaceInputs *inputs, GPtrArray *nodes,
                             GPtrArray *machines) {
-    if (!nodes_are_of_another_cluster(nodes, machines, g_get_real_time()))
+    if (!nodes_are_of_another_cluster(nodes, machines, steady_time_now()))
         return true;
     if (builder->sees_all)
         return false;
     const ShootClient *client = inputs->client;
     g_autoptr(GPtrArray) all_nodes = list_all_or(nodes, inputs->target.client, QUERY(KIND_NODE));
     g_autoptr(GPtrArray) all_machines = list_all_or(machines, client->control, QUERY(KIND_MACHINE, client->namespace));
-    return !nodes_are_of_another_cluster(all_nodes, all_machines, g_get_real_time());
+    return !nodes_are_of_another_cluster(all_nodes, all_machines, steady_time_now());
 }
 
 /* Those that an error can be compared with. */
@@ -152,7 +153,7 @@ static void examine_nodes(ReportBuilder *builder, const NamespaceInputs *inputs,
     if (!is_target || builder->nodes_examined)
         return;
     g_autoptr(GPtrArray) machines = store_all(builder->listed); /* with -A, several namespaces may share the cluster */
-    nodes_find_left_behind(builder->report->nodes, inputs->client->namespace, nodes, machines, g_get_real_time());
+    nodes_find_left_behind(builder->report->nodes, inputs->client->namespace, nodes, machines, steady_time_now());
     builder->nodes_examined = true;
 }
 
@@ -180,7 +181,7 @@ static gboolean examine_namespace(void *name, void *has_pools, void *data) {
     NamespaceInputs inputs = {context,  &builder->extra_reads,
                               instance, cli_context_mcm(context, instance, namespace),
                               &client,  &builder->limiter,
-                              target,   .needs_mcm = !pools_can_do_without_mcm(groups, machines, g_get_real_time())};
+                              target,   .needs_mcm = !pools_can_do_without_mcm(groups, machines, steady_time_now())};
     if (inputs.needs_mcm || !has_pools) /* a hibernated shoot would not answer */
         client.nodes = read_nodes(builder, target.client, &instance->policy, machines);
     cli_context_warn_about(context, namespace, inputs.needs_mcm, has_pools != NULL);

@@ -12,7 +12,7 @@ static BucketKey bucket_of(Loop *loop, const Machine *machine) {
     g_autoptr(Shoot) shoot = registry_find(loop->registry, namespace);
     g_autoptr(Node) node = store_get(shoot ? shoot->client.nodes : NULL, "", machine->node_name);
     if (preservation_is_at_stake(machine, node))
-        return (BucketKey){LANE_URGENT, namespace, "preservation"};
+        return (BucketKey){LANE_PRESERVATION, namespace, "preservation"};
     /* A wake that somebody has asked for does not queue behind its class's. No class has this name. */
     return (BucketKey){LANE_WAKES, namespace, machine->reconcile_requested ? "Requested" : machine->class_name};
 }

@@ -8,6 +8,10 @@
 /* A key in the queue is a letter for its controller, followed by "namespace/name". */
 #define FIRST_LETTER 'a'
 
+/* Only the lanes limit the workers. So many stay when idle: all that one shoot can use, and one that waits. */
+#define KEPT_WORKERS (LANE_COUNT * WORKERS_PER_SHOOT + 1)
+#define SLOW_SHOOT SECOND /* for the requests of one reconcile together */
+
 Loop *loop_new(Registry *registry, gint64 resync_period) {
     Loop *loop = g_new(Loop, 1);
     gint64 now = g_get_monotonic_time();
@@ -51,6 +55,17 @@ void loop_add(Loop *loop, const Controller *controller, void *state) {
 void *loop_state(const Loop *loop, const Controller *controller) { return loop->states[index_of(loop, controller)]; }
 bool loop_leads(const Loop *loop) { return g_get_monotonic_time() < loop->leads_until; }
 
+/* This and the next are for under the lock. */
+static void add_worker(Loop *loop) { loop->idle_workers += thread_pool_grow(&loop->workers); }
+
+/* Makes another worker look at the queue. */
+static void call_worker(Loop *loop) {
+    bool is_running = loop->workers.run && !loop->stopped;
+    if (is_running && !loop->idle_workers)
+        add_worker(loop);
+    pthread_cond_signal(&loop->changed);
+}
+
 static bool add_key(Loop *loop, const char *key, const Job *job) {
     HOLD(&loop->lock);
     if (!loop_leads(loop))
@@ -59,7 +74,7 @@ static bool add_key(Loop *loop, const char *key, const Job *job) {
         queue_add_at(loop->queue, key, job->bucket, g_get_monotonic_time() + job->delay);
     else
         queue_add(loop->queue, key, job->bucket);
-    pthread_cond_signal(&loop->changed);
+    call_worker(loop);
     return true;
 }
 
@@ -135,32 +150,66 @@ void loop_lead_until(Loop *loop, gint64 until) {
     enqueue_everything(loop, "start");
 }
 
-/* Waits for a key, or for the resync, which is `key` NULL. False when the loop has stopped. */
+/* Under the lock. While the control cluster has asked us to wait, the keys stay in the queue. */
+static const char *take_key(Loop *loop, gint64 now, Lane *lane, gint64 *next_at) {
+    gint64 paused_until = kube_client_paused_until(loop->control);
+    const char *key = now < paused_until ? NULL : queue_take(loop->queue, now, lane);
+    gint64 timer = now < paused_until ? paused_until : queue_next_timer(loop->queue);
+    *next_at = timer ? MIN(timer, loop->resync_at) : loop->resync_at;
+    return key;
+}
+
+/* Waits for a key, or for the resync, which is `key` NULL. False when this worker is to end. */
 static bool await_work(Loop *loop, const char **key, Lane *lane) {
     HOLD(&loop->lock);
     while (!loop->stopped) {
-        gint64 now = g_get_monotonic_time();
+        gint64 now = g_get_monotonic_time(), next_at = 0;
         bool resync = now >= loop->resync_at;
         if (resync)
             loop->resync_at = now + loop->resync_period;
-        *key = resync ? NULL : queue_take(loop->queue, now, lane);
+        *key = resync ? NULL : take_key(loop, now, lane, &next_at);
         loop->begun += *key != NULL;
-        gint64 timer = queue_next_timer(loop->queue);
-        if (*key || resync) {
-            if (timer || queue_depth(loop->queue))
-                pthread_cond_signal(&loop->changed); /* another worker takes over the waiting */
-            return true;
+        if (*key || resync || loop->idle_workers > KEPT_WORKERS) {
+            loop->idle_workers--;
+            if (!loop->idle_workers || queue_next_timer(loop->queue) || queue_depth(loop->queue))
+                call_worker(loop); /* which takes over the waiting */
+            return *key || resync;
         }
-        condition_wait(&loop->changed, &loop->lock, timer ? MIN(timer, loop->resync_at) : loop->resync_at);
+        condition_wait(&loop->changed, &loop->lock, next_at);
     }
     return false;
 }
 
+/* `key` is NULL for the resync. */
 static void finish(Loop *loop, const char *key, WorkResult result, gint64 again_in) {
     gint64 now = g_get_monotonic_time();
     HOLD(&loop->lock);
-    loop->finished++;
-    queue_finish(loop->queue, key, result, again_in ? now + again_in : 0, now);
+    loop->idle_workers++;
+    loop->finished += key != NULL;
+    if (key)
+        queue_finish(loop->queue, key, result, again_in ? now + again_in : 0, now);
+}
+
+typedef struct {
+    Loop *loop;
+    const char *key;
+    gint64 blocked_at, blocked_for;
+} ShootWait;
+
+static void on_shoot_wait(void *data, bool begins) {
+    ShootWait *wait = data;
+    Loop *loop = wait->loop;
+    gint64 now = g_get_monotonic_time();
+    HOLD(&loop->lock);
+    if (begins) {
+        wait->blocked_at = now;
+        queue_block(loop->queue, wait->key);
+    } else {
+        wait->blocked_for += now - wait->blocked_at;
+        queue_unblock(loop->queue, wait->key, wait->blocked_for > SLOW_SHOOT);
+    }
+    if (queue_depth(loop->queue))
+        call_worker(loop);
 }
 
 void loop_count_reconcile(const char *controller, const GError *error) {
@@ -187,32 +236,36 @@ static WorkResult reconcile(Work *work) {
         return WORK_DONE;
     bool conflict = kube_error_is_conflict(error);
     g_autofree char *subject = g_strconcat(controller->name, "/", work->namespace, "/", work->name, NULL);
-    log_line(conflict || kube_error_is(error, KUBE_ERROR_STOPPED) ? LOG_DEBUG : LOG_ERROR, subject,
-             conflict ? "Conflict" : "ReconcileFailed", "%s", error->message);
+    bool is_quiet = conflict || kube_error_is(error, KUBE_ERROR_STOPPED) || kube_error_is(error, KUBE_ERROR_PAUSED);
+    log_line(is_quiet ? LOG_DEBUG : LOG_ERROR, subject, conflict ? "Conflict" : "ReconcileFailed", "%s",
+             error->message);
     return conflict ? WORK_CONFLICT : WORK_FAILED;
 }
 
-static void *run_worker(void *data) {
+static void run_worker(void *data) {
     Loop *loop = data;
-    Lane lane = LANE_URGENT;
+    Lane lane = LANE_SNAPSHOTS;
     for (const char *key; await_work(loop, &key, &lane);) {
         if (!key) {
             enqueue_everything(loop, "resync");
+            finish(loop, NULL, WORK_DONE, 0);
             continue;
         }
         const char *slash = strchr(key, '/');
         g_autofree char *namespace = g_strndup(key + 1, (size_t)(slash - key - 1));
         Work work = {loop, loop->controllers[*key - FIRST_LETTER], namespace, .name = slash + 1};
-        kube_client_set_bulk(lane != LANE_URGENT);
+        ShootWait wait = {loop, .key = key};
+        kube_client_set_worker((KubeWorker){.is_bulk = lane >= LANE_WAKES, on_shoot_wait, &wait});
         WorkResult result = reconcile(&work);
         finish(loop, key, result, work.again_in);
     }
-    return NULL;
 }
 
 void loop_start(Loop *loop) {
-    for (size_t i = 0; i < LOOP_WORKERS; i++)
-        loop->workers[i] = thread_start("worker", run_worker, loop);
+    HOLD(&loop->lock);
+    loop->workers = (ThreadPool){"worker", run_worker, loop, .lock = &loop->lock};
+    for (int i = 0; i < KEPT_WORKERS; i++)
+        add_worker(loop);
 }
 
 void loop_stop(Loop *loop) {
@@ -222,10 +275,7 @@ void loop_stop(Loop *loop) {
     pthread_cond_broadcast(&loop->changed);
 }
 
-void loop_join(Loop *loop) {
-    for (size_t i = 0; i < LOOP_WORKERS; i++)
-        pthread_join(loop->workers[i], NULL);
-}
+void loop_join(Loop *loop) { thread_pool_join(&loop->workers); }
 
 void loop_update_metrics(Loop *loop) {
     LOOP_CALL(loop, update_metrics);

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "handlers/objects/machine_group.h"
+#include "server/base/thread_pool.h"
 #include "server/controllers/reporter.h"
 #include "server/kube/queue.h"
 #include "server/shoots/registry.h"
 
-/* They mostly wait for an API server. Two lanes that are full leave the third a group's worth. */
-#define LOOP_WORKERS (2 * WORKERS_PER_LANE + WORKERS_PER_GROUP)
 #define RESYNC_PERIOD (10 * MINUTE)
 #define MAX_CONTROLLERS 20
 
@@ -65,8 +64,9 @@ struct Loop {
     const Controller *controllers[MAX_CONTROLLERS + 1]; /* ends with NULL */
     void *states[MAX_CONTROLLERS];
     gint64 resync_period;
-    pthread_t workers[LOOP_WORKERS];
     Lock lock; /* guards the rest */
+    ThreadPool workers;
+    guint idle_workers;
     pthread_cond_t changed;
     Queue *queue;
     gint64 resync_at, begun, finished; /* the last two count reconciles */

@@ -1,5 +1,7 @@
 #include "server/controllers/work.h"
 
+#include "server/base/steady_time.h"
+
 void work_again_in(Work *work, gint64 delay) {
     delay = MAX(delay, MILLISECOND);
     work->again_in = work->again_in ? MIN(work->again_in, delay) : delay;
@@ -7,18 +9,20 @@ void work_again_in(Work *work, gint64 delay) {
 
 bool work_advances(const Work *work, const Plan *plan) { return plan->write && !shoot_observes(work->shoot); }
 
+bool work_take_step(Work *work, const Object *about, const Plan *plan, GError **error) {
+    if (!shoot_write(work->client, plan->write, &work->loop->leads_until, error))
+        return false;
+    reporter_tell_step(&work->loop->reporter, work->shoot, about, plan);
+    return true;
+}
+
 bool work_apply(Work *work, const Object *about, const Plan *plan, GError **error) {
-    Loop *loop = work->loop;
-    if (work_advances(work, plan)) {
-        if (!shoot_write(work->client, plan->write, &loop->leads_until, error))
-            return false;
-        reporter_tell_step(&loop->reporter, work->shoot, about, plan);
-        return true;
-    }
+    if (work_advances(work, plan))
+        return work_take_step(work, about, plan, error);
     if (plan->recheck_at)
-        work_again_in(work, plan->recheck_at - g_get_real_time());
+        work_again_in(work, plan->recheck_at - steady_time_now());
     if (plan->write) {
-        reporter_tell_skipped_step(&loop->reporter, about, plan);
+        reporter_tell_skipped_step(&work->loop->reporter, about, plan);
         return true;
     }
     gint64 event_held_for = work_report(work, about, plan->reason, plan->message);

@@ -15,6 +15,9 @@ bool work_advances(const Work *work, const Plan *plan);
 /* Takes the plan's step, or else reports its state. Unless it advances, it asks for the plan's timer. */
 bool work_apply(Work *work, const Object *about, const Plan *plan, GError **error);
 
+/* Takes the plan's step in any mode. */
+bool work_take_step(Work *work, const Object *about, const Plan *plan, GError **error);
+
 /* As reporter_tell_state. */
 gint64 work_report(Work *work, const Object *about, Reason reason, const char *message);
 

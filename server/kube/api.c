@@ -5,24 +5,35 @@
 #define PAGE_SIZE 200                 /* about 2 MiB of Nodes */
 #define SMALL_PAGE_SIZE 8             /* fits the response limit even with objects of 3 MiB */
 #define WHO_AM_I_TIMEOUT (5 * SECOND) /* a shutdown may have to wait for it */
+#define MAX_EMPTY_PAGES 100 /* a selector can leave a page empty, but the API server then searches on by itself */
+#define MAX_LIST_TIME (5 * MINUTE) /* by then the API server no longer takes the token for the next page */
 #define AS_METADATA "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 #define AS_METADATA_LIST "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 typedef struct {
     GBytes *bytes;
+    MemoryCharge charge;
     JsonIndex index;
     Json root;
 } Answer;
 
-static void answer_clear(Answer *answer) { g_clear_pointer(&answer->bytes, g_bytes_unref); }
+static void answer_clear(Answer *answer) {
+    g_clear_pointer(&answer->bytes, g_bytes_unref);
+    memory_charge_resize(&answer->charge, 0);
+}
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)
 
 static bool call(KubeClient *client, const KubeRequest *request, Answer *answer, GError **error) {
     g_autoptr(GError) malformed = NULL;
     answer->bytes = kube_client_send(client, request, error);
-    return answer->bytes && (json_parse(g_bytes_get_data(answer->bytes, NULL), g_bytes_get_size(answer->bytes),
-                                        &answer->index, &answer->root, &malformed) ||
-                             kube_fail(error, KUBE_ERROR_FAILED, "the answer is %s", malformed->message));
+    if (!answer->bytes)
+        return false;
+    size_t size;
+    const char *text = g_bytes_get_data(answer->bytes, &size);
+    answer->charge.account = client->account;
+    memory_charge_resize(&answer->charge, size);
+    return json_parse(text, size, &answer->index, &answer->root, &malformed) ||
+           kube_fail(error, KUBE_ERROR_FAILED, "the answer is %s", malformed->message);
 }
 
 bool kube_fail_to(const char *verb, const Query *query, GError **error) {
@@ -76,8 +87,11 @@ char *kube_list_path(KubeClient *client, const Query *query) {
 static bool as_metadata(const Query *query) { return query->kind == KIND_SECRET && !query->parse; }
 
 void *kube_parse(const KubeClient *client, const Query *query, Json object) {
-    return (query->parse ? query->parse : resource_of(query->kind)->parse)(
-        query->kind, object, query->policy ? query->policy : client->policy);
+    ObjectParser *parse = query->parse ? query->parse : resource_of(query->kind)->parse;
+    void *view = parse(query->kind, object, query->policy ? query->policy : client->policy);
+    if (client->account)
+        object_charge(view, client->account);
+    return view;
 }
 
 static bool is_named(Json object, const char *name) { return json_is(json_at(object, "metadata", "name"), name); }
@@ -106,15 +120,22 @@ bool kube_get(KubeClient *client, const Query *query, void *view, GError **error
 typedef struct {
     ListVisitor *visit;
     void *data;
-    int page_size;
-    size_t bytes; /* of the views so far */
+    int page_size, empty_pages;
+    gint64 deadline; /* monotonic */
     char *next_page, *version;
 } Listing;
 
-bool kube_check_size(const KubeClient *client, size_t bytes, GError **error) {
-    return !client->max_bytes || bytes <= client->max_bytes ||
-           kube_fail(error, KUBE_ERROR_REFUSED, "they take more memory than the limit of %zu MiB",
-                     client->max_bytes >> 20);
+static bool turn_page(Listing *listing, Json metadata, GError **error) {
+    g_autofree char *this_page = listing->next_page;
+    g_free(listing->version);
+    listing->next_page = json_string(json_get(metadata, "continue"));
+    listing->version = json_string(json_get(metadata, "resourceVersion"));
+    if (!*listing->next_page)
+        return true;
+    if (g_strcmp0(this_page, listing->next_page) == 0 || listing->empty_pages > MAX_EMPTY_PAGES)
+        return kube_fail(error, KUBE_ERROR_FAILED, "the server's pages do not come to an end");
+    return g_get_monotonic_time() < listing->deadline ||
+           kube_fail(error, KUBE_ERROR_TRANSPORT, "the server's pages have not come to an end within 5 minutes");
 }
 
 static bool list_page(KubeClient *client, const Query *query, Listing *listing, GError **error) {
@@ -134,25 +155,25 @@ static bool list_page(KubeClient *client, const Query *query, Listing *listing, 
     json_pick(answer.root, {"items", &items}, {"metadata", &metadata});
     if (!items.start || !json_get(metadata, "resourceVersion").start)
         return kube_fail(error, KUBE_ERROR_FAILED, "the answer is not a list");
+    bool is_empty = true;
     JSON_EACH (item, items) {
-        void *view = kube_parse(client, query, item.value);
-        listing->bytes += store_cost_of(view);
-        listing->visit(listing->data, view);
+        is_empty = false;
+        listing->visit(listing->data, kube_parse(client, query, item.value));
+        if (!kube_check_budget(client->account, error))
+            return false;
     }
-    if (!kube_check_size(client, listing->bytes, error))
-        return false;
-    g_free(listing->next_page);
-    g_free(listing->version);
-    listing->next_page = json_string(json_get(metadata, "continue"));
-    listing->version = json_string(json_get(metadata, "resourceVersion"));
-    return true;
+    listing->empty_pages += is_empty;
+    return turn_page(listing, metadata, error);
 }
 
 bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, void *data, char **version,
                     GError **error) {
     if (!resource_of(query->kind)->version && !discover_capi_version(client, error))
         return kube_fail_to("discover", query, error);
-    Listing listing = {.visit = visit, .data = data, .page_size = query->page_size ? query->page_size : PAGE_SIZE};
+    Listing listing = {.visit = visit,
+                       .data = data,
+                       .page_size = query->page_size ? query->page_size : PAGE_SIZE,
+                       .deadline = g_get_monotonic_time() + MAX_LIST_TIME};
     GError *failure = NULL;
     while (!failure && (!listing.next_page || *listing.next_page))
         if (!list_page(client, query, &listing, &failure) && kube_error_is(failure, KUBE_ERROR_TOO_LARGE) &&
@@ -170,7 +191,7 @@ bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, 
 static void discard(G_GNUC_UNUSED void *data, void *view) { object_unref(view); }
 
 char *kube_current_version(KubeClient *client, const Query *query, GError **error) {
-    Listing listing = {.visit = discard, .page_size = 1};
+    Listing listing = {.visit = discard, .page_size = 1, .deadline = G_MAXINT64};
     if (!list_page(client, query, &listing, error))
         kube_fail_to("list", query, error);
     g_free(listing.next_page);

@@ -46,9 +46,6 @@ char *kube_current_version(KubeClient *client, const Query *query, GError **erro
 KubeStream *kube_watch(KubeClient *client, const Query *query, const char *version, StreamSink *sink, void *data,
                        GError **error);
 
-/* Fails if views of that size are more than the client may hold. */
-bool kube_check_size(const KubeClient *client, size_t bytes, GError **error);
-
 /* Puts what was attempted in front of an error, and is false. */
 bool kube_fail_to(const char *verb, const Query *query, GError **error);
 

@@ -3,6 +3,7 @@
 #include "handlers/base/containers.h"
 #include "handlers/base/times.h"
 #include "server/base/metrics.h"
+#include "server/base/steady_time.h"
 
 #include <openssl/ssl.h>
 
@@ -11,6 +12,7 @@
 #define SMALLEST_UPLOAD_BUFFER 16384L /* libcurl's minimum. It keeps the buffer for as long as the watch */
 #define SMALL_BUFFER 2048L
 #define MAX_ATTEMPTS 3
+#define MAX_SHOOT_ANSWER (4 * MIB) /* a list that needs more is asked for in smaller pages */
 
 KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const Policy *policy, RateLimit limit,
                             GError **error) {
@@ -25,30 +27,62 @@ KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const
 
 void kube_client_free(KubeClient *client) {
     g_slist_free_full(client->idle_handles, curl_easy_cleanup);
+    g_clear_pointer(&client->sessions, tls_sessions_free);
+    g_clear_pointer(&client->account, memory_account_unref);
     credentials_clear(&client->credentials.current);
     g_free(client);
 }
 
+void kube_client_make_one_of_many(KubeClient *client, MemoryBudget *budget) {
+    client->is_one_of_many = true;
+    client->account = memory_account_new(budget);
+    client->sessions = tls_sessions_new();
+}
+
 void kube_client_stop(KubeClient *client) { sleeper_stop(&client->stop); }
 
-static _Thread_local bool in_bulk;
+static _Thread_local KubeWorker this_worker;
 
-void kube_client_set_bulk(bool bulk) { in_bulk = bulk; }
+void kube_client_set_worker(KubeWorker worker) { this_worker = worker; }
+
+gint64 kube_client_paused_until(KubeClient *client) {
+    HOLD(&client->lock);
+    return client->limit.paused_until;
+}
+
+static bool may_sleep(const KubeClient *client) { return !this_worker.on_shoot_wait && !client->is_one_of_many; }
 
 /* A write is not held back long for Retry-After, because what it was decided on would grow old. */
 static bool reserve(KubeClient *client, const KubeRequest *request, gint64 *wait, GError **error) {
     gint64 now = g_get_monotonic_time();
     HOLD(&client->lock);
-    if (request->body && client->limit.paused_until > now + MAX_WRITE_PAUSE)
-        return kube_fail(error, KUBE_ERROR_THROTTLED, "the server has asked us to wait");
-    *wait = rate_limit_reserve(&client->limit, in_bulk, now);
+    gint64 pause = client->limit.paused_until - now;
+    if (may_sleep(client) ? request->body && pause > MAX_WRITE_PAUSE : pause > 0)
+        return kube_fail(error, KUBE_ERROR_PAUSED, "the server has asked us to wait");
+    *wait = rate_limit_reserve(&client->limit, this_worker.is_bulk, now);
     return true;
+}
+
+static CURL *new_handle(const KubeClient *client) {
+    CURL *handle = curl_easy_init();
+    if (client->sessions)
+        tls_sessions_lend(client->sessions, handle);
+    return handle;
+}
+
+static KubeRequest with_limits(const KubeClient *client, const KubeRequest *request) {
+    KubeRequest limited = *request;
+    limited.max_response = client->is_one_of_many ? MAX_SHOOT_ANSWER : 0;
+    limited.account = client->account;
+    if (client->timeout && !request->sink)
+        limited.timeout = client->timeout;
+    return limited;
 }
 
 static CURL *borrow_handle(KubeClient *client) {
     HOLD(&client->lock);
     if (!client->idle_handles)
-        return curl_easy_init();
+        return new_handle(client);
     CURL *handle = client->idle_handles->data;
     client->idle_handles = g_slist_delete_link(client->idle_handles, client->idle_handles);
     return handle;
@@ -63,10 +97,7 @@ static void return_handle(KubeClient *client, CURL *handle) {
     client->idle_handles = g_slist_prepend(client->idle_handles, handle);
 }
 
-static bool await_turn(KubeClient *client, const KubeRequest *request, Credentials *credentials, GError **error) {
-    gint64 wait;
-    if (!reserve(client, request, &wait, error))
-        return false;
+static bool await_turn(KubeClient *client, gint64 wait, Credentials *credentials, GError **error) {
     if (!sleeper_sleep(&client->stop, wait))
         return kube_fail(error, KUBE_ERROR_STOPPED, "shutting down");
     return credentials_get(&client->credentials, client->config, &client->stop, credentials, error);
@@ -77,6 +108,8 @@ static void learn_from(KubeClient *client, const KubeRequest *request, const Cre
     metrics_add(METRIC_API_REQUESTS, LABELS(client->cluster, request->method, integer_format(response->code).text), 1);
     if (response->date)
         client->clock_ahead = response->date - g_get_real_time();
+    if (response->date && g_str_equal(client->cluster, "control"))
+        steady_time_note(response->date);
     if (response->code == 401)
         credentials_reject(&client->credentials, credentials);
     if (request->refusal_is_not_overload || response->code < 400)
@@ -91,15 +124,13 @@ gint64 kube_client_now(const KubeClient *client) {
     return g_get_real_time() + (ABS(ahead) > MAX_CLOCK_SKEW ? ahead : 0);
 }
 
-static bool exchange(KubeClient *client, const KubeRequest *request, KubeResponse *response, GError **error) {
+static bool perform(KubeClient *client, const KubeRequest *request, gint64 wait, KubeResponse *response,
+                    GError **error) {
     g_auto(Credentials) credentials = {0};
-    if (!await_turn(client, request, &credentials, error))
+    if (!await_turn(client, wait, &credentials, error))
         return false;
     CURL *handle = borrow_handle(client);
-    KubeRequest limited = *request;
-    limited.max_response = client->max_bytes;
-    if (client->timeout)
-        limited.timeout = client->timeout;
+    KubeRequest limited = with_limits(client, request);
     Transfer *transfer = transfer_begin(handle, client->config, &credentials, &client->stop, &limited, response);
     CURLcode result = transfer_may_go_on(transfer) ? curl_easy_perform(handle) : CURLE_ABORTED_BY_CALLBACK;
     bool answered = transfer_end(transfer, result, error);
@@ -109,17 +140,34 @@ static bool exchange(KubeClient *client, const KubeRequest *request, KubeRespons
     return answered;
 }
 
+static void tell_worker(const KubeClient *client, bool wait_begins) {
+    if (this_worker.on_shoot_wait && client->is_one_of_many)
+        this_worker.on_shoot_wait(this_worker.data, wait_begins);
+}
+
+static bool exchange(KubeClient *client, const KubeRequest *request, KubeResponse *response, GError **error) {
+    gint64 wait;
+    if (!reserve(client, request, &wait, error))
+        return false;
+    tell_worker(client, true);
+    bool answered = perform(client, request, wait, response, error);
+    tell_worker(client, false);
+    return answered;
+}
+
 static bool fail_with_answer(const KubeResponse *response, GError **error) {
     Json status;
     json_parse(response->body->str, response->body->len, NULL, &status, NULL);
     return kube_fail_with_status(response->code, status, error);
 }
 
-/* Both answers mean that nothing was done. After a 429, a write's reconcile starts again instead. */
-static bool deserves_another_attempt(const KubeRequest *request, const KubeResponse *response, int attempt) {
+/* Both answers mean that nothing was done. After a 429, a write is decided on again instead. */
+static bool deserves_another_attempt(const KubeClient *client, const KubeRequest *request, const KubeResponse *response,
+                                     int attempt) {
     if (response->code == 401)
         return attempt == 1;
-    return response->code == 429 && response->retry_after && !request->body && attempt < MAX_ATTEMPTS;
+    return response->code == 429 && response->retry_after && !request->body && may_sleep(client) &&
+           attempt < MAX_ATTEMPTS;
 }
 
 GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError **error) {
@@ -130,7 +178,7 @@ GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError 
             return NULL;
         if (response.code / 100 == 2)
             return g_string_free_to_bytes(g_steal_pointer(&body));
-        if (deserves_another_attempt(request, &response, attempt))
+        if (deserves_another_attempt(client, request, &response, attempt))
             continue;
         fail_with_answer(&response, error);
         return NULL;
@@ -145,12 +193,13 @@ static CURLcode send_small_records(G_GNUC_UNUSED CURL *handle, void *context, G_
 
 KubeStream *kube_stream_open(KubeClient *client, const KubeRequest *request, GError **error) {
     Credentials credentials = {0};
-    if (!await_turn(client, request, &credentials, error))
+    gint64 wait;
+    if (!reserve(client, request, &wait, error) || !await_turn(client, wait, &credentials, error))
         return NULL;
-    KubeStream *stream = NEW(KubeStream, .client = client, .request = *request, .path = g_strdup(request->path),
-                             .response.body = g_string_new(NULL), .handle = curl_easy_init());
+    KubeStream *stream =
+        NEW(KubeStream, .client = client, .request = with_limits(client, request), .path = g_strdup(request->path),
+            .response.body = g_string_new(NULL), .handle = new_handle(client));
     stream->request.path = stream->path;
-    stream->request.max_response = client->max_bytes;
     stream->transfer = transfer_begin(stream->handle, client->config, &credentials, &client->stop, &stream->request,
                                       &stream->response);
     curl_easy_setopt(stream->handle, CURLOPT_UPLOAD_BUFFERSIZE, SMALLEST_UPLOAD_BUFFER);
@@ -167,7 +216,7 @@ bool kube_stream_close(KubeStream *stream, CURLcode result, int attempt, bool *a
     bool answered = transfer_end(stream->transfer, result, error);
     learn_from(stream->client, &stream->request, &stream->credentials, &stream->response);
     bool succeeded = answered && (stream->response.code / 100 == 2 || fail_with_answer(&stream->response, error));
-    *again = answered && deserves_another_attempt(&stream->request, &stream->response, attempt);
+    *again = answered && deserves_another_attempt(stream->client, &stream->request, &stream->response, attempt);
     curl_easy_cleanup(stream->handle);
     g_string_free(stream->response.body, TRUE);
     g_free(stream->path);

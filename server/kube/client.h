@@ -3,6 +3,7 @@
 
 #include "handlers/objects/policy.h"
 #include "server/kube/rate_limit.h"
+#include "server/kube/tls_sessions.h"
 #include "server/kube/transfer.h"
 
 typedef struct {
@@ -10,8 +11,9 @@ typedef struct {
     const KubeConfig *config;
     const Policy *policy; /* for the views that it returns */
     gint64 timeout;       /* unless 0, for each request but a watch, in place of its own */
-    size_t max_bytes;     /* unless 0, for one answer, and for the views of one list or cache */
-    bool is_one_of_many;  /* it then keeps no connection but its watch's, and that with small buffers */
+    bool is_one_of_many;  /* see kube_client_make_one_of_many, which sets the next two as well */
+    MemoryAccount *account;
+    TlsSessions *sessions;
     Sleeper stop;
     CredentialCache credentials;
     _Atomic gint64 clock_ahead; /* how far the server's clock was ahead of ours at its last answer */
@@ -29,14 +31,29 @@ KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const
 void kube_client_free(KubeClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KubeClient, kube_client_free)
 
+/* For a shoot of a seed, before its first request. Its answers and their views are paid for from the budget. It keeps
+ * no connection but its watch's, since an idle one takes as much memory, and resumes a TLS session for each new one. */
+void kube_client_make_one_of_many(KubeClient *client, MemoryBudget *budget);
+
 /* Ends requests under way within about a second, and fails all later ones. */
 void kube_client_stop(KubeClient *client);
 
 /* The time by our clock, or by the server's if ours is clearly wrong. */
 gint64 kube_client_now(const KubeClient *client);
 
-/* Whether the calling thread's requests, to any cluster, give way to others at the rate limit. */
-void kube_client_set_bulk(bool bulk);
+/* The end of the wait that the server has last asked for; monotonic. */
+gint64 kube_client_paused_until(KubeClient *client);
+
+/* A worker never sleeps for Retry-After: its requests fail until that time, as all do of a client that is one of many.
+ */
+typedef struct {
+    bool is_bulk;                                   /* its requests give way to others at the rate limit */
+    void (*on_shoot_wait)(void *data, bool begins); /* around each request of a client that is one of many */
+    void *data;
+} KubeWorker;
+
+/* For the calling thread's requests, to any cluster. */
+void kube_client_set_worker(KubeWorker worker);
 
 /* The body of a successful answer, or NULL. */
 GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError **error);

@@ -1,6 +1,7 @@
 #include "server/kube/events.h"
 
 #include "handlers/base/hash.h"
+#include "server/base/steady_time.h"
 
 #include <string.h>
 
@@ -8,7 +9,7 @@ cJSON *event_build(const Event *event, const char *name) {
     const Object *about = event->about;
     const Resource *resource = resource_of(about->kind);
     g_autofree char *api_version = g_strconcat(resource->group, *resource->group ? "/" : "", resource->version, NULL);
-    ShortText now = time_format(g_get_real_time());
+    ShortText now = time_format(steady_time_now());
     cJSON *object = cJSON_CreateObject();
     json_set_text(object, name, "metadata", "name");
     json_set_text(object, api_version, "involvedObject", "apiVersion");

@@ -6,6 +6,8 @@ struct Bucket {
     Bucket *parent;
     GQueue waiting; /* buckets; in a group, the caller's links */
     guint holders, workers, max_workers;
+    guint blocked; /* of the workers of a lane or a shoot */
+    bool is_slow;  /* a shoot */
     Lane lane;
     char *path;
 };
@@ -74,10 +76,19 @@ void fair_queue_leave(Bucket *bucket, GList *link) {
         fair_queue_leave(bucket->parent, &bucket->link);
 }
 
-/* The first group at or below `bucket` that may have another worker. Each bucket that is passed over has one, so the
- * search is as short as the pool is small. */
+static bool has_room(const Bucket *bucket) {
+    const Bucket *parent = bucket->parent;
+    if (!parent)
+        return bucket->workers < bucket->max_workers + MIN(bucket->blocked, BLOCKED_PER_LANE);
+    if ((bucket->blocked || bucket->is_slow) && parent->blocked >= BLOCKED_FOR_SLOW_SHOOTS)
+        return false;
+    return bucket->workers < bucket->max_workers;
+}
+
+/* The first group at or below `bucket` that may have another worker. Only buckets that have one, and slow shoots, are
+ * passed over, so the search is short. */
 static Bucket *first_free_group(Bucket *bucket, int levels_below) {
-    if (bucket->workers == bucket->max_workers)
+    if (!has_room(bucket))
         return NULL;
     if (levels_below == 0)
         return bucket;
@@ -114,4 +125,17 @@ void fair_queue_finish(FairQueue *fair, Bucket *bucket) {
     for (Bucket *above = bucket->parent; above; above = above->parent)
         above->workers--;
     fair_queue_drop(fair, bucket);
+}
+
+void fair_queue_block(Bucket *bucket) {
+    Bucket *shoot = bucket->parent;
+    shoot->blocked++;
+    shoot->parent->blocked++;
+}
+
+void fair_queue_unblock(Bucket *bucket, bool is_slow) {
+    Bucket *shoot = bucket->parent;
+    shoot->blocked--;
+    shoot->parent->blocked--;
+    shoot->is_slow = is_slow;
 }

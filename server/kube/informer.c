@@ -26,6 +26,7 @@ struct Informer {
     gint64 opened_at;
     GPtrArray *listed;
     WatchStream stream;
+    MemoryCharge partial_event;
     _Atomic gint64 delivered_version, delivered_objects; /* as of the last change that the listeners have had */
 };
 
@@ -93,8 +94,15 @@ static bool on_bytes(void *data, const char *bytes, size_t length, GError **erro
         set_up(informer, true);
         log_recovery(&informer->fault, informer->spec.name);
     }
-    return watch_stream_feed(&informer->stream, bytes, length, error) &&
-           kube_check_size(informer->spec.client, store_cost(informer->store), error);
+    if (!watch_stream_feed(&informer->stream, bytes, length, error))
+        return false;
+    memory_charge_resize(&informer->partial_event, informer->stream.partial ? informer->stream.partial->len : 0);
+    return kube_check_budget(informer->partial_event.account, error);
+}
+
+static void drop_partial_event(Informer *informer) {
+    watch_stream_clear(&informer->stream);
+    memory_charge_resize(&informer->partial_event, 0);
 }
 
 /* A watch from a version that a restored etcd has not reached stays open and says nothing. */
@@ -126,7 +134,7 @@ typedef enum { WATCH_WAS_HEALTHY, WATCH_FAILED, WATCH_IS_TO_BE_REPEATED } Ending
 static Ending end_watch(Informer *informer, KubeStream *stream, CURLcode result, GError **error) {
     bool again = false;
     bool ended = kube_stream_close(stream, result, ++informer->attempts, &again, error);
-    watch_stream_clear(&informer->stream);
+    drop_partial_event(informer);
     if (again) {
         informer->version_is_in_doubt = false;
         return WATCH_IS_TO_BE_REPEATED;
@@ -151,7 +159,7 @@ static Ending end_watch(Informer *informer, KubeStream *stream, CURLcode result,
 static bool spoils_version(const Informer *informer, const GError *error) {
     if (kube_error_is(error, KUBE_ERROR_TRANSPORT))
         return !informer->was_answered;
-    return error && !kube_error_is(error, KUBE_ERROR_THROTTLED);
+    return error && !kube_error_is_overload(error);
 }
 
 gint64 informer_close(Informer *informer, KubeStream *stream, CURLcode result) {
@@ -166,8 +174,10 @@ gint64 informer_close(Informer *informer, KubeStream *stream, CURLcode result) {
         log_line(LOG_INFO, spec->name, "Expired", "Listing again: %s", error->message);
     } else if (error && !spec->client->stop.stopped) {
         set_up(informer, false);
-        if (!kube_check_size(spec->client, store_cost(informer->store), NULL))
+        if (kube_error_is(error, KUBE_ERROR_OVER_BUDGET)) {
             store_empty(informer->store);
+            malloc_trim(0);
+        }
         log_fault(&informer->fault, spec->name, "WatchFailed", error);
     }
     return backoff_delay(++informer->failures);
@@ -177,7 +187,7 @@ void informer_reset(Informer *informer, KubeStream *stream) {
     bool again;
     if (stream)
         kube_stream_close(stream, CURLE_ABORTED_BY_CALLBACK, 1, &again, NULL);
-    watch_stream_clear(&informer->stream);
+    drop_partial_event(informer);
     g_clear_error(&informer->error);
     g_clear_pointer(&informer->version, g_free);
     g_clear_pointer(&informer->fault, g_free);
@@ -206,7 +216,7 @@ void informer_report(Informer *informer, cJSON *report) {
 Store *informer_store(const Informer *informer) { return informer->store; }
 
 Informer *informer_new(const InformerSpec *spec) {
-    Informer *informer = NEW(Informer, .spec = *spec);
+    Informer *informer = NEW(Informer, .spec = *spec, .partial_event.account = spec->client->account);
     informer->store = spec->store ? spec->store : store_new(spec->indexes, spec->on_change, spec->data);
     informer->health = spec->health ? spec->health : &informer->own_health;
     informer->stream = (WatchStream){.on_event = on_event, .data = informer};

@@ -132,6 +132,12 @@ const char *queue_take(Queue *queue, gint64 now, Lane *lane) {
     return item->key;
 }
 
+void queue_block(Queue *queue, const char *key) { fair_queue_block(find_or_make(queue, key)->active); }
+
+void queue_unblock(Queue *queue, const char *key, bool is_slow) {
+    fair_queue_unblock(find_or_make(queue, key)->active, is_slow);
+}
+
 static gint64 retry_delay(Item *item, WorkResult result) {
     if (result == WORK_CONFLICT && item->conflicts < MAX_QUICK_RETRIES) {
         item->conflicts++;

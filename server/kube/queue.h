@@ -31,6 +31,10 @@ void queue_hasten(Queue *queue, const char *prefix);
 /* The next key, valid until it is finished; NULL when none is ready, or its turn has to wait for a worker. */
 const char *queue_take(Queue *queue, gint64 now, Lane *lane);
 
+/* The key's worker begins and ends a wait for a shoot; see fair_queue.h. */
+void queue_block(Queue *queue, const char *key);
+void queue_unblock(Queue *queue, const char *key, bool is_slow);
+
 /* Sets a timer for `again_at`, unless that is 0, and one for a retry, unless the result is WORK_DONE. */
 void queue_finish(Queue *queue, const char *key, WorkResult result, gint64 again_at, gint64 now);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "handlers/base/json.h"
+#include "handlers/base/memory_budget.h"
 
 #define KUBE_ERROR (g_quark_from_static_string("mcm-keeper-kube"))
 
@@ -13,12 +14,14 @@ typedef enum {
     KUBE_ERROR_EXISTS,     /* the name of what we create is taken */
     KUBE_ERROR_CONFLICT,   /* any other 409. A create gets one from a ResourceQuota that others are writing */
     KUBE_ERROR_EXPIRED,    /* 410 */
-    KUBE_ERROR_THROTTLED,
-    KUBE_ERROR_REFUSED, /* asking again will not help: forbidden, invalid */
+    KUBE_ERROR_THROTTLED,  /* 429 */
+    KUBE_ERROR_PAUSED,     /* not sent, because of an earlier answer's Retry-After */
+    KUBE_ERROR_REFUSED,    /* asking again will not help: forbidden, invalid */
     KUBE_ERROR_NAMESPACE_TERMINATING,
     KUBE_ERROR_FAILED, /* 401, 5xx, or an answer that makes no sense */
     KUBE_ERROR_TOO_LARGE,
-    KUBE_ERROR_STOPPED, /* we are shutting down, or no longer lead */
+    KUBE_ERROR_OVER_BUDGET, /* see memory_budget.h. A write may or may not have happened */
+    KUBE_ERROR_STOPPED,     /* we are shutting down, or no longer lead */
 } KubeError;
 
 #define kube_fail(error, code, ...) (g_set_error(error, KUBE_ERROR, code, __VA_ARGS__), false)
@@ -26,6 +29,15 @@ typedef enum {
 
 static inline bool kube_error_is_refusal(const GError *error) {
     return kube_error_is(error, KUBE_ERROR_REFUSED) || kube_error_is(error, KUBE_ERROR_NAMESPACE_TERMINATING);
+}
+
+static inline bool kube_error_is_overload(const GError *error) {
+    return kube_error_is(error, KUBE_ERROR_THROTTLED) || kube_error_is(error, KUBE_ERROR_PAUSED);
+}
+
+static inline bool kube_check_budget(const MemoryAccount *account, GError **error) {
+    const char *fault = memory_account_fault(account);
+    return !fault || kube_fail(error, KUBE_ERROR_OVER_BUDGET, "%s", fault);
 }
 
 /* Somebody else has written first. */

@@ -2,11 +2,7 @@
 
 #include "server/base/sync.h"
 
-#include <malloc.h>
 #include <string.h>
-
-#define INDEX_ENTRY_COST (2 * sizeof(void *)) /* an array grows by doubling */
-#define INDEXES_OF_A_VIEW 4                   /* by name too. Only Machines are in more, and no limit counts those */
 
 /* Views in the order (namespace, field, name), so that equal fields are neighbours. An array takes a sixth of a tree's
  * memory. A change that leaves the field as it was moves nothing, and any other a few microseconds' worth. */
@@ -19,7 +15,6 @@ struct Store {
     StoreListener *listener;
     void *data;
     atomic_bool filled;
-    atomic_size_t cost;
     Lock lock; /* guards the indexes' views; the first is by name, and owns the references */
     Index indexes[1 + STORE_MAX_INDEXES];
     size_t index_count;
@@ -87,12 +82,6 @@ void store_free(Store *store) {
     g_free(store);
 }
 
-size_t store_cost_of(const void *view) {
-    return view ? malloc_usable_size((void *)view) + INDEXES_OF_A_VIEW * INDEX_ENTRY_COST : 0;
-}
-
-size_t store_cost(Store *store) { return store->cost; }
-
 static void swap_in_index(Index *index, const Object *old, const Object *now) {
     bool had_it = is_indexed(index, old), has_it = is_indexed(index, now);
     if (had_it && has_it && compare(key_of(index, old), key_of(index, now)) == 0) {
@@ -109,7 +98,6 @@ static void swap_in_index(Index *index, const Object *old, const Object *now) {
 static Object *swap(Store *store, const Object *named, const Object *now) {
     HOLD(&store->lock);
     Object *old = look_up(store->indexes, named->namespace, named->name);
-    store->cost += store_cost_of(now) - store_cost_of(old);
     for (size_t i = 0; i < store->index_count; i++)
         swap_in_index(&store->indexes[i], old, now);
     object_ref(now);
@@ -152,14 +140,13 @@ static Index build_index_by_name(GPtrArray *views) {
     return index;
 }
 
-static void exchange(Store *store, Index *indexes, size_t cost, bool is_filled) {
+static void exchange(Store *store, Index *indexes, bool is_filled) {
     HOLD(&store->lock);
     for (size_t i = 0; i < store->index_count; i++) {
         GPtrArray *old = store->indexes[i].views;
         store->indexes[i].views = indexes[i].views;
         indexes[i].views = old;
     }
-    store->cost = cost;
     store->filled = is_filled;
 }
 
@@ -168,10 +155,7 @@ static void refill(Store *store, GPtrArray *views, bool is_filled, Index indexes
     indexes[0] = build_index_by_name(views);
     for (size_t i = 1; i < store->index_count; i++)
         indexes[i] = build_index(store->indexes[i].offset, indexes[0].views);
-    size_t cost = 0;
-    for (guint i = 0; i < indexes[0].views->len; i++)
-        cost += store_cost_of(indexes[0].views->pdata[i]);
-    exchange(store, indexes, cost, is_filled);
+    exchange(store, indexes, is_filled);
 }
 
 /* Only this thread writes, so it reads without the lock. */

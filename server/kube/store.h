@@ -27,10 +27,6 @@ void store_empty(Store *store);                     /* it is then not filled. Th
 
 bool store_is_filled(Store *store); /* after the first store_replace; never for NULL */
 
-/* The memory that a view takes in a store, and that all of a store's take. */
-size_t store_cost_of(const void *view);
-size_t store_cost(Store *store);
-
 /* These return references. A NULL store is empty. */
 void *store_get(Store *store, const char *namespace, const char *name);
 GPtrArray *store_find(Store *store, size_t index, const char *namespace, const char *value);

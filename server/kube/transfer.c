@@ -17,7 +17,8 @@ struct Transfer {
     KubeResponse *response;
     const Sleeper *stop;
     gint64 heard_at;
-    GError *error; /* why we ended the transfer */
+    MemoryCharge charge; /* the headers, which libcurl keeps, and the body */
+    GError *error;       /* why we ended the transfer */
     struct curl_slist *headers, *connect_to;
     char detail[CURL_ERROR_SIZE];
 };
@@ -25,6 +26,11 @@ struct Transfer {
 static bool is_streaming(Transfer *transfer) {
     curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &transfer->response->code);
     return transfer->request->sink && transfer->response->code == 200;
+}
+
+static bool pay_for(Transfer *transfer, size_t length) {
+    memory_charge_resize(&transfer->charge, transfer->charge.bytes + length);
+    return kube_check_budget(transfer->charge.account, &transfer->error);
 }
 
 static bool receive(Transfer *transfer, const char *bytes, size_t length) {
@@ -36,7 +42,7 @@ static bool receive(Transfer *transfer, const char *bytes, size_t length) {
         return kube_fail(&transfer->error, KUBE_ERROR_TOO_LARGE, "the answer is larger than the limit of %zu MiB",
                          limit >> 20);
     g_string_append_len(transfer->response->body, bytes, (gssize)length);
-    return true;
+    return pay_for(transfer, length);
 }
 
 static size_t on_body(char *bytes, G_GNUC_UNUSED size_t one, size_t length, void *data) {
@@ -48,12 +54,13 @@ static size_t on_header(char *line, G_GNUC_UNUSED size_t one, size_t length, voi
     if (warnings && length > strlen("Warning:") && g_ascii_strncasecmp(line, "Warning:", strlen("Warning:")) == 0)
         g_string_append_len(warnings, line, (gssize)MIN(length, MAX_RESPONSE - MIN(warnings->len, MAX_RESPONSE)));
     bool is_last = length && (*line == '\r' || *line == '\n');
-    return !is_last || receive(data, "", 0) ? length : 0;
+    return pay_for(data, length) && (!is_last || receive(data, "", 0)) ? length : 0;
 }
 
 bool transfer_may_go_on(Transfer *transfer) {
     gint64 now = g_get_monotonic_time();
-    if (transfer->error)
+    const MemoryAccount *account = transfer->charge.account;
+    if (transfer->error || (account && account->is_refused && !kube_check_budget(account, &transfer->error)))
         return false;
     if (transfer->stop->stopped)
         return kube_fail(&transfer->error, KUBE_ERROR_STOPPED, "shutting down");
@@ -180,8 +187,9 @@ static bool fail_to_transfer(Transfer *transfer, CURLcode result, GError **error
 
 Transfer *transfer_begin(CURL *handle, const KubeConfig *config, const Credentials *credentials, const Sleeper *stop,
                          const KubeRequest *request, KubeResponse *response) {
-    Transfer *transfer = NEW(Transfer, .handle = handle, .server = config->server, .request = request,
-                             .response = response, .stop = stop, .heard_at = g_get_monotonic_time());
+    Transfer *transfer =
+        NEW(Transfer, .handle = handle, .server = config->server, .request = request, .response = response,
+            .stop = stop, .heard_at = g_get_monotonic_time(), .charge.account = request->account);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->detail);
     set_connection(transfer, config, credentials);
     set_request(transfer);
@@ -197,6 +205,7 @@ bool transfer_end(Transfer *transfer, CURLcode result, GError **error) {
         transfer->response->date = MAX(curl_getdate(date->value, NULL), 0) * SECOND;
     bool answered = (result == CURLE_OK && !transfer->error) || fail_to_transfer(transfer, result, error);
     curl_easy_reset(transfer->handle); /* keeps its connection, and forgets our memory */
+    memory_charge_resize(&transfer->charge, 0);
     curl_slist_free_all(transfer->headers);
     curl_slist_free_all(transfer->connect_to);
     g_free(transfer);

@@ -17,8 +17,9 @@ typedef struct {
     bool refusal_is_not_overload; /* an eviction's 429 speaks of one pod */
     StreamSink *sink;             /* optional */
     void *sink_data;
-    size_t max_response; /* 0 for the usual limit */
-    GString *warnings;   /* optional: gets the answer's Warning headers, a line each */
+    size_t max_response;    /* 0 for the usual limit */
+    MemoryAccount *account; /* optional: pays for the answer while it arrives, and has to stay within its budget */
+    GString *warnings;      /* optional: gets the answer's Warning headers, a line each */
 } KubeRequest;
 
 typedef struct {

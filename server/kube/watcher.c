@@ -24,6 +24,7 @@ struct Watch {
     /* Only the watcher's thread touches these. */
     Stage stage;
     gint64 due_at, begun_at;
+    bool is_renewal; /* the last watch was healthy, so the next needs no list and no new connection */
     pthread_t opener;
 };
 
@@ -111,7 +112,9 @@ static KubeStream *take_stream(Watch *watch) {
 }
 
 static void conclude(Watch *watch, CURLcode result) {
-    watch->due_at = g_get_monotonic_time() + informer_close(watch->informer, take_stream(watch), result);
+    gint64 pause = informer_close(watch->informer, take_stream(watch), result);
+    watch->is_renewal = !pause;
+    watch->due_at = g_get_monotonic_time() + pause;
 }
 
 static void join_opener(Watch *watch) {
@@ -128,6 +131,7 @@ static void move_on(Watch *watch, bool checks_streams) {
         join_opener(watch);
     if (!watch->is_on) {
         informer_reset(watch->informer, take_stream(watch));
+        watch->is_renewal = false;
     } else if (has_opened && watch->stream) {
         multi_add(watch->watcher->multi, watch->stream->handle, watch);
         watch->stage = STREAMING;
@@ -156,7 +160,7 @@ static void count(Load *load, const Watch *watch, gint64 now) {
 }
 
 static bool has_room(const Load *load, const Watch *watch) {
-    if (!watch->is_one_of_many)
+    if (!watch->is_one_of_many || watch->is_renewal)
         return true;
     if (informer_is_failing(watch->informer))
         return load->working < MAX_WORKING / 2 && load->starting < MAX_STARTING_AFTER_FAILURE;
@@ -181,10 +185,11 @@ static gint64 open_those_due(Watcher *watcher, gint64 now) {
             next = MIN(next, now + (informer_is_failing(watch->informer) ? 250 : 20) * MILLISECOND);
             continue;
         }
+        if (!thread_try_start(&watch->opener, "list", open_stream, watch))
+            return MIN(next, now + 250 * MILLISECOND);
         watch->stage = OPENING;
         watch->begun_at = now;
         count(&load, watch, now);
-        watch->opener = thread_start("list", open_stream, watch);
     }
     return next;
 }

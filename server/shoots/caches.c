@@ -1,6 +1,7 @@
 #include "server/shoots/caches.h"
 
 #include "handlers/records/records.h"
+#include "server/base/steady_time.h"
 
 bool caches_are_ready(const Caches *caches) {
     return store_is_filled(caches->machines) && store_is_filled(caches->classes);
@@ -59,7 +60,7 @@ bool caches_fill_admission_context(Caches *caches, const Policy *policy, Admissi
                                   .observes = policy->observe,
                                   .own_user = caches->own_user,
                                   .classes_known = store_is_filled(caches->classes),
-                                  .now = g_get_real_time(),
+                                  .now = steady_time_now(),
                                   .cache = caches,
                                   .find_class = find_class,
                                   .count_machines = count_machines};

@@ -1,9 +1,11 @@
 #include "server/shoots/connection.h"
 
 #include "server/base/log.h"
+#include "server/base/steady_time.h"
 #include "server/kubeconfig/proxy.h"
 
 #define NODES_PER_PAGE 50
+#define REFUSAL (15 * SECOND) /* for want of memory; by then the diagnosis has let go of its pods too */
 
 /* A change costs requests to the seed, whose rate limit all shoots share. */
 #define NODE_CHANGES_PER_SECOND 5
@@ -15,6 +17,7 @@ struct ShootConnection {
     Watch *watch;
     char *name;
     bool is_on;
+    gint64 refused_until; /* monotonic */
 };
 
 static void on_node(void *data, const void *old, const void *now) {
@@ -48,13 +51,11 @@ static KubeConfig *config_for(const char *namespace, const char *template) {
     return config;
 }
 
-/* An idle connection costs as much memory as the watch's, and a shoot is seldom asked anything. */
-static void give_client(Shoot *shoot, const Options *options) {
+static void give_client(Shoot *shoot, const Options *options, MemoryBudget *budget) {
     shoot->own_config = config_for(shoot->namespace, options->shoot_server);
     shoot->client.target = kube_client_new("target", shoot->own_config, &shoot->client.policy,
                                            rate_limit_new(options->qps, options->burst), NULL);
-    shoot->client.target->max_bytes = MAX_SHOOT_BYTES;
-    shoot->client.target->is_one_of_many = true;
+    kube_client_make_one_of_many(shoot->client.target, budget);
 }
 
 ShootConnection *shoot_connection_new(const char *namespace, Registry *registry, Watcher *watcher,
@@ -63,7 +64,7 @@ ShootConnection *shoot_connection_new(const char *namespace, Registry *registry,
     Shoot *shoot = shoot_new(namespace, registry->clusters, registry->caches, &registry->lease_wanted);
     *connection =
         (ShootConnection){.shoot = shoot, .listener = listener, .name = g_strconcat("nodes/", namespace, NULL)};
-    give_client(shoot, options);
+    give_client(shoot, options, &registry->budget);
     shoot->node_changes = rate_limit_new(NODE_CHANGES_PER_SECOND, NODE_CHANGES_AT_ONCE);
     shoot->client.nodes = store_new(INDEXES(NODE_INDEXES), on_node, connection);
     connection->watch = watcher_add_one_of_many(
@@ -109,9 +110,24 @@ void shoot_connection_follow(ShootConnection *connection, const Provision *acces
 
 void shoot_connection_retry(ShootConnection *connection) { watch_switch(connection->watch, connection->is_on); }
 
+/* An informer that is backing off empties its cache only at its next attempt. */
+static void keep_budget(ShootConnection *connection, gint64 now) {
+    ShootClient *client = &connection->shoot->client;
+    MemoryAccount *account = client->target->account;
+    if (account->is_refused && !connection->refused_until) {
+        connection->refused_until = now + REFUSAL;
+        shoot_connection_retry(connection);
+    } else if (account->is_refused && now >= connection->refused_until) {
+        connection->refused_until = 0;
+        account->is_refused = false;
+    }
+    live_read_cache_prune(&client->live_reads, now, memory_account_fault(account) != NULL);
+}
+
 void shoot_connection_tick(ShootConnection *connection) {
+    keep_budget(connection, g_get_monotonic_time());
     if (!atomic_exchange(&connection->shoot->client.target->credentials.was_rejected, false))
         return;
-    connection->shoot->token_refused_at = g_get_real_time();
+    connection->shoot->token_refused_at = steady_time_now();
     connection->listener->on_change(connection->listener->data, connection->shoot->namespace);
 }

@@ -4,9 +4,6 @@
 #include "server/kube/watcher.h"
 #include "server/shoots/registry.h"
 
-/* What a shoot's administrators can make us hold: one answer, one list of pods, or its Nodes, about 10,000 of them. */
-#define MAX_SHOOT_BYTES ((size_t)4 * 1024 * 1024)
-
 /* A call may come under discovery's lock. */
 typedef struct {
     void *data;
@@ -14,7 +11,7 @@ typedef struct {
     void (*on_status)(void *data, Shoot *shoot);          /* it is new, or its mode or state is */
     void (*on_up)(void *data, Shoot *shoot);              /* its Nodes are being watched */
     void (*on_gone)(void *data, Shoot *shoot);            /* its Cluster or namespace is gone; on_loss follows */
-    void (*on_loss)(void *data, const char *namespace);
+    void (*on_loss)(void *data, Shoot *shoot);            /* it is no longer served */
     void (*on_node)(void *data, Shoot *shoot, const Node *old, const Node *now);
 } DiscoveryListener;
 

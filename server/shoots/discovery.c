@@ -62,7 +62,7 @@ static void drop(Discovery *discovery, ShootConnection *connection, const char *
     registry_remove(discovery->registry, shoot);
     g_hash_table_remove(discovery->connections, shoot->namespace);
     shoot_connection_end(connection);
-    discovery->listener.on_loss(discovery->listener.data, shoot->namespace);
+    discovery->listener.on_loss(discovery->listener.data, shoot);
 }
 
 /* Returns whether its mode or state has changed. */
@@ -145,6 +145,13 @@ static void on_filled(void *data, G_GNUC_UNUSED Kind kind) {
 
 bool discovery_has_begun(const Discovery *discovery) { return discovery->begun_at != G_MAXINT64; }
 
+static void refuse_greediest(const Discovery *discovery) {
+    g_autoptr(GPtrArray) accounts = g_ptr_array_new();
+    EACH_IN_TABLE (const ShootConnection, connection, discovery->connections)
+        g_ptr_array_add(accounts, shoot_connection_shoot(connection)->client.target->account);
+    memory_budget_refuse_greediest(accounts);
+}
+
 /* No event tells that a Lease has run out. */
 void discovery_tick(Discovery *discovery, bool leads) {
     HOLD(&discovery->lock);
@@ -154,6 +161,7 @@ void discovery_tick(Discovery *discovery, bool leads) {
         return;
     if (has_changed)
         refresh_all(discovery);
+    refuse_greediest(discovery);
     EACH_IN_TABLE (ShootConnection, connection, discovery->connections)
         shoot_connection_tick(connection);
     EACH_OF (const SeenLease, lease, store_all(discovery->leases)) {

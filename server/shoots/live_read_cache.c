@@ -25,17 +25,34 @@ static gboolean is_older(G_GNUC_UNUSED void *key, void *read, void *time) {
     return ((LiveRead *)read)->asked_at < *(gint64 *)time;
 }
 
+static gboolean is_charged(G_GNUC_UNUSED void *key, void *data, G_GNUC_UNUSED void *unused) {
+    const LiveRead *read = data;
+    const Object *view = read->views->len ? read->views->pdata[0] : read->cached;
+    return view && view->account;
+}
+
+/* Later than they lapse, because a decision that waits for a slow request still needs what it has read before. */
+static void drop_outdated(LiveReadCache *live_reads, gint64 now) {
+    if (live_reads->pruned_at >= now - LIVE_READS_KEPT)
+        return;
+    g_hash_table_foreach_remove(live_reads->entries, is_older, &(gint64){now - 3 * LIVE_READS_KEPT});
+    live_reads->pruned_at = now;
+}
+
+void live_read_cache_prune(LiveReadCache *live_reads, gint64 now, bool is_over_budget) {
+    HOLD(&live_reads->lock);
+    if (live_reads->entries)
+        drop_outdated(live_reads, now);
+    if (live_reads->entries && is_over_budget)
+        g_hash_table_foreach_remove(live_reads->entries, is_charged, NULL);
+}
+
 void live_read_cache_put(LiveReadCache *live_reads, const Query *query, const LiveRead *read) {
     g_autofree char *key = live_read_key(query);
     HOLD(&live_reads->lock);
     if (!live_reads->entries)
         live_reads->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, live_read_free);
-    /* Later than they lapse, because a decision that waits for a slow request still needs what it has read before. */
-    gint64 outdated = read->asked_at - 3 * LIVE_READS_KEPT;
-    if (live_reads->pruned_at < read->asked_at - LIVE_READS_KEPT) {
-        g_hash_table_foreach_remove(live_reads->entries, is_older, &outdated);
-        live_reads->pruned_at = read->asked_at;
-    }
+    drop_outdated(live_reads, read->asked_at);
     const LiveRead *known = g_hash_table_lookup(live_reads->entries, key);
     if (known && known->asked_at > read->asked_at)
         return;

@@ -31,4 +31,6 @@ bool live_read_cache_get(LiveReadCache *live_reads, const Query *query, gint64 n
  * differ and nothing tells which is the later. `view` is borrowed. */
 bool live_read_resolve(const LiveRead *read, const Object *cached, const Object **view);
 
+/* A put drops the outdated reads too. Over the budget, all go that a shoot's account pays for. */
+void live_read_cache_prune(LiveReadCache *live_reads, gint64 now, bool is_over_budget);
 void live_read_cache_clear(LiveReadCache *live_reads);

@@ -1,5 +1,7 @@
 #include "server/shoots/mcm_liveness.h"
 
+#include "server/base/steady_time.h"
+
 #define FRESH (3 * SECOND) /* a renewal comes every 2 s, and both times are cut to the second */
 
 typedef struct {
@@ -197,7 +199,7 @@ bool mcm_liveness_read(KubeClient *client, GPtrArray *all, gint64 timeout, McmLi
     gint64 asked_at = g_get_monotonic_time();
     kube_fill(client, QUERY(KIND_LEASE, all->len == 1 ? first->namespace : NULL, first->name, .timeout = timeout),
               leases, &fault);
-    LeaseRead read = {NULL, fault, asked_at, g_get_monotonic_time(), g_get_real_time(), client->last_date};
+    LeaseRead read = {NULL, fault, asked_at, g_get_monotonic_time(), steady_time_now(), client->last_date};
     EACH (McmLiveness, mcm, all) {
         g_autoptr(Lease) lease = store_get(leases, mcm->namespace, mcm->name);
         read.lease = lease;

@@ -12,9 +12,10 @@ typedef struct {
     Sleeper lease_wanted; /* wakes whoever reads MCM's Leases */
     GoneMachines gone;
     RecordKey record_key;
-    Shoot *only;        /* NULL with --all-namespaces or --seed */
-    Lock lock;          /* guards shoots */
-    GHashTable *shoots; /* by namespace */
+    MemoryBudget budget; /* of a seed's shoots */
+    Shoot *only;         /* NULL with --all-namespaces or --seed */
+    Lock lock;           /* guards shoots */
+    GHashTable *shoots;  /* by namespace */
 } Registry;
 
 /* Borrows its arguments. */

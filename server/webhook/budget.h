@@ -4,12 +4,7 @@
  * the API server's everyday reviews; it overdraws the budget, and the listener then ends its stalest connection. */
 #pragma once
 
-#include <glib.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-
-#define KIB ((size_t)1024)
-#define MIB (1024 * KIB)
+#include "handlers/base/memory_budget.h"
 
 #define CONNECTION_COST (88 * KIB) /* measured: a thread's stack, a TLS session and libmicrohttpd's buffers */
 #define ORDINARY_CLAIM (96 * KIB)  /* a body of 64 KiB and the work on it */

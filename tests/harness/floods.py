@@ -43,14 +43,16 @@ def uncordon_among(entries):
 class Flood(contextlib.ExitStack):
     """Its connections stay open until it ends."""
 
-    def __init__(self, keeper):
+    def __init__(self, keeper, path_of=lambda route: route):
         super().__init__()
+        self.path_of = path_of
         resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
         self.keeper, self.context = keeper, keeper.tls_context()
 
     def send(self, clients, body, announced=None, route="/mutate"):
         """Each client sends the body, and reads nothing."""
-        head = f"POST {route} HTTP/1.1\r\nHost: x\r\nContent-Length: {announced or len(body)}\r\n\r\n".encode()
+        length = announced or len(body)
+        head = f"POST {self.path_of(route)} HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n\r\n".encode()
 
         def one(_):
             plain = socket.socket()
@@ -68,7 +70,7 @@ class Flood(contextlib.ExitStack):
                 self.callback(connection.close)
 
 
-def every_mix(keeper, namespace):
+def every_mix(keeper, namespace, path_of=lambda route: route):
     """Loads the port in each way that takes memory: alone, on top of each other, and one after the other.
 
     Yields while each mix is at its height.
@@ -83,7 +85,7 @@ def every_mix(keeper, namespace):
         (16, awkward_review(namespace, "3 MiB", edited=True)),
     ]
     for mix in (*([load] for load in loads), loads, loads[::-1]):
-        with Flood(keeper) as flood:
+        with Flood(keeper, path_of) as flood:
             for load in mix:
                 flood.send(*load)
             yield

@@ -133,5 +133,12 @@ class Process:
         lines = Path(f"/proc/{self.popen.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(field + ":"))
 
+    def threads(self, name):
+        count = 0
+        for path in Path(f"/proc/{self.popen.pid}/task").iterdir():
+            with contextlib.suppress(OSError):  # it has just ended
+                count += (path / "comm").read_text().strip() == name
+        return count
+
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.popen.pid}/fd"))

@@ -1,5 +1,6 @@
 """A TLS proxy in front of the real API server, which shows the faults that it cannot be made to show."""
 
+import collections
 import contextlib
 import http.client
 import json
@@ -61,6 +62,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def handle(self):
         proxy = self.server
+        with contextlib.suppress(OSError):
+            self.connection.do_handshake()
+            proxy.handshakes["resumed" if self.connection.session_reused else "full"] += 1
         self.upstream = http.client.HTTPSConnection("127.0.0.1", proxy.plane.port, context=proxy.plane.admin.context)
         self.silent = False
         with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(self.upstream):
@@ -75,6 +79,14 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if cut else body)
         self.close_connection = cut
+
+    def stall(self, start=b""):
+        """Begins a watch's answer, and then waits until the client gives up."""
+        self.close_connection = True
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(start)
+        self.rfile.read()
 
     def stream(self, response, fault):
         self.close_connection = True
@@ -101,6 +113,8 @@ class Handler(BaseHTTPRequestHandler):
         if "fieldManager=mcm-keeper-probe" not in self.path:  # these come by the clock, whatever a test does
             self.server.requests.append(request)
         fault = self.server.rule(request)
+        if callable(fault):
+            return fault(self)
         if isinstance(fault, int):
             return self.reply(fault, json.dumps(status(fault)).encode(), [("Retry-After", 1)] if fault == 429 else [])
         if isinstance(fault, tuple):
@@ -123,7 +137,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class FaultProxy(ThreadingHTTPServer):
-    """`rule` maps a Request to None, to a status code, to (code, body), or to one of these:
+    """`rule` maps a Request to None, to a status code, to (code, body), to a function that answers through the
+    Handler, or to one of these:
 
     cut      close the connection without forwarding
     lost     forward, then close without a reply
@@ -140,7 +155,7 @@ class FaultProxy(ThreadingHTTPServer):
     def __init__(self, plane):
         self.plane, self.port, self.prefix = plane, free_port(), ""
         self.rule = self.after = lambda request: None
-        self.requests, self.handlers = [], set()
+        self.requests, self.handlers, self.handshakes = [], set(), collections.Counter()
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.context.load_cert_chain(*plane.serving)
         super().__init__(("127.0.0.1", self.port), Handler)

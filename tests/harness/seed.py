@@ -1,6 +1,7 @@
 """A seed with the extension's chart in it, and its shoots. gardenlet is played."""
 
 import base64
+import functools
 import secrets
 from urllib.parse import urlsplit
 
@@ -197,6 +198,15 @@ class Seed(Site):
     def plane_of(self, watch):
         targets = {f"nodes/{shoot.ns}": shoot.target for shoot in self.shoots}
         return targets.get(watch) if watch.startswith("nodes/") else self.control
+
+    @functools.cached_property
+    def key(self):
+        (configuration,) = self.api.list("mutatingwebhookconfigurations")
+        return configuration["webhooks"][0]["clientConfig"]["url"].rpartition("/")[2]
+
+    def path(self, route):
+        """As the seed's API server is told to call it."""
+        return f"{route}/{self.key}"
 
     def records(self):
         return self.api.list("configmaps", "garden", labelSelector="mcm-keeper/record=released-machine")

@@ -220,6 +220,19 @@ static void crash_or_freeze(G_GNUC_UNUSED Vm *vm) {
     journal_event("A replica freezes for %s", duration_format(process->frozen_until - clock_now()).text);
 }
 
+static void set_clock(G_GNUC_UNUSED Vm *vm) {
+    tallies[TALLY_CLOCK_SET]++;
+    gint64 limit = dice_chance(0.5) ? 4 * MINUTE : 250 * DAY;
+    clock_error = dice_chance(0.3) ? 0 : dice_between(-limit / MINUTE, limit / MINUTE) * MINUTE;
+    journal_event("Our wall clock is now off by %d minutes", (int)(clock_error / MINUTE));
+}
+
+static void use_up_threads(G_GNUC_UNUSED Vm *vm) {
+    tallies[TALLY_NO_THREADS]++;
+    clock_no_threads_until = clock_now() + dice_between(SECOND, 10 * SECOND);
+    journal_event("No thread can be started for %s", duration_format(clock_no_threads_until - clock_now()).text);
+}
+
 static void move(G_GNUC_UNUSED Vm *vm) { moves_begin_one(); }
 
 /* Credentials that return let the loop reclaim. What follows then meets reclaims that are under way. */
@@ -244,34 +257,16 @@ static struct {
     void (*cause)(Vm *vm);
     int weight;
 } incidents[] = {
-    {delete_machine, 40},
-    {lose_class, 6},
-    {lose_pool, 6},
-    {lose_secret, 4},
-    {give_class_up, 2},
-    {prune_a_class, 4},
-    {bring_class_back, 5},
-    {edit_class, 12},
-    {reuse_node_name, 16},
-    {cordon, 16},
-    {uncordon, 16},
-    {forget_cordon_owner, 10},
-    {break_node, 4},
-    {pause_machine, 16},
-    {force_deletion, 3},
-    {ask_for_release, 8},
-    {mcm_preserve, 20},
-    {mcm_uncordon, 20},
-    {stop_mcm, 2},
-    {cut_off, 3},
-    {crash_or_freeze, 5},
-    {move, 2},
-    {move_class, 5},
-    {strip_finalizer, 8},
-    {keep_vm_of_lost_class, 3},
-    {close_a_record, 6},
-    {fill_quota, 2},
-    {deal_with_records, 10},
+    {delete_machine, 40},  {lose_class, 6},      {lose_pool, 6},
+    {lose_secret, 4},      {give_class_up, 2},   {prune_a_class, 4},
+    {bring_class_back, 5}, {edit_class, 12},     {reuse_node_name, 16},
+    {cordon, 16},          {uncordon, 16},       {forget_cordon_owner, 10},
+    {break_node, 4},       {pause_machine, 16},  {force_deletion, 3},
+    {ask_for_release, 8},  {mcm_preserve, 20},   {mcm_uncordon, 20},
+    {stop_mcm, 2},         {cut_off, 3},         {crash_or_freeze, 5},
+    {set_clock, 4},        {use_up_threads, 4},  {move, 2},
+    {move_class, 5},       {strip_finalizer, 8}, {keep_vm_of_lost_class, 3},
+    {close_a_record, 6},   {fill_quota, 2},      {deal_with_records, 10},
 };
 
 /* It prefers Machines in the middle of something. */

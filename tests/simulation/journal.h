@@ -15,6 +15,8 @@
     X(REVIEW_MISSED, "writes that missed a live webhook")                                                              \
     X(CRASH, "crashes")                                                                                                \
     X(FREEZE, "frozen processes")                                                                                      \
+    X(CLOCK_SET, "jumps of our wall clock")                                                                            \
+    X(NO_THREADS, "times without new threads")                                                                         \
     X(MCM_STOPPED, "stops of MCM")                                                                                     \
     X(LOSS, "lost classes and Secrets")                                                                                \
     X(NAME_REUSED, "reused Node names")                                                                                \

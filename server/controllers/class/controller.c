@@ -4,6 +4,7 @@
 #include "handlers/class/triggers.h"
 #include "handlers/machine/triggers.h"
 #include "handlers/machine/wake.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/class/history.h"
 #include "server/controllers/class/snapshot_sweep.h"
 #include "server/controllers/class/tracker.h"
@@ -45,7 +46,7 @@ static void decide_stamp(const Work *work, const MachineClass *class, Plan *plan
     gint64 highest_seen = 0;
     EACH_OF (const Machine, machine, machines_of(work))
         highest_seen = MAX(highest_seen, wake_last_seen(machine, class));
-    class_decide_stamp(class, highest_seen, g_get_real_time(), plan);
+    class_decide_stamp(class, highest_seen, steady_time_now(), plan);
 }
 
 static void report_restless(Work *work, const MachineClass *class, bool is_paced) {
@@ -117,7 +118,7 @@ static void on_class(Loop *loop, const MachineClass *old, const MachineClass *no
         class_tracker_see(shoot, old, now, leads);
     }
     /* An edit takes turns with the backlog of a first start. */
-    Job job = {either->meta.name, .bucket = {LANE_URGENT, namespace, old ? "edited" : class_controller.name}};
+    Job job = {either->meta.name, .bucket = {LANE_SNAPSHOTS, namespace, old ? "edited" : class_controller.name}};
     if (change || either->stamp_is_due)
         loop_enqueue_job(loop, &class_controller, &job, change ? change : "class-unstamped");
 }
@@ -158,7 +159,7 @@ static void on_listed(Loop *loop, Kind kind) {
 static void begin_term(Loop *loop) { registry_for_each(loop->registry, class_tracker_begin_term); }
 
 const Controller class_controller = {"class",
-                                     LANE_URGENT,
+                                     LANE_SNAPSHOTS,
                                      .serves_shoots = true,
                                      .reconcile = reconcile,
                                      .enqueue_all = enqueue_all,

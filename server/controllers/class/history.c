@@ -2,6 +2,7 @@
 
 #include "handlers/class/revisions.h"
 #include "handlers/machine/triggers.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/class/tracker.h"
 
 typedef struct {
@@ -101,7 +102,7 @@ static void gather(HistoryUpdate *update, const MachineClass *class) {
                                                  client->policy.state_namespace, update->key.text),
                             .found = revisions_new(),
                             .pending = revisions_new(),
-                            .now = g_get_real_time()};
+                            .now = steady_time_now()};
     facts->name = update->name = choose_name(update, class);
     recall_ours(update);
     EACH (const MachineClass, state, update->revisions) {
@@ -180,7 +181,7 @@ static bool reconcile(Work *work, GError **error) {
     if (!revisions_are_settled(&update.facts, &work->client->policy, &plan) && !write_history(&update, &plan, error))
         return false;
     if (plan.recheck_at)
-        work_again_in(work, plan.recheck_at - g_get_real_time());
+        work_again_in(work, plan.recheck_at - steady_time_now());
     class_tracker_forget(work->shoot, work->name, update.revisions);
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "handlers/class/snapshot_sweep.h"
 #include "handlers/machine/triggers.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/class/tracker.h"
 #include "server/controllers/enqueue.h"
 #include "server/shoots/records.h"
@@ -72,7 +73,7 @@ static bool reconcile(Work *work, GError **error) {
     g_autoptr(GPtrArray) snapshots =
         store_find_prefix(work->loop->caches->snapshots, SNAPSHOTS_BY_CLASS, policy->state_namespace,
                           snapshot_index_key(work->namespace, "").text);
-    gint64 now = g_get_real_time(), recheck_at;
+    gint64 now = steady_time_now(), recheck_at;
     g_autoptr(GPtrArray) due = sweep_pick_snapshots(snapshots, references, policy, now, &recheck_at);
     if (recheck_at)
         work_again_in(work, recheck_at - now);

@@ -129,6 +129,14 @@ void class_tracker_see(Shoot *shoot, const MachineClass *old, const MachineClass
 
 typedef enum { SAVE_DONE, SAVE_IMPOSSIBLE, SAVE_FAILED } Save;
 
+/* On a seed we have the right in any mode, and such a Machine was stamped while the shoot was enforced. */
+static bool apply_save(Work *work, const MachineClass *class, const Plan *plan, GError **error) {
+    if (plan->write && work->client->policy.seed && work->shoot->mode == MODE_OBSERVE &&
+        caches_have_machine_with(work->client->caches, class))
+        return work_take_step(work, &class->meta, plan, error);
+    return work_apply(work, &class->meta, plan, error);
+}
+
 static Save save(Work *work, const MachineClass *class, GError **error) {
     ShootClient *client = work->client;
     g_autoptr(Snapshot) snapshot = NULL;
@@ -142,7 +150,7 @@ static Save save(Work *work, const MachineClass *class, GError **error) {
     g_auto(Plan) plan = {0};
     g_autoptr(GError) failure = NULL;
     class_decide_snapshot(class, snapshot, &client->policy, &plan);
-    if (work_apply(work, &class->meta, &plan, &failure))
+    if (apply_save(work, class, &plan, &failure))
         return plan.write ? SAVE_DONE : SAVE_IMPOSSIBLE;
     if (kube_error_is(failure, KUBE_ERROR_EXISTS)) /* for a class with the same content, or by a restore */
         return SAVE_DONE;
@@ -272,6 +280,25 @@ void class_tracker_forget(Shoot *shoot, const char *name, GPtrArray *revisions) 
     for (guint i = entry->pending->len; i-- > 0;)
         if (g_ptr_array_find(revisions, pending_at(entry, i)->class, NULL))
             g_array_remove_index(entry->pending, i);
+}
+
+GPtrArray *class_tracker_only_copies(Shoot *shoot) {
+    GPtrArray *classes = class_tracker_pending(shoot);
+    HOLD_TRACKER(shoot);
+    EACH_IN_TABLE (const Entry, entry, tracker->entries)
+        if (entry->lost)
+            g_ptr_array_add(classes, object_ref(entry->lost));
+    for (guint i = classes->len; i-- > 0;)
+        if (has_snapshot(&shoot->client, classes->pdata[i]) ||
+            !caches_have_machine_with(shoot->client.caches, classes->pdata[i]))
+            g_ptr_array_remove_index(classes, i);
+    return classes;
+}
+
+void class_tracker_adopt(Shoot *shoot, GPtrArray *classes) {
+    HOLD_TRACKER(shoot);
+    EACH (const MachineClass, class, classes)
+        add_pending(entry_for(tracker, class->meta.name), shoot->client.caches, class);
 }
 
 /* Returns one of its states if the leader has work with it. */

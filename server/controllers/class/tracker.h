@@ -43,6 +43,11 @@ GPtrArray *class_tracker_pending(Shoot *shoot);
 GPtrArray *class_tracker_for_history(Shoot *shoot, const char *name, const MachineClass *class);
 void class_tracker_forget(Shoot *shoot, const char *name, GPtrArray *revisions);
 
+/* The contents that a Machine names and no snapshot has. They pass from a Shoot that is switched off to the next one of
+ * its namespace, where they are pending. */
+GPtrArray *class_tracker_only_copies(Shoot *shoot);
+void class_tracker_adopt(Shoot *shoot, GPtrArray *classes);
+
 /* Forgets what nobody needs any more, and returns the classes that the leader has to reconcile for the rest. */
 GPtrArray *class_tracker_prune(Shoot *shoot, bool leads);
 

@@ -3,6 +3,7 @@
 #include "handlers/class/triggers.h"
 #include "handlers/machine/triggers.h"
 #include "server/base/metrics.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/deletion/release_limiter.h"
 #include "server/controllers/deletion/state.h"
 #include "server/controllers/enqueue.h"
@@ -32,7 +33,7 @@ static void on_class(Loop *loop, const MachineClass *old, const MachineClass *no
     if (!now || !now->stand_in || !class_content_differs(old, now))
         return;
     g_autoptr(Shoot) shoot = registry_get(loop->registry, now->meta.namespace);
-    deletions_of(shoot)->stand_in_changed_at = g_get_real_time();
+    deletions_of(shoot)->stand_in_changed_at = steady_time_now();
 }
 
 /* The VM of a Node that goes may have been what kept a stand-in from being made. */
@@ -61,7 +62,7 @@ static void abandon_vm(Loop *loop, const Record *record) {
 static void on_record(Loop *loop, const Record *old, const Record *now) {
     ReleaseLimiter *limiter = loop_state(loop, &deletion_controller);
     if (now) {
-        release_limiter_note_record(limiter, now, g_get_real_time());
+        release_limiter_note_record(limiter, now, steady_time_now());
         return;
     }
     abandon_vm(loop, old);
@@ -85,7 +86,7 @@ static void publish(const Loop *loop, Shoot *shoot) {
         if (!deletion->is_orphan || !loop_leads(loop) || shoot->state == SHOOT_HIBERNATED)
             continue;
         counts[reason]++;
-        ages[reason] = MAX(ages[reason], g_get_real_time() - deletion->machine->meta.deleted_at);
+        ages[reason] = MAX(ages[reason], steady_time_now() - deletion->machine->meta.deleted_at);
     }
     for (Reason reason = 0; reason < REASON_COUNT; reason++)
         if (reason_applies_to_orphans(reason) && (counts[reason] || loop->registry->only)) {

@@ -1,6 +1,7 @@
 #include "server/controllers/deletion/gather.h"
 
 #include "handlers/machine/node_ownership.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/class/tracker.h"
 #include "server/controllers/deletion/gather_class.h"
 #include "server/controllers/deletion/gather_vms.h"
@@ -120,7 +121,7 @@ static bool gather_pods(FactReader *reader, OrphanFacts *facts, G_GNUC_UNUSED GE
 static bool gather_releases(FactReader *reader, OrphanFacts *facts, GError **error) {
     if (reader->limiter->lists_awaited)
         return kube_fail(error, KUBE_ERROR_FAILED, "the release records have not been listed yet");
-    facts->releases = release_limiter_count(reader->limiter, facts->machine, g_get_real_time());
+    facts->releases = release_limiter_count(reader->limiter, facts->machine, steady_time_now());
     return true;
 }
 
@@ -156,7 +157,7 @@ bool gather_facts(FactReader *reader, OrphanFacts *facts, GError **error) {
             return true;
         facts->known[fact] = reader->wanted[fact];
     }
-    facts->now = g_get_real_time();
+    facts->now = steady_time_now();
     facts->has_target = reader->client->target || reader->target_is_unseen;
     facts->target_fault = g_strdup(reader->target_fault ? reader->target_fault->message : reader->unseen_fault);
     facts->target_refused = kube_error_is_refusal(reader->target_fault);

@@ -3,6 +3,7 @@
 #include "handlers/deletion/collector.h"
 #include "handlers/deletion/orphan.h"
 #include "server/base/log.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/class/controller.h"
 #include "server/controllers/deletion/controller.h"
 #include "server/controllers/deletion/decide.h"
@@ -27,7 +28,7 @@ typedef struct {
 } Run;
 
 static StepResult hold_for_failure(Run *run, Reason reason, const GError *error) {
-    if (!kube_error_is_conflict(error) && !kube_error_is(error, KUBE_ERROR_STOPPED)) {
+    if (!kube_error_is_conflict(error) && !kube_error_is(error, KUBE_ERROR_STOPPED) && !kube_error_is_overload(error)) {
         run->deletion->reason = reason;
         work_report(run->work, run->reader.machine, reason, error->message);
     }
@@ -44,6 +45,8 @@ static void log_about(const Run *run, LogLevel level, const char *reason, const 
 static StepResult record_for_operator(Run *run, const OrphanFacts *facts, const Plan *plan, GError **error) {
     if (work_apply(run->work, &facts->machine->meta, plan, error))
         return STEP_TAKEN;
+    if (kube_error_is(*error, KUBE_ERROR_PAUSED)) /* it has not been tried */
+        return STEP_FAILED;
     bool hopeless = kube_error_is_refusal(*error) || ++run->deletion->record_failures >= MAX_RECORD_FAILURES;
     if (!hopeless || kube_error_is(*error, KUBE_ERROR_STOPPED))
         return hold_for_failure(run, REASON_RECORD_FAILED, *error);
@@ -73,8 +76,9 @@ static EvictionResult result_of_eviction(const Write *write, const GError *failu
         return EVICTION_POSSIBLE;
     if (!failure || kube_error_is_conflict(failure))
         return EVICTION_ACCEPTED;
-    return kube_error_is(failure, KUBE_ERROR_TRANSPORT) || kube_error_is_about_us(failure) ? EVICTION_UNHEARD
-                                                                                           : EVICTION_REFUSED;
+    bool is_unheard = kube_error_is(failure, KUBE_ERROR_TRANSPORT) || kube_error_is(failure, KUBE_ERROR_PAUSED) ||
+                      kube_error_is(failure, KUBE_ERROR_OVER_BUDGET) || kube_error_is_about_us(failure);
+    return is_unheard ? EVICTION_UNHEARD : EVICTION_REFUSED;
 }
 
 /* A disruption budget says "not now" with 429, and a namespace that is being deleted takes its pods along. */
@@ -94,7 +98,7 @@ static StepResult evict(Run *run, const Write *write, GError **error) {
     if (evicted && !write->dry_run)
         log_about(run, LOG_INFO, "Evicted", "Evicted pod %s/%s", write->namespace, write->name);
     EvictionResult result = result_of_eviction(write, failure);
-    gint64 now = g_get_real_time();
+    gint64 now = steady_time_now();
     evictions_note(&run->deletion->evictions, write->uid, result,
                    is_fault_of_eviction(failure) ? failure->message : NULL, now);
     if (result == EVICTION_UNHEARD)
@@ -112,7 +116,7 @@ static StepResult write_step(Run *run, const OrphanFacts *facts, const Plan *pla
     if (plan->records_release)
         return (facts->machine->release_now ? record_for_operator : record_within_limit)(run, facts, plan, error);
     if (kind == KIND_SECRET || kind == KIND_MACHINE_CLASS) /* other workers know of it before this one returns */
-        deletions->stand_in_changed_at = g_get_real_time();
+        deletions->stand_in_changed_at = steady_time_now();
     bool applied = work_apply(run->work, &facts->machine->meta, plan, error);
     if (kind == KIND_SECRET) /* also after a failure, since the write may have been stored */
         deletions->may_have_placeholders = true;

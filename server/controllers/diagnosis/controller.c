@@ -2,6 +2,7 @@
 
 #include "handlers/diagnosis/diagnosis.h"
 #include "handlers/diagnosis/triggers.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/diagnosis/finding_events.h"
 #include "server/controllers/diagnosis/leader_reads.h"
 #include "server/controllers/diagnosis/secret_changes.h"
@@ -31,7 +32,7 @@ static bool reconcile(Work *work, GError **error) {
     EACH (const Pool, pool, examination.pools)
         has_unsettled_pool |= !pool_is_settled(pool);
     EACH (const Examined, one, examination.examined)
-        has_unsettled_machine |= is_unsettled(one, g_get_real_time());
+        has_unsettled_machine |= is_unsettled(one, steady_time_now());
     mcm_liveness_set_unsettled(&shoot->manager, "pools", has_unsettled_pool);
 
     bool woken = secret_changes_reconcile(work, &examination, error);

@@ -3,6 +3,7 @@
 #include "handlers/diagnosis/diagnosis.h"
 #include "handlers/machine/machine.h"
 #include "handlers/machine/preservation.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/deletion/state.h"
 #include "server/controllers/diagnosis/leader_reads.h"
 #include "server/controllers/pools/controller.h"
@@ -71,7 +72,7 @@ static void examine_machines(Examination *examination, Shoot *shoot, Symptoms co
 
 void examination_make(Examination *examination, Shoot *shoot) {
     const ShootClient *client = &shoot->client;
-    gint64 now = g_get_real_time();
+    gint64 now = steady_time_now();
     bool rests = shoot->state == SHOOT_HIBERNATED;
     *examination = (Examination){.machines = store_in(rests ? NULL : client->caches->machines, shoot->namespace),
                                  .classes = store_in(client->caches->classes, shoot->namespace),

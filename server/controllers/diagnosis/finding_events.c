@@ -3,6 +3,7 @@
 #include "handlers/base/hash.h"
 #include "handlers/diagnosis/finding_event.h"
 #include "server/base/log.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/work.h"
 #include "server/kube/events.h"
 
@@ -135,7 +136,7 @@ static void tell(Pass *pass, const Object *about, const Machine *machine, const 
     g_autofree char *encoded = finding_event_encode(finding, machine);
     Hash hash = hash_of_text(encoded);
     bool is_news = !entry->is_stored || !g_str_equal(hash.hex, entry->told.hex);
-    if (!is_news && g_get_real_time() < entry->written_at + RENEWAL)
+    if (!is_news && steady_time_now() < entry->written_at + RENEWAL)
         return;
     g_autoptr(cJSON) object = build(about, finding, name, encoded);
     if (pass->writes >= WRITES_AT_ONCE || !store(pass, entry, object)) {
@@ -144,7 +145,7 @@ static void tell(Pass *pass, const Object *about, const Machine *machine, const 
     }
     entry->is_stored = true;
     entry->told = hash;
-    entry->written_at = g_get_real_time();
+    entry->written_at = steady_time_now();
     g_autofree char *subject = resource_subject(about->kind, about->namespace, about->name);
     if (is_news)
         log_line(LOG_WARN, subject, reason_name(finding->plan.reason), "%s", finding->plan.message);

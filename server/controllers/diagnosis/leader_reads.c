@@ -3,6 +3,7 @@
 #include "handlers/diagnosis/diagnosis.h"
 #include "handlers/objects/disruption_budget.h"
 #include "server/base/log.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/deletion/state.h"
 
 #define LASTING_DRAIN (15 * SECOND) /* most are over by then */
@@ -76,7 +77,7 @@ static bool is_due(gint64 read_at, gint64 period) { return !read_at || g_get_mon
 /* Until an orphan has its stand-in, MCM does not drain its Node. */
 static bool has_lasting_drain(Shoot *shoot, const Examined *one) {
     gint64 since = one->node ? diagnosis_draining_since(one->machine, one->node) : 0;
-    if (!since || g_get_real_time() < since + LASTING_DRAIN)
+    if (!since || steady_time_now() < since + LASTING_DRAIN)
         return false;
     g_autoptr(Deletion) deletion = deletions_find(shoot, one->machine->meta.name);
     return !deletion || !deletion->is_orphan || deletion->reason == REASON_STAND_IN_IN_USE;
@@ -122,7 +123,7 @@ static int refresh_pods(Shoot *shoot, LeaderReads *reads, GPtrArray *examined, G
     int count = 0;
     for (int again = 0; again < 2; again++)
         EACH (const Examined, one, examined) {
-            Symptoms symptoms = {g_get_real_time(), .machine = one->machine, .node = one->node,
+            Symptoms symptoms = {steady_time_now(), .machine = one->machine, .node = one->node,
                                  .budgets = reads->budgets};
             bool is_draining = diagnosis_draining_since(one->machine, one->node) != 0;
             if (!diagnosis_needs_pods(&symptoms) || (is_draining && !has_lasting_drain(shoot, one)))
@@ -138,8 +139,16 @@ static int refresh_pods(Shoot *shoot, LeaderReads *reads, GPtrArray *examined, G
     return count;
 }
 
+static void forget_target(LeaderReads *reads) {
+    set_budgets(reads, NULL);
+    HOLD(&reads->lock);
+    g_hash_table_remove_all(reads->pods);
+}
+
 bool leader_reads_refresh(Shoot *shoot, GPtrArray *examined, McmState mcm) {
     LeaderReads *reads = shoot_data(shoot, &LEADER_READS);
+    if (shoot->client.target && memory_account_fault(shoot->client.target->account))
+        forget_target(reads);
     bool has_drain = false, has_deletion = false, has_read = false;
     EACH (const Examined, one, examined) {
         has_drain |= has_lasting_drain(shoot, one);

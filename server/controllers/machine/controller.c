@@ -6,6 +6,7 @@
 #include "handlers/machine/preservation.h"
 #include "handlers/machine/triggers.h"
 #include "handlers/machine/wake.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/class/controller.h"
 #include "server/controllers/class/history.h"
 #include "server/controllers/class/tracker.h"
@@ -52,7 +53,7 @@ static bool reconcile_live(Work *work, const MachineClass *class, GError **error
             return false;
         if (!machine)
             return true;
-        machine_decide(machine, class != NULL, node, &work->client->policy, g_get_real_time(), &plan);
+        machine_decide(machine, class != NULL, node, &work->client->policy, steady_time_now(), &plan);
         if (!work_apply(work, &machine->meta, &plan, error))
             return false;
         if (!work_advances(work, &plan))
@@ -66,7 +67,7 @@ static bool reconcile_cached(Work *work, const Machine *machine, const MachineCl
     if (!machine->paused && preservation_is_at_stake(machine, node))
         return reconcile_live(work, class, error);
     g_auto(Plan) plan = {0};
-    machine_decide(machine, class != NULL, node, &work->client->policy, g_get_real_time(), &plan);
+    machine_decide(machine, class != NULL, node, &work->client->policy, steady_time_now(), &plan);
 
     /* A class that was created a moment ago may not be in the cache yet. */
     if (plan.needs[FACT_CLASS] == READ_LIVE && !reporter_has_told(&work->loop->reporter, &machine->meta, &plan)) {
@@ -109,7 +110,7 @@ static bool reconcile_machine(Work *work, const Machine *machine, GError **error
 /* The gauge of stuck Machines needs MCM's Lease while one is unsettled, or may become so before the next resync. */
 static bool is_unsettled(const Work *work, const Machine *machine) {
     return machine && work->shoot->state != SHOOT_HIBERNATED &&
-           diagnosis_needs_mcm(machine, g_get_real_time() + RESYNC_PERIOD);
+           diagnosis_needs_mcm(machine, steady_time_now() + RESYNC_PERIOD);
 }
 
 static bool reconcile(Work *work, GError **error) {

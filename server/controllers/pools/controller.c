@@ -2,6 +2,7 @@
 
 #include "handlers/diagnosis/diagnosis.h"
 #include "handlers/pools/progress.h"
+#include "server/base/steady_time.h"
 
 typedef struct {
     Lock lock; /* guards failed_starts */
@@ -33,7 +34,7 @@ static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
     g_autoptr(Shoot) shoot = registry_get(loop->registry, now->meta.namespace);
     g_autoptr(MachineClass) class = store_get(loop->caches->classes, now->meta.namespace, now->class_name);
     g_autoptr(Node) node = store_get(shoot->client.nodes, "", now->node_name);
-    Symptoms symptoms = {g_get_real_time(), &shoot->client.policy, now, class, node, .mcm = MCM_ALIVE};
+    Symptoms symptoms = {steady_time_now(), &shoot->client.policy, now, class, node, .mcm = MCM_ALIVE};
     g_auto(Finding) finding = {0};
     diagnosis_make(&symptoms, &finding);
     PoolMemory *memory = shoot_data(shoot, &POOL_MEMORY);

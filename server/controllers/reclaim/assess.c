@@ -1,6 +1,7 @@
 #include "server/controllers/reclaim/assess.h"
 
 #include "handlers/reclaim/machine.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/deletion/decide.h"
 
 Prospect reclaim_assess_machines(const ShootClient *client, const Record *record) {
@@ -21,7 +22,7 @@ Write *reclaim_prepare(ShootClient *client, const Record *record, const MachineC
 
 bool reclaim_assess_deletion(ShootClient *client, const Write *creation, McmState mcm, Prospect *prospect,
                              int *requests, GError **error) {
-    g_autoptr(Machine) planned = reclaim_machine_preview(creation, g_get_real_time());
+    g_autoptr(Machine) planned = reclaim_machine_preview(creation, steady_time_now());
     FactReader reader = {client, &planned->meta, .planned = planned, .mcm = mcm};
     g_auto(OrphanFacts) facts = {0};
     g_auto(Plan) plan = {0};

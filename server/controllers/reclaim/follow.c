@@ -3,6 +3,7 @@
 #include "handlers/reclaim/machine.h"
 #include "handlers/reclaim/prospect.h"
 #include "server/base/log.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/deletion/state.h"
 #include "server/controllers/work.h"
 #include "server/shoots/records.h"
@@ -99,7 +100,7 @@ static bool apply_to_record(Work *work, const Object *about, const Plan *plan, b
 bool reclaim_note_refusal(Work *work, const Record *record, const char *why, GError **error) {
     g_auto(Plan) plan = {0};
     bool is_refused = false;
-    reclaim_plan_failure(record, "", why, g_get_real_time(), &plan);
+    reclaim_plan_failure(record, "", why, steady_time_now(), &plan);
     plan.reason = REASON_RECLAIM_WITHDRAWN; /* there is no Machine for an Event */
     set_failed(work->shoot, true);
     return apply_to_record(work, &record->meta, &plan, &is_refused, error);
@@ -117,7 +118,7 @@ static bool close_one(Work *work, const Ending *ending, GError **error) {
         } else if (!g_str_equal(record->failure.machine_uid, machine->meta.uid) &&
                    record->failure.time <= machine->meta.created_at) {
             reclaim_plan_failure(record, machine->meta.uid, "its Machine went, and MCM was not seen to delete the VM",
-                                 g_get_real_time(), &plan);
+                                 steady_time_now(), &plan);
         } else {
             continue;
         }
@@ -196,7 +197,7 @@ static bool decide(Work *work, const Machine *machine, bool can_note, Plan *plan
                           .state = deletion ? deletion->reason : REASON_WAITING_FOR_MCM};
     if (!check_ours(work, &facts, error))
         return false;
-    facts.now = g_get_real_time();
+    facts.now = steady_time_now();
     reclaim_machine_decide(&facts, plan);
     return true;
 }
@@ -211,7 +212,7 @@ bool reclaim_follow(Work *work, const char *name, GError **error) {
         if (!decide(work, machine, !is_refused, &plan, error))
             return false;
         if (plan.recheck_at)
-            work_again_in(work, plan.recheck_at - g_get_real_time());
+            work_again_in(work, plan.recheck_at - steady_time_now());
         if (!plan.write)
             return true;
         bool is_note = plan.write->kind == KIND_RECORD;

@@ -1,5 +1,6 @@
 #include "server/controllers/reclaim/start.h"
 
+#include "server/base/steady_time.h"
 #include "server/controllers/reclaim/assess.h"
 #include "server/controllers/reclaim/follow.h"
 #include "server/controllers/work.h"
@@ -98,7 +99,7 @@ static GPtrArray *find_candidates(Work *work, Waits *waits, GError **error) {
             work_again_in(work, MINUTE); /* another replica may just have made it */
             break;
         }
-        gint64 backs_off_for = prospect_retry_at(record) - g_get_real_time();
+        gint64 backs_off_for = prospect_retry_at(record) - steady_time_now();
         if (!reclaim_is_ours(work, record, key))
             continue;
         if (backs_off_for > 0) {

@@ -3,6 +3,7 @@
 #include "handlers/records/records.h"
 #include "server/base/log.h"
 #include "server/base/metrics.h"
+#include "server/base/steady_time.h"
 #include "server/controllers/class/content.h"
 #include "server/controllers/enqueue.h"
 #include "server/controllers/records/losses.h"
@@ -51,7 +52,7 @@ static bool decide(ShootClient *client, const GoneMachine *gone, Plan *plan, GEr
     GoneFacts facts = {.machine = machine,
                        .class = gone->class,
                        .missed_states = gone->missed_states,
-                       .now = g_get_real_time(),
+                       .now = steady_time_now(),
                        .vm_has_machine = user != NULL};
     if (!check_recorded(client, &facts, error))
         return false;

@@ -8,6 +8,7 @@ import pytest
 
 from harness import objects as o
 from harness.control_plane import load_crds
+from harness.incident import in_parallel
 from harness.process import wait_for
 
 
@@ -101,6 +102,22 @@ def test_retry_after_is_honoured(site):
     wait_for(lambda: len(watches()) == 2)
     assert watches()[1] - watches()[0] >= 1
     assert "injected" not in site.keeper.log  # the client waited and asked again by itself
+
+
+def test_keys_wait_in_the_queue_for_the_control_clusters_retry_after(site):
+    proxy = site.proxy()
+    site.start()
+    cls = site.machine_class()
+    machines = in_parallel(lambda i: site.machine(f"worker-{i}"), range(100))
+    site.settle()
+    faults = [(429, b"{}", [("Retry-After", 3)])]
+    proxy.rule = lambda request: faults.pop() if request.method == "PATCH" and faults else None
+    proxy.requests.clear()
+    site.api.annotate(cls, o.RECONCILE)
+    in_parallel(lambda machine: site.wait_until(machine, o.wake), machines)
+    times = [request.at for request in proxy.requests if request.method == "PATCH"]
+    assert len(times) == 101 and sum(at < times[0] + 3 for at in times) <= 3  # so many may be under way at once
+    assert site.keeper.metric("reconciles_total", result="failed") <= 5
 
 
 @pytest.mark.slow

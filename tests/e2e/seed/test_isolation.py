@@ -55,10 +55,10 @@ def test_shoots_path_takes_only_nodes_holds_no_thread_and_has_a_quota(seed, plan
 def test_shoot_with_too_many_bytes_of_nodes_loses_its_cache_and_no_other_does(seed, planes):
     seed.start()
     a, b = served(seed, "shoot-a", planes[0]), served(seed, "shoot-b", planes[1])
-    finalizers = [f"example.com/{'f' * 50}-{i}" for i in range(3000)]
-    for i in range(24):
+    finalizers = [f"example.com/{'f' * 50}-{i}" for i in range(15000)]
+    for i in range(18):
         a.add(a.nodes, o.make("v1", "Node", None, f"fat-{i}", metadata={"finalizers": finalizers}))
-    seed.keeper.wait_log("limit of 4 MiB")
+    seed.keeper.wait_log("limit of 16 MiB")
     wait_for(lambda: not a.metric("shoot_watch_up"))
     assert b.metric("shoot_watch_up")
 

@@ -287,6 +287,32 @@ def test_class_that_was_lost_while_the_shoot_observed_gets_a_stand_in(seed, plan
     assert repointed(shoot, machine) and not seed.records()
 
 
+@pytest.mark.parametrize("modes", [["observe"], ["off", "observe"]], ids="-".join)
+def test_class_that_no_leader_has_seen_outlasts_a_change_of_mode_and_a_restart(seed, planes, modes):
+    seed.start(*EAGER)
+    shoot = served(seed, "shoot-a", planes[0])
+    seed.keeper.stop()
+    lease = o.make("coordination.k8s.io/v1", "Lease", seed.ns, "mcm-keeper")
+    seed.api.patch(lease, {"spec": {"holderIdentity": "a dead leader", "leaseDurationSeconds": 3600}})
+    seed.launch(*EAGER).wait_ready().wait_watching()
+    wait_for(lambda: o.stamp(shoot.api.create(o.machine_class(shoot.ns, "probe"), dryRun="All")))
+    refs = [{"name": o.name_of(shoot.secret(name, userData="boot")), "namespace": shoot.ns} for name in "ab"]
+    cls = shoot.api.create(o.machine_class(shoot.ns, secretRef=refs[0], credentialsSecretRef=refs[1]))
+    wait_for(lambda: o.stamp(shoot.api.create(o.machine(shoot.ns), dryRun="All"), "class-fingerprint"))
+    machine = shoot.machine()
+    shoot.api.delete(cls)
+    for watch in ("machines", "machineclasses"):
+        wait_for(lambda watch=watch: seed.has_caught_up(watch, seed.activity()["watches"][watch]))
+    for mode in modes:
+        shoot.set_mode(mode)
+        seed.keeper.wait_log("shoot-a ShootLeft" if mode == "off" else "in observe mode; its shoot")
+    seed.api.patch(lease, {"spec": {"holderIdentity": ""}})
+    wait_for(lambda: shoot.snapshots() or "would be done: Saving" in seed.keeper.log)
+    seed.keeper.stop()
+    shoot.set_mode("enforce"), seed.start(*EAGER), shoot.api.delete(machine)
+    assert repointed(shoot, machine) and not seed.records()
+
+
 @pytest.mark.races
 def test_drain_whose_time_ran_out_while_the_shoot_observed_evicts_first(seed, planes):
     seed.start(*EAGER)

@@ -14,7 +14,7 @@ static bool reconcile(Work *work, G_GNUC_UNUSED GError **error) {
 TEST(resync_reconciles_everything_without_an_event) {
     Controller controller = {"probe", .reconcile = reconcile, .enqueue_all = enqueue_all};
     Sleeper resynced = {0};
-    Clusters clusters = {.policy = unit_policy};
+    Clusters clusters = {.policy = unit_policy, .control = &(KubeClient){0}};
     Caches caches = {0};
     Loop *loop = loop_new(registry_new(&clusters, &caches), MILLISECOND);
     loop_add(loop, &controller, &resynced);

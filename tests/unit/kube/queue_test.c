@@ -85,7 +85,7 @@ TEST(lanes_go_in_order_and_shoots_and_their_classes_take_turns) {
 TEST(key_moves_to_the_place_that_it_was_last_given) {
     g_autoptr(Queue) queue = queue_new();
     add_all(queue, KEYS("1ax1", "1ax2", "1ax3"));
-    queue_add(queue, "1ax3", (BucketKey){LANE_URGENT, "a", "x"});
+    queue_add(queue, "1ax3", (BucketKey){LANE_SNAPSHOTS, "a", "x"});
     add_all(queue, KEYS("1ax1"));
     finishes_in_order(queue, KEYS("1ax3", "1ax1", "1ax2"));
 }
@@ -109,4 +109,50 @@ TEST(work_that_hangs_leaves_workers_for_other_classes_shoots_and_lanes) {
     CU_ASSERT(takes(queue, NOW, "1ax1") && takes(queue, NOW, NULL));
     queue_finish(queue, "2bx1", WORK_DONE, 0, NOW);
     CU_ASSERT(takes(queue, NOW, "2gx1"));
+}
+
+/* Each of the shoots has five keys. */
+static void add_shoots(Queue *queue, int first, int count) {
+    for (int i = 5 * first; i < 5 * (first + count); i++)
+        queue_add(queue, integer_format(i).text, (BucketKey){LANE_PRESERVATION, integer_format(i / 5).text, ""});
+}
+
+/* Returns the keys that were taken. */
+static GPtrArray *block_all(Queue *queue) {
+    GPtrArray *keys = g_ptr_array_new();
+    for (const char *key; (key = queue_take(queue, NOW, &(Lane){0}));) {
+        queue_block(queue, key);
+        g_ptr_array_add(keys, (char *)key);
+    }
+    return keys;
+}
+
+static bool serves_another_shoot(Queue *queue) {
+    queue_add(queue, "other", (BucketKey){LANE_PRESERVATION, "other", ""});
+    return takes(queue, NOW, "other");
+}
+
+TEST(fifty_shoots_that_turn_slow_leave_a_worker_for_another) {
+    g_autoptr(Queue) queue = queue_new();
+    for (int shoot = 0; shoot < 50; shoot++) { /* one by one, so that the first get all that they may */
+        add_shoots(queue, shoot, 1);
+        g_ptr_array_unref(block_all(queue));
+    }
+    CU_ASSERT(serves_another_shoot(queue));
+}
+
+TEST(any_number_of_shoots_that_are_known_to_be_slow_share_a_few_workers) {
+    g_autoptr(Queue) queue = queue_new();
+    add_shoots(queue, 0, 200);
+    for (int round = 0; round < 3; round++) {
+        g_autoptr(GPtrArray) keys = block_all(queue);
+        CU_ASSERT(keys->len > 0 && keys->len <= BLOCKED_PER_LANE + WORKERS_PER_LANE);
+        EACH (const char, key, keys) {
+            queue_unblock(queue, key, true);
+            queue_finish(queue, key, WORK_DONE, 0, NOW);
+        }
+    }
+    g_autoptr(GPtrArray) keys = block_all(queue);
+    CU_ASSERT_EQUAL(keys->len, BLOCKED_FOR_SLOW_SHOOTS);
+    CU_ASSERT(serves_another_shoot(queue));
 }

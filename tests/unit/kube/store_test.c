@@ -76,5 +76,5 @@ TEST(last_of_namesakes_in_a_list_stays) {
     store_remove(store, listed->pdata[0]);
     store_remove(store, listed->pdata[1]);
     CU_ASSERT_EQUAL(store_count(store, BY_CLASS, "x", "large", G_MAXSIZE), 0);
-    CU_ASSERT_EQUAL(store_cost(store), 0);
+    CU_ASSERT_EQUAL(store_size(store), 0);
 }

@@ -1,0 +1,14 @@
+/* The time of day for decisions. It moves with the monotonic clock, so that setting a clock neither cuts a wait short
+ * nor draws it out. It starts at our wall clock, or at the control cluster's if ours is clearly wrong, and is corrected
+ * only when both of them say so. Any thread may use it. */
+#pragma once
+
+#include <glib.h>
+
+gint64 steady_time_now(void);
+
+/* Takes the Date of an answer that has just come from the control cluster. */
+void steady_time_note(gint64 server_time);
+
+/* What it is after such an answer. `steady` is 0 before the first. */
+gint64 steady_time_choose(gint64 steady, gint64 wall, gint64 server);
