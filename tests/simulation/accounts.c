@@ -6,6 +6,7 @@
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/reclaims.h"
+#include "tests/simulation/shoots.h"
 
 #define GRACE (10 * MINUTE)
 #define LONGEST_RETRY (5 * MINUTE)
@@ -15,7 +16,7 @@
 
 static int release_limit;
 static const Process *leader;
-static gint64 renewed_at, moved_at, rolled_back_at, hindered_at, at_risk_at, listed_at[REGIONS];
+static gint64 led_since, renewed_at, moved_at, rolled_back_at, hindered_at, at_risk_at, listed_at[REGIONS];
 
 bool accounts_is_record(const cJSON *object) { return g_str_equal(label_of(object, LABEL_RECORD), RECORD_RELEASE); }
 static bool has_trigger(const cJSON *record, const char *trigger) {
@@ -86,16 +87,24 @@ void accounts_note_vm_deletion(Vm *vm) {
 
 void accounts_note_loss_seen(const Change *change) {
     Vm *vm = cloud_vm_of_machine(name_of(change->old));
+    if (shoots && ((ModelShoot *)shoots->pdata[0])->enforced_until != NEVER) /* it then owes no record */
+        return;
     bool is_leader = clock_process() == leader && clock_now() < renewed_at + TERM_GAP;
     if (is_leader && vm->is_owed_record && change->time == vm->lost_at && change->time > moved_at + LONGEST_LAG)
         vm->record_due_since = clock_now();
 }
 
 static void note_renewal(const Writer *writer) {
-    if (writer->process != leader || clock_now() > renewed_at + TERM_GAP)
+    if (writer->process != leader || clock_now() > renewed_at + TERM_GAP) {
         forget_dues();
+        led_since = clock_now();
+    }
     leader = writer->process;
     renewed_at = writer->sent_at;
+}
+
+gint64 accounts_led_since(void) {
+    return leader && !leader->is_dead && clock_now() < renewed_at + TERM_GAP ? led_since : NEVER;
 }
 
 static void check_release(const Vm *vm, const cJSON *machine) {
@@ -262,6 +271,10 @@ static void check_due(Vm *vm) {
 static void look(G_GNUC_UNUSED void *data) {
     clock_after(LOOK_INTERVAL, look, NULL);
     if (clock_now() - LOOK_INTERVAL < MAX(control.quota_full_until, MAX(control.down_until, target.down_until)))
+        hindered_at = clock_now();
+    const ModelShoot *shoot = here->shoot;
+    if (shoot && (clock_now() - LOOK_INTERVAL < MAX(target.slow_until, target.overloaded_until) ||
+                  shoot->token < target.oldest_token))
         hindered_at = clock_now();
     note_listers();
     g_autoptr(GPtrArray) records = accounts_records();

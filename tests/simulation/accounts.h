@@ -23,3 +23,5 @@ void accounts_close(const cJSON *record, bool with_vm);
 bool accounts_may_have_vms_at_risk(void);
 
 const char *accounts_unfinished(const Vm **about); /* as invariants_unfinished() */
+
+gint64 accounts_led_since(void); /* without a gap; NEVER while nobody leads */

@@ -1,20 +1,36 @@
 #include "tests/simulation/cluster.h"
 
+#include "handlers/base/containers.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/invariants.h"
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/reclaims.h"
 #include "tests/simulation/replicas.h"
+#include "tests/simulation/seed_checks.h"
 
 #define CORDON_ENTRY "[{'manager':'%s','operation':'Update','fieldsV1':{'f:spec':{'f:unschedulable':{}}}}]"
 
-const char *const PLURALS[] = {
-    "machines",    "machineclasses",     "configmaps",           "nodes",  "pods", "secrets", "events", "namespaces",
-    "machinesets", "machinedeployments", "poddisruptionbudgets", "leases", NULL};
+const char *const PLURALS[] = {"machines",
+                               "machineclasses",
+                               "configmaps",
+                               "nodes",
+                               "pods",
+                               "secrets",
+                               "events",
+                               "namespaces",
+                               "machinesets",
+                               "machinedeployments",
+                               "poddisruptionbudgets",
+                               "clusters",
+                               "managedresources",
+                               "deployments",
+                               "leases",
+                               NULL};
 GArray *changes[COLLECTION_COUNT];
+GPtrArray *spaces;
+Space *here;
 
-static GTree *stored[COLLECTION_COUNT];
 static gint64 versions[2], uids; /* the second version is the target's */
 
 /* The model hands out pointers to any state of an object, so it frees none but a Lease's. The leak check must not count
@@ -25,24 +41,42 @@ static void *keep(void *memory) {
     return kept->data;
 }
 
-static bool is_in_target(Collection collection) {
+bool cluster_is_in_target(Collection collection) {
     return collection == NODES || collection == PODS || collection == BUDGETS;
 }
 
-void cluster_init(void) {
-    for (Collection collection = 0; collection < COLLECTION_COUNT; collection++) {
-        stored[collection] = g_tree_new_full(text_compare, NULL, g_free, NULL);
-        changes[collection] = g_array_new(FALSE, FALSE, sizeof(Change));
-    }
+Space *cluster_add_space(const char *name) {
+    Space *space = g_new0(Space, 1);
+    g_strlcpy(space->name, name, sizeof space->name);
+    for (Collection collection = 0; collection < COLLECTION_COUNT; collection++)
+        space->stored[collection] = g_tree_new_full(text_compare, NULL, g_free, NULL);
+    g_ptr_array_add(spaces, space);
+    return space;
 }
 
-const cJSON *cluster_get(Collection collection, const char *name) { return g_tree_lookup(stored[collection], name); }
+Space *cluster_find_space(const char *name) {
+    EACH (Space, space, spaces)
+        if (g_str_equal(space->name, name))
+            return space;
+    return NULL;
+}
 
-gint64 cluster_version(Collection collection) { return versions[is_in_target(collection)]; }
+void cluster_init(void) {
+    for (Collection collection = 0; collection < COLLECTION_COUNT; collection++)
+        changes[collection] = g_array_new(FALSE, FALSE, sizeof(Change));
+    spaces = g_ptr_array_new();
+    here = cluster_add_space(NAMESPACE);
+}
+
+const cJSON *cluster_get(Collection collection, const char *name) {
+    return g_tree_lookup(here->stored[collection], name);
+}
+
+gint64 cluster_version(Collection collection) { return versions[cluster_is_in_target(collection)]; }
 
 GPtrArray *cluster_list(Collection collection) {
     GPtrArray *all = g_ptr_array_new();
-    for (GTreeNode *node = g_tree_node_first(stored[collection]); node; node = g_tree_node_next(node))
+    for (GTreeNode *node = g_tree_node_first(here->stored[collection]); node; node = g_tree_node_next(node))
         g_ptr_array_add(all, g_tree_node_value(node));
     return all;
 }
@@ -51,24 +85,31 @@ GPtrArray *cluster_list(Collection collection) {
 static void commit(Change change, cJSON *now) {
     Collection collection = change.collection;
     change.now = now;
-    change.version = ++versions[is_in_target(collection)];
+    change.version = ++versions[cluster_is_in_target(collection)];
     change.time = clock_now();
+    change.space = here;
     if (now) {
         json_set_text(now, integer_format(change.version).text, "metadata", "resourceVersion");
         document_sort(now);
-        g_tree_insert(stored[collection], g_strdup(name_of(now)), now);
+        g_tree_insert(here->stored[collection], g_strdup(name_of(now)), now);
     } else {
-        g_tree_remove(stored[collection], name_of(change.old));
+        g_tree_remove(here->stored[collection], name_of(change.old));
     }
-    accounts_check_change(&change);
+    bool is_first = here == spaces->pdata[0]; /* only that has VMs and an MCM */
+    if (is_first)
+        accounts_check_change(&change);
     if (collection == LEASES) {
         cJSON_Delete((cJSON *)change.old);
         return;
     }
     keep(now);
-    invariants_check_change(&change);
-    reclaims_check_change(&change);
-    mcm_notice(&change);
+    if (here->shoot)
+        seed_check_change(&change);
+    if (is_first) {
+        invariants_check_change(&change);
+        reclaims_check_change(&change);
+        mcm_notice(&change);
+    }
     g_array_append_val(changes[collection], change);
     clock_notify(changes);
 }
@@ -88,13 +129,13 @@ static bool has_same_content(const cJSON *a, const cJSON *b) {
 static void set_system_fields(Collection collection, cJSON *object, const cJSON *old) {
     g_autoptr(cJSON) fresh = old ? NULL
                                  : document_new("{'uid':'uid-%" G_GINT64_FORMAT "','creationTimestamp':'%s',"
-                                                "'generation':1,'namespace':'" NAMESPACE "'}",
-                                                ++uids, time_format(clock_wall()).text);
+                                                "'generation':1,'namespace':'%s'}",
+                                                ++uids, time_format(clock_wall()).text, here->name);
     for (const char *const *key =
              KEYS("uid", "creationTimestamp", "deletionTimestamp", "generation", "namespace", "resourceVersion");
          *key; key++)
         document_put(at(object, "metadata"), *key, at(old ? at(old, "metadata") : fresh, *key));
-    if (collection == NODES || collection == NAMESPACES)
+    if (collection == NODES || collection == NAMESPACES || collection == CLUSTERS)
         document_put(at(object, "metadata"), "namespace", NULL);
     if (old || collection == MACHINES)
         document_put(object, "status", at(old, "status"));
@@ -184,13 +225,13 @@ void cluster_roll_back(const Backup *backup) {
     versions[0] = backup->version;
     keep(cluster_list(LEASES));
     for (Collection collection = 0; collection < COLLECTION_COUNT; collection++) {
-        if (is_in_target(collection))
+        if (cluster_is_in_target(collection))
             continue;
-        g_tree_remove_all(stored[collection]);
+        g_tree_remove_all(here->stored[collection]);
         g_array_set_size(changes[collection], 0);
         for (guint i = 0; i < backup->objects[collection]->len; i++) {
             cJSON *object = backup->objects[collection]->pdata[i];
-            g_tree_insert(stored[collection], g_strdup(name_of(object)), object);
+            g_tree_insert(here->stored[collection], g_strdup(name_of(object)), object);
         }
     }
 }

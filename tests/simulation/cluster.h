@@ -1,6 +1,6 @@
 /* The model of both API servers' storage: versions, generations, finalizers, admission and who owns a cordon.
  *
- * It has one namespace, and no pool or budget. A stored object never changes, and but for a Lease it is never freed. */
+ * It has no pool or budget. A stored object never changes, and but for a Lease it is never freed. */
 #pragma once
 
 #include "tests/simulation/clock.h"
@@ -20,10 +20,34 @@ typedef enum {
     SETS,
     DEPLOYMENTS,
     BUDGETS,
+    CLUSTERS,
+    MANAGED_RESOURCES,
+    APP_DEPLOYMENTS,
     LEASES
 } Collection;
 #define COLLECTION_COUNT (LEASES + 1)
 extern const char *const PLURALS[];
+
+/* One namespace with its Namespace and Cluster, and the objects of its target. */
+typedef struct {
+    char name[16];
+    GTree *stored[COLLECTION_COUNT];
+    struct ModelShoot *shoot; /* on a seed */
+} Space;
+
+/* The functions below work in `here`. That is the first, NAMESPACE, but in a block with IN_SPACE, which must not wait.
+ */
+extern GPtrArray *spaces;
+extern Space *here;
+
+static inline void cluster_return_to(Space **space) { here = *space; }
+#define IN_SPACE(space)                                                                                                \
+    G_GNUC_UNUSED __attribute__((cleanup(cluster_return_to))) Space *space_before = here;                              \
+    here = (space)
+
+Space *cluster_add_space(const char *name);
+Space *cluster_find_space(const char *name); /* or NULL */
+bool cluster_is_in_target(Collection collection);
 
 typedef struct {
     const char *user, *manager;
@@ -39,6 +63,7 @@ typedef struct {
     const Writer *writer;
     bool was_reviewed;
     gint64 version, time;
+    const Space *space;
 } Change;
 
 void cluster_init(void);

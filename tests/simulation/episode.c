@@ -9,9 +9,13 @@
 #include "tests/simulation/moves.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/replicas.h"
+#include "tests/simulation/seed_checks.h"
+#include "tests/simulation/seed_incidents.h"
 
 #define LARGEST_POOL 500
 #define DEFAULT_RELEASE_LIMIT 10
+#define SEED_FLAGS                                                                                                     \
+    " --seed --shoot-server=https://{namespace} --webhook-url=https://keeper --orphan-release-limit-total=10000"
 /* The last stop of MCM, a grace period, a drain and MCM's long retry fit into this. The release limit adds to it. */
 #define PATIENCE (90 * MINUTE)
 #define PROMPT (5 * MINUTE) /* the longest retry, and time for a pool; less than a resync */
@@ -25,26 +29,54 @@ static Pool *add_pool(gint64 size) {
     return pool;
 }
 
-static void set_up(int release_limit, gint64 largest_pool) {
+static void set_up(int release_limit, gint64 largest_pool, gint64 other_shoots) {
     cluster_init();
     cloud_init();
     mcm_start();
     accounts_start(release_limit);
-    g_autofree char *flags = g_strdup_printf("--orphan-release-limit=%d", release_limit);
-    replicas_start((int)dice_between(1, 2), flags);
+    g_autofree char *flags =
+        g_strdup_printf("--orphan-release-limit=%d%s", release_limit, other_shoots ? SEED_FLAGS : "");
+    replicas_start(other_shoots ? 2 : (int)dice_between(1, 2), flags);
+    if (other_shoots)
+        shoots_start();
+    for (gint64 i = 0; i < other_shoots; i++)
+        shoots_add();
     clock_sleep(dice_chance(0.8) ? 2 * MINUTE : 0); /* or some Machines are there before the keeper */
     add_pool(largest_pool);
     for (gint64 count = dice_between(0, 2); count > 0; count--)
         add_pool(dice_between(1, 20));
 }
 
+/* The control cluster is well, so nothing but a failover excuses a delay in the healthy shoot. */
+static void trouble_other_shoots(void) {
+    clock_sleep(2 * MINUTE);
+    for (gint64 rounds = dice_between(20, 40); rounds > 0; rounds--) {
+        for (gint64 count = dice_between(1, 3); count > 0; count--)
+            seed_incidents_cause_one();
+        if (dice_chance(0.15))
+            seed_incidents_slow_down_all();
+        if (dice_chance(0.05) && replicas_pick()) {
+            tallies[TALLY_CRASH]++;
+            replicas_crash(replicas_pick());
+        }
+        clock_sleep(dice_between(0, dice_chance(0.5) ? 100 * MILLISECOND : 20 * SECOND));
+        seed_check_promptness(HEALTHY_SHOOT);
+        clock_sleep(dice_between(15 * SECOND, 25 * SECOND)); /* a class that changes more often is slowed down */
+    }
+}
+
 /* It ends with a pool that no later incident rescues. */
 static void storm(gint64 largest_pool) {
     incidents_vary();
     control.fault_rate = target.fault_rate = (double[]){0.002, 0.01, 0.04}[dice_between(0, 2)];
+    control.faulty_until = NEVER;
     for (gint64 end = clock_now() + dice_between(30, 90) * MINUTE; clock_now() < end;) {
         clock_sleep(dice_between(0, dice_chance(0.5) ? SECOND : MINUTE));
         incidents_cause_one();
+        if (shoots) {
+            ((ModelShoot *)dice_pick(shoots))->server->fault_rate = control.fault_rate;
+            seed_incidents_cause_one();
+        }
         if (dice_chance(0.05))
             moves_back_up();
     }
@@ -54,6 +86,9 @@ static void storm(gint64 largest_pool) {
     clock_sleep(dice_between(0, MINUTE));
     control.fault_rate = target.fault_rate = 0;
     control.quota_full_until = MIN(control.quota_full_until, clock_now());
+    control.faulty_until = clock_now();
+    if (shoots)
+        seed_incidents_end();
     journal_event("The faults stop");
 }
 
@@ -69,6 +104,7 @@ static void await_rest(int release_limit) {
             invariants_check_all_are_repointed();
         const Vm *about;
         const char *unfinished = invariants_unfinished(&about);
+        unfinished = unfinished ? unfinished : seed_unfinished();
         if (!unfinished && clock_now() > MAX(invariants_last_write(), calm_since) + QUIET)
             return;
         if (clock_now() > deadline + (unfinished ? 0 : QUIET))
@@ -87,7 +123,10 @@ void episode_run(guint32 seed) {
     control.longest_lag = dice_chance(0.3) ? 8 * SECOND : 100 * MILLISECOND;
     target.longest_lag = dice_chance(0.3) ? 8 * SECOND : 100 * MILLISECOND;
     journal_event("The largest pool has %d Machines, and the release limit is %d", (int)largest_pool, release_limit);
-    set_up(release_limit, largest_pool);
+    gint64 other_shoots = seed % 10 < 7 ? 0 : seed % 30 == 9 ? 51 : dice_between(3, 8);
+    set_up(release_limit, largest_pool, other_shoots);
+    if (other_shoots)
+        trouble_other_shoots();
     storm(largest_pool);
     await_rest(release_limit);
 

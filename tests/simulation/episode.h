@@ -1,4 +1,5 @@
-/* One shoot's life: an hour or so of incidents and faults, and then calm, in which everything has to end. */
+/* The life of one shoot, or of a seed: an hour or so of incidents and faults, and then calm, in which everything has to
+ * end. */
 #pragma once
 
 #include <glib.h>

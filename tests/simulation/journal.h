@@ -17,6 +17,11 @@
     X(FREEZE, "frozen processes")                                                                                      \
     X(CLOCK_SET, "jumps of our wall clock")                                                                            \
     X(NO_THREADS, "times without new threads")                                                                         \
+    X(SLOW_SHOOT, "shoots that turned slow, silent or overloaded")                                                     \
+    X(TOKEN, "rotated or revoked tokens")                                                                              \
+    X(MODE, "changes of a shoot's mode")                                                                               \
+    X(HIBERNATION, "hibernations")                                                                                     \
+    X(DEPARTURE, "shoots that were deleted or migrated away")                                                          \
     X(MCM_STOPPED, "stops of MCM")                                                                                     \
     X(LOSS, "lost classes and Secrets")                                                                                \
     X(NAME_REUSED, "reused Node names")                                                                                \
@@ -36,6 +41,7 @@
     X(TIMED_OUT_DRAIN, "drains that timed out")                                                                        \
     X(UNCORDON, "uncordons")                                                                                           \
     X(KEPT_CORDON, "kept cordons")                                                                                     \
+    X(TIMED, "timed wakes and uncordons in a healthy shoot")                                                           \
     X(REQUEST, "requests")                                                                                             \
     X(MINUTE, "virtual minutes")
 

@@ -7,6 +7,7 @@
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/replicas.h"
+#include "tests/simulation/shoots.h"
 
 static const Writer VELERO = {.user = "velero", .manager = "velero"};
 
@@ -17,7 +18,8 @@ typedef struct {
 
 static Backup *backup;
 
-void moves_back_up(void) { backup = cluster_back_up(); }
+/* The model can take only one namespace back. */
+void moves_back_up(void) { backup = shoots ? NULL : cluster_back_up(); }
 
 static void shuffle(GArray *items) {
     for (guint i = 1; i < items->len; i++) {
@@ -68,6 +70,8 @@ static void recreate(GArray *items, bool is_migration) {
 static void move_objects(bool is_migration) {
     tallies[is_migration ? TALLY_MIGRATION : TALLY_RESTORE]++;
     journal_event("MCM stops for a %s, and all objects are deleted", is_migration ? "migration" : "restore");
+    if (here->shoot && is_migration)
+        shoot_set_migrating(here->shoot, true);
     clock_sleep(dice_between(0, 20 * SECOND));
     g_autoptr(GArray) items = take_stock();
     bool deletes_first = !is_migration && dice_chance(0.7);
@@ -78,6 +82,8 @@ static void move_objects(bool is_migration) {
         replicas_crash(process);
     clock_sleep(dice_between(0, MINUTE));
     journal_event("The objects come back");
+    if (here->shoot)
+        shoot_set_migrating(here->shoot, false);
     recreate(items, is_migration);
 }
 

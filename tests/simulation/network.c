@@ -1,11 +1,14 @@
 #include "tests/simulation/network.h"
 
+#include "handlers/base/containers.h"
 #include "server/kube/status.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/invariants.h"
 #include "tests/simulation/journal.h"
 #include "tests/simulation/replicas.h"
+#include "tests/simulation/seed_checks.h"
+#include "tests/simulation/shoots.h"
 
 /* As in server/kube/transfer.c. */
 #define REQUEST_TIMEOUT (30 * SECOND)
@@ -23,6 +26,7 @@ typedef struct {
     const Server *server;
     Process *sender;
     Fate fate;
+    long refusal;
     GString *reply;
     long code; /* 0 for a broken connection */
     bool has_ended;
@@ -40,18 +44,33 @@ Transfer *transfer_of(CURL *handle) {
     return (Transfer *)transfer;
 }
 
-Transfer *transfer_begin(CURL *handle, const KubeConfig *config, G_GNUC_UNUSED const Credentials *credentials,
-                         G_GNUC_UNUSED const Sleeper *stop, const KubeRequest *request, KubeResponse *response) {
-    Server *server = g_str_equal(config->server, TARGET_SERVER) ? &target : &control;
-    Transfer *transfer = g_memdup2(&(Transfer){server, request, response, clock_now(), NULL}, sizeof(Transfer));
+Transfer *transfer_begin(CURL *handle, const KubeConfig *config, const Credentials *credentials, const Sleeper *stop,
+                         const KubeRequest *request, KubeResponse *response) {
+    Space *space = cluster_find_space(config->server + strlen("https://"));
+    Server *server = !space ? &control : space->shoot ? space->shoot->server : &target;
+    Transfer *transfer = NEW(Transfer, server, request, response, clock_now(), .stop = stop, .space = space);
+    if (space && space->shoot)
+        transfer->token = seed_check_request(space->shoot, credentials->token);
     curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
     tallies[TALLY_REQUEST]++;
     return transfer;
 }
 
+gint64 transfer_delay(const Transfer *transfer) {
+    return clock_now() < transfer->server->slow_until ? transfer->server->delay : 0;
+}
+
+long transfer_refusal(const Transfer *transfer) {
+    if (transfer->token < transfer->server->oldest_token)
+        return 401;
+    return clock_now() < transfer->server->overloaded_until ? 429 : 0;
+}
+
 bool transfer_may_go_on(Transfer *transfer) {
     if (transfer->error)
         return false;
+    if (transfer->stop->stopped)
+        return kube_fail(&transfer->error, KUBE_ERROR_STOPPED, "shutting down");
     if (transfer->request->fence && clock_now() >= *transfer->request->fence)
         return kube_fail(&transfer->error, KUBE_ERROR_STOPPED, "this replica no longer leads");
     return clock_now() - transfer->heard_at < SILENCE_LIMIT ||
@@ -99,6 +118,11 @@ static void end_exchange(void *data) {
 static void arrive(void *data) {
     Exchange *exchange = data;
     Fate fate = clock_now() < exchange->server->down_until ? REQUEST_LOST : exchange->fate;
+    if (fate != REQUEST_LOST && exchange->refusal) {
+        exchange->code = rest_refuse(exchange->refusal, "Refused", exchange->reply);
+        clock_after(latency(), end_exchange, exchange);
+        return;
+    }
     if (fate != REQUEST_LOST && exchange->call.collection == PODS && exchange->call.subresource)
         invariants_note_eviction_request(exchange->call.name);
     if (fate == REFUSED)
@@ -122,7 +146,7 @@ static CURLcode await_end(Transfer *transfer, const Exchange *exchange) {
         return CURLE_OPERATION_TIMEDOUT;
     transfer->response->code = exchange->code;
     transfer->response->date = exchange->code ? clock_wall() / SECOND * SECOND : 0;
-    transfer->response->retry_after = exchange->code == 429 ? dice_between(1, 5) * SECOND : 0;
+    transfer->response->retry_after = exchange->code == 429 ? dice_between(1, exchange->refusal ? 32 : 5) * SECOND : 0;
     g_string_append(transfer->response->body, exchange->reply->str);
     if (request->warnings)
         g_string_append(request->warnings, exchange->call.writer.warnings->str);
@@ -135,10 +159,13 @@ CURLcode perform(CURL *handle) {
     Transfer *transfer = transfer_of(handle);
     Exchange *exchange = g_rc_box_new0(Exchange);
     *exchange = (Exchange){.server = transfer->server, .sender = clock_process(), .reply = g_string_new(NULL)};
-    call_read(&exchange->call, transfer->request->method, transfer->request->path, transfer->request->body);
+    exchange->refusal = transfer_refusal(transfer);
+    call_read(&exchange->call, transfer->space, transfer->request->method, transfer->request->path,
+              transfer->request->body);
     exchange->fate = choose_fate(transfer->server, &exchange->call);
-    clock_after(exchange->fate == DELAYED ? dice_between(SECOND, LONGEST_DELAY) : latency(), arrive,
-                g_rc_box_acquire(exchange));
+    gint64 on_the_way = exchange->fate == DELAYED ? dice_between(SECOND, LONGEST_DELAY) : latency();
+    if (transfer_delay(transfer) != NEVER)
+        clock_after(MAX(on_the_way, transfer_delay(transfer)), arrive, g_rc_box_acquire(exchange));
     CURLcode result = await_end(transfer, exchange);
     g_rc_box_release_full(exchange, exchange_clear);
     return result;

@@ -3,6 +3,7 @@
 #include "handlers/admission/admission.h"
 #include "server/base/log.h"
 #include "server/base/metrics.h"
+#include "server/controllers/seed/controller.h"
 #include "server/manager.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
@@ -23,18 +24,39 @@ static GPtrArray *running, *crashed;
 
 Reviews reviews;
 
+Seed *make_seed(Loop *loop, Watcher *watcher, const Options *given) __asm__("__wrap_seed_new");
+Seed *really_make_seed(Loop *loop, Watcher *watcher, const Options *given) __asm__("__real_seed_new");
+
+/* In place of the controller of certificates, which the model has no use for. */
+Seed *make_seed(Loop *loop, Watcher *watcher, const Options *given) {
+    Seed *seed = really_make_seed(loop, watcher, given);
+    seed_set_certificates(seed, "uid", "bundle");
+    return seed;
+}
+
+G_GNUC_NORETURN static void *tick(void *manager) {
+    for (;;) {
+        clock_sleep(SECOND);
+        manager_tick(manager);
+    }
+}
+
 static void run_manager(void *data) {
     static KubeConfig control_config = {.server = CONTROL_SERVER}, target_config = {.server = TARGET_SERVER};
     Replica *replica = data;
     Clusters *clusters = &replica->clusters;
     Policy *policy = &clusters->policy;
     RateLimit limit = rate_limit_new(options.qps, options.burst);
-    *clusters =
-        (Clusters){options.policy, kube_client_new("control", &control_config, policy, limit, NULL),
-                   kube_client_new("target", &target_config, policy, limit, NULL), &control_config, &target_config};
-    policy->namespace = policy->own_namespace = policy->state_namespace = policy->record_namespace = NAMESPACE;
+    *clusters = (Clusters){options.policy, kube_client_new("control", &control_config, policy, limit, NULL),
+                           .control_config = &control_config};
+    if (!policy->seed)
+        clusters->target = kube_client_new("target", &target_config, policy, limit, NULL);
+    policy->namespace = policy->seed ? "" : NAMESPACE;
+    policy->own_namespace = policy->state_namespace = policy->record_namespace = NAMESPACE;
     replica->manager = manager_new(clusters, &replica->caches, &options, NULL);
     manager_start(replica->manager);
+    if (policy->seed)
+        thread_start("main", tick, replica->manager);
 }
 
 static void start_one(G_GNUC_UNUSED void *data) {
@@ -45,10 +67,11 @@ static void start_one(G_GNUC_UNUSED void *data) {
 }
 
 void replicas_start(int count, const char *flags) {
-    g_autofree char *line = g_strconcat("serve --cert-dir=none ", flags, NULL);
+    g_autofree char *line = g_strconcat("serve --cert-secret=none ", flags, NULL);
     char **arguments = g_strsplit(line, " ", -1);
     g_assert_true(options_parse(&options, arguments, NULL));
     g_ptr_array_add(options.storage, arguments);
+    options.cert_secret = NULL;
     log_configure((LogLevel)(LOG_ERROR + 1), false);
     running = g_ptr_array_new();
     crashed = g_ptr_array_new();
@@ -77,21 +100,29 @@ static char *build_review(Collection collection, const cJSON *object, const cJSO
     static const char *const kinds[] = {[MACHINES] = "Machine", [CLASSES] = "MachineClass", [NODES] = "Node"};
     g_autoptr(cJSON) review =
         document_new("{'apiVersion':'admission.k8s.io/v1','kind':'AdmissionReview','request':{'uid':'1','namespace':"
-                     "'" NAMESPACE "','kind':{'group':'%s','kind':'%s'},'operation':'%s','dryRun':%s,"
+                     "'%s','kind':{'group':'%s','kind':'%s'},'operation':'%s','dryRun':%s,"
                      "'userInfo':{'username':'%s'},'options':{'fieldManager':'%s'}}}",
-                     collection == NODES ? "" : MCM_GROUP, kinds[collection], old ? "UPDATE" : "CREATE",
+                     here->name, collection == NODES ? "" : MCM_GROUP, kinds[collection], old ? "UPDATE" : "CREATE",
                      writer->is_dry_run ? "true" : "false", writer->user, writer->manager);
     cJSON_AddItemReferenceToObject(at(review, "request"), "object", (cJSON *)object);
     cJSON_AddItemReferenceToObject(at(review, "request"), "oldObject", (cJSON *)old);
     return cJSON_PrintUnformatted(review);
 }
 
-static void judge(Replica *replica, const char *body, cJSON *object, const Writer *writer) {
+/* Returns whether the replica enforces in this namespace. */
+static bool judge(Replica *replica, const char *body, cJSON *object, const Writer *writer) {
     Review review;
     AdmissionContext context;
     g_auto(Verdict) verdict = {.allowance = G_MAXINT32};
     g_assert_true(review_parse(&review, body, strlen(body), NULL));
     caches_fill_admission_context(&replica->caches, &replica->clusters.policy, &context);
+    if (options.policy.seed) { /* as in server/webhook/routes.c */
+        g_autoptr(Shoot) shoot = registry_find(manager_routes(replica->manager).registry, here->name);
+        if (!shoot)
+            return false;
+        context.observes = shoot_observes(shoot);
+        context.own_user = review.kind == REVIEW_NODE ? NULL : context.own_user;
+    }
     admission_mutate(&review, &context, &verdict);
     if (!reviews.skips_validation)
         admission_validate(&review, &context, &verdict);
@@ -107,6 +138,7 @@ static void judge(Replica *replica, const char *body, cJSON *object, const Write
     if (verdict.denial || !document_apply(object, patch))
         invariants_fail(NULL, "a valid write to %s is rejected: %s", name_of(object),
                         verdict.denial ? verdict.denial : text);
+    return !context.observes;
 }
 
 bool replicas_review(Collection collection, cJSON *object, const cJSON *old, const Writer *writer) {
@@ -120,8 +152,7 @@ bool replicas_review(Collection collection, cJSON *object, const cJSON *old, con
         return false;
     }
     g_autofree char *body = build_review(collection, object, old, writer);
-    judge(replica, body, object, writer);
-    return true;
+    return judge(replica, body, object, writer);
 }
 
 G_GNUC_PRINTF(4, 5)

@@ -19,5 +19,5 @@ char *replicas_scrape(void);           /* the caller frees it */
 Process *replicas_pick(void);          /* NULL when all are down */
 void replicas_crash(Process *process); /* another takes its place, some time later */
 
-/* Admission: changes `object` as the verdict says. False when no webhook was called, or none answered. */
+/* Admission: changes `object` as the verdict says. False when no webhook was called, or none enforced. */
 bool replicas_review(Collection collection, cJSON *object, const cJSON *old, const Writer *writer);

@@ -1,5 +1,6 @@
 #include "tests/simulation/rest.h"
 
+#include "handlers/base/containers.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/cloud.h"
 #include "tests/simulation/network.h"
@@ -13,7 +14,7 @@ static bool find_collection(const char *plural, Collection *collection) {
     return false;
 }
 
-void call_read(Call *call, const char *method, const char *path, const char *body) {
+void call_read(Call *call, Space *target_of, const char *method, const char *path, const char *body) {
     g_auto(GStrv) halves = g_strsplit(path, "?", 2);
     g_auto(GStrv) parts = g_strsplit(halves[0], "/", -1);
     *call = (Call){.method = g_strdup(method),
@@ -25,6 +26,11 @@ void call_read(Call *call, const char *method, const char *path, const char *bod
         place--;
     call->name = g_strdup(parts[place + 1]);
     call->subresource = g_strdup(call->name ? parts[place + 2] : NULL);
+    bool is_a_space = call->collection == NAMESPACES || call->collection == CLUSTERS;
+    const char *namespace = place > 1 && g_str_equal(parts[place - 2], "namespaces") ? parts[place - 1] : NULL;
+    if (is_a_space)
+    namespace = call->name;
+    call->space = target_of ? target_of : namespace ? cluster_find_space(namespace) : NULL;
     call->writer = (Writer){.user = KEEPER_USER,
                             .manager = call_parameter(call, "fieldManager"),
                             .is_keeper = true,
@@ -62,12 +68,14 @@ static bool has_labels(const cJSON *object, const char *selector) {
     return true;
 }
 
-/* The only field that the product selects by, in one namespace, is a pod's Node. */
+/* The only fields that the product selects by are a name and a pod's Node. */
 bool call_selects(const Call *call, const cJSON *object) {
-    if (call->collection != PODS)
-        return has_labels(object, call_parameter(call, "labelSelector"));
-    return g_str_equal(text_at(object, "spec", "nodeName"),
-                       call_parameter(call, "fieldSelector") + strlen("spec.nodeName="));
+    const char *fields = call_parameter(call, "fieldSelector");
+    if (call->collection == PODS)
+        return g_str_equal(text_at(object, "spec", "nodeName"), fields + strlen("spec.nodeName="));
+    if (g_str_has_prefix(fields, "metadata.name="))
+        return g_str_equal(name_of(object), fields + strlen("metadata.name="));
+    return has_labels(object, call_parameter(call, "labelSelector"));
 }
 
 void rest_append(GString *reply, const cJSON *document) {
@@ -92,7 +100,12 @@ static long answer_with(const cJSON *object, GString *reply) {
 }
 
 static long list(const Call *call, GString *reply) {
-    g_autoptr(GPtrArray) all = cluster_list(call->collection);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    EACH (Space, space, spaces) {
+        IN_SPACE(space);
+        if (!call->space || call->space == space)
+            g_ptr_array_extend_and_steal(all, cluster_list(call->collection));
+    }
     g_string_append_printf(reply, "{\"metadata\":{\"resourceVersion\":\"%s\"},\"items\":[",
                            integer_format(cluster_version(call->collection)).text);
     for (guint i = 0, count = 0; i < all->len; i++)
@@ -143,7 +156,10 @@ long rest_answer(const Call *call, GString *reply) {
     g_autoptr(cJSON) body = call->body ? cJSON_Parse(call->body) : NULL;
     if (!call->name && !body)
         return list(call, reply);
+    IN_SPACE(call->space);
     const cJSON *old = cluster_get(call->collection, call->name ? call->name : name_of(body));
+    if (!call->name && !cluster_get(NAMESPACES, here->name))
+        return rest_refuse(404, "NotFound", reply);
     if (!call->name && old)
         return rest_refuse(409, "AlreadyExists", reply);
     if (!call->name && call->collection == CONFIG_MAPS && clock_now() < control.quota_full_until)

@@ -8,12 +8,14 @@ typedef struct {
     char *method, *path, *body;
     Writer writer;
     Collection collection;
-    char *name; /* NULL for the whole collection */
+    Space *space; /* NULL for all */
+    char *name;   /* NULL for the whole collection */
     char *subresource;
     GHashTable *query;
 } Call;
 
-void call_read(Call *call, const char *method, const char *path, const char *body);
+/* `target_of` is the space whose target is asked, or NULL. */
+void call_read(Call *call, Space *target_of, const char *method, const char *path, const char *body);
 void call_clear(Call *call);
 const char *call_parameter(const Call *call, const char *name); /* "" when absent */
 bool call_selects(const Call *call, const cJSON *object);

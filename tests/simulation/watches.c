@@ -11,7 +11,7 @@ typedef struct {
     void *owner;
     Transfer *transfer;
     Call call;
-    gint64 version, lag, ends_at;
+    gint64 version, lag, begins_at, ends_at;
     guint next; /* among its collection's changes */
     gint64 stalls_at, stalls_until;
     bool expires; /* when the stall ends */
@@ -51,9 +51,14 @@ void multi_add(Multi *multi, CURL *handle, void *owner) {
     Transfer *transfer = transfer_of(handle);
     Stream *stream = g_new(Stream, 1);
     *stream = (Stream){.handle = handle, .owner = owner, .transfer = transfer, .stalls_at = NEVER};
-    call_read(&stream->call, "GET", transfer->request->path, NULL);
+    call_read(&stream->call, transfer->space, "GET", transfer->request->path, NULL);
     stream->version = g_ascii_strtoll(call_parameter(&stream->call, "resourceVersion"), NULL, 10);
     stream->ends_at = clock_now() + g_ascii_strtoll(call_parameter(&stream->call, "timeoutSeconds"), NULL, 10) * SECOND;
+    stream->begins_at = transfer_delay(transfer) == NEVER ? NEVER : clock_now() + transfer_delay(transfer);
+    const GArray *all = changes[stream->call.collection];
+    for (stream->next = all->len;
+         stream->next && g_array_index(all, Change, stream->next - 1).version > stream->version;)
+        stream->next--;
     stream->lag = dice_between(MILLISECOND, transfer->server->longest_lag);
     if (dice_chance(5 * transfer->server->fault_rate))
         plan_fault(stream);
@@ -93,9 +98,11 @@ static void send_event(Stream *stream, const char *type, cJSON *object) {
 }
 
 static void send_change(Stream *stream, const Change *change) {
+    if (stream->call.space && stream->call.space != change->space)
+        return;
     if (change->version <= stream->version || !call_selects(&stream->call, change->now ? change->now : change->old))
         return;
-    if (change->collection == MACHINES && !change->now)
+    if (change->collection == MACHINES && !change->now && change->space == spaces->pdata[0])
         accounts_note_loss_seen(change);
     cJSON *object = cJSON_Duplicate(change->now ? change->now : change->old, true);
     cJSON_SetValuestring(at(object, "metadata", "resourceVersion"), integer_format(change->version).text);
@@ -129,8 +136,16 @@ static gint64 move_on(Stream *stream) {
         end(stream, CURLE_RECV_ERROR);
         return NEVER;
     }
-    if (!stream->transfer->response->code) {
-        stream->transfer->response->code = 200;
+    if (clock_now() < stream->begins_at)
+        return stream->begins_at;
+    KubeResponse *response = stream->transfer->response;
+    if (!response->code && transfer_refusal(stream->transfer)) {
+        response->code = rest_refuse(transfer_refusal(stream->transfer), "Refused", response->body);
+        end(stream, CURLE_OK);
+        return NEVER;
+    }
+    if (!response->code) {
+        response->code = 200;
         feed(stream, "");
     }
     if (clock_now() < stream->stalls_at)
