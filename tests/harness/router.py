@@ -18,6 +18,13 @@ def _pump(source, sink):
             end.shutdown(socket.SHUT_RDWR)
 
 
+def forward(connection, port, already_read=b""):
+    with socket.create_connection(("127.0.0.1", port)) as upstream:
+        upstream.sendall(already_read)
+        threading.Thread(target=_pump, args=[upstream, connection], daemon=True).start()
+        _pump(connection, upstream)
+
+
 class Handler(socketserver.BaseRequestHandler):
     def handle(self):
         router = self.server
@@ -27,16 +34,10 @@ class Handler(socketserver.BaseRequestHandler):
         router.open.append(entry)
         with contextlib.suppress(OSError):
             if entry[0] in router.ports:
-                self.forward(hello, router.ports[entry[0]])
+                forward(self.request, router.ports[entry[0]], hello)
             while self.request.recv(65536):  # one that has no port never answers
                 pass
         router.open.remove(entry)
-
-    def forward(self, hello, port):
-        with socket.create_connection(("127.0.0.1", port)) as upstream:
-            upstream.sendall(hello)
-            threading.Thread(target=_pump, args=[upstream, self.request], daemon=True).start()
-            _pump(self.request, upstream)
 
 
 class Router(socketserver.ThreadingTCPServer):

@@ -35,7 +35,7 @@ def render(namespace, *values):
 def cluster(namespace, **shoot):
     spec = {"seedName": "here", "provider": {"workers": [{"name": "general"}]}}
     whole = o.merged(
-        {"apiVersion": "core.gardener.cloud/v1beta1", "kind": "Shoot", "spec": spec, "status": {"seedName": "here"}},
+        o.make("core.gardener.cloud/v1beta1", "Shoot", "garden", namespace, spec=spec, status={"seedName": "here"}),
         shoot,
     )
     return o.make(
@@ -178,7 +178,11 @@ class Seed(Site):
         return self.track(command, port, env={"NO_PROXY": "*"})
 
     def start(self, *flags):
-        self.launch(*flags).wait_ready().wait_watching(120)
+        self.launch(*flags)
+        return self.wait_started()
+
+    def wait_started(self):
+        self.keeper.wait_ready().wait_watching(120)
         wait_for(lambda: self.keeper.metric("leader"), 45)
         self.keeper.ca = base64.b64decode(self.api.get(self.certificate)["data"]["ca.crt"]).decode()
 

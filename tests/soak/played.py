@@ -1,5 +1,6 @@
 """A shoot of the soak in which operators, Gardener and MCM are played. It remembers what must stay true."""
 
+import collections
 import contextlib
 import itertools
 import re
@@ -14,7 +15,7 @@ class PlayedShoot:
         self.violations, self.serial = [], itertools.count()
         self.classes, self.live, self.deletions = {}, {}, 0
         self.foreign, self.owed = set(), {}
-        self.stored, self.lost, self.unstamped = set(), {}, {}
+        self.stored, self.lost, self.unstamped, self.kills_unsaved = set(), {}, {}, collections.Counter()
         site.start_mcm(lease_duration=15)
 
     def records(self):
@@ -134,7 +135,7 @@ class PlayedShoot:
         return {o.name_of(snapshot).split(".")[0].rpartition("-")[2] for snapshot in self.site.snapshots()}
 
     def while_keeper_is_down(self):
-        """Notes the Machines whose content was only in the process: no class or Machine has it, nor had a snapshot."""
+        """Notes the Machines whose content was only in memory, through as many kills as there are replicas."""
         self.edit_class()
         site = self.site
         machines = site.api.list("machines", site.ns)
@@ -142,7 +143,8 @@ class PlayedShoot:
         safe |= {o.stamp(machine, "class-fingerprint") for machine in machines if o.stamp(machine, "class-content")}
         for machine in machines:
             if (fingerprint := o.stamp(machine, "class-fingerprint")) and fingerprint not in safe:
-                self.lost[o.name_of(machine)] = fingerprint
+                self.kills_unsaved[o.name_of(machine), fingerprint] += 1
+        self.lost = dict(pair for pair, kills in self.kills_unsaved.items() if kills >= self.soak.replicas)
 
     def is_excused(self, name, fingerprint):
         """A Machine has no fingerprint only if its class went first, and a new list may have left that class out."""
