@@ -42,9 +42,12 @@ struct Manager {
     Sleeper stepping_down;
     pthread_t candidacy; /* sets own_user, then starts the election */
     Election *election;
+    _Atomic gint64 expects_term_until; /* monotonic */
 };
 
 static void on_term(void *manager, gint64 leads_until) { loop_lead_until(((Manager *)manager)->loop, leads_until); }
+
+static void on_notice(void *manager) { ((Manager *)manager)->expects_term_until = g_get_monotonic_time() + 5 * SECOND; }
 
 static Discovery *discovery_of(const Manager *manager) { return manager->seed ? seed_discovery(manager->seed) : NULL; }
 
@@ -81,8 +84,8 @@ static void *stand_for_election(void *data) {
     if (manager->options->machine_controller && (!policy->observe || policy->seed) && !learn_own_user(manager))
         return NULL;
     if (manager->options->leader_elect)
-        manager->election = election_start(
-            &(ElectionSpec){manager->lease_client, policy->state_namespace, on_term, describe, check_holder, manager});
+        manager->election = election_start(&(ElectionSpec){manager->lease_client, policy->state_namespace, on_term,
+                                                           on_notice, describe, check_holder, manager});
     else
         loop_lead_until(manager->loop, G_MAXINT64);
     return NULL;
@@ -166,9 +169,11 @@ void manager_free(Manager *manager) {
     g_free(manager);
 }
 
+/* Connecting to a seed's shoots takes seconds, so a replica that is about to lead does it ahead. */
 void manager_tick(Manager *manager) {
+    bool expects_term = g_get_monotonic_time() < manager->expects_term_until;
     if (manager->seed)
-        discovery_tick(seed_discovery(manager->seed), loop_leads(manager->loop));
+        discovery_tick(seed_discovery(manager->seed), loop_leads(manager->loop) || expects_term);
 }
 
 static void update_metrics(void *manager) { loop_update_metrics(((Manager *)manager)->loop); }

@@ -7,6 +7,7 @@
 #define RENEW_DEADLINE (10 * SECOND) /* we stop writing 5 s before anyone may take over */
 #define RENEW_PERIOD (2 * SECOND)
 #define CANDIDATE_PERIOD SECOND
+#define NOTICE (10 * SECOND)       /* of a takeover. By then the holder has missed two renewals */
 #define LEASE_TIMEOUT (3 * SECOND) /* leaves time for more attempts before the deadline */
 
 /* Only the election's thread touches this, until it is joined. */
@@ -74,16 +75,18 @@ static void set_term(Election *election, gint64 leads_until) {
     election->spec.on_term(election->spec.data, leads_until);
 }
 
-static bool is_free(const Election *election) {
+static bool is_free_in(const Election *election, gint64 time) {
     const Lease *lease = election->lease;
-    return !lease || !*lease->holder || g_get_monotonic_time() - election->changed_at >= lease->duration;
+    return !lease || !*lease->holder || g_get_monotonic_time() + time - election->changed_at >= lease->duration;
 }
 
 static bool campaign(Election *election, GError **error) {
     if (!election->lease_is_current && !read_lease(election, error))
         return false;
-    if (!is_ours(election) && !is_free(election)) {
+    if (!is_ours(election) && !is_free_in(election, 0)) {
         set_term(election, 0);
+        if (is_free_in(election, NOTICE))
+            election->spec.on_notice(election->spec.data);
         return election->spec.check_holder(election->spec.data, election->lease, error);
     }
     gint64 asked_at = g_get_monotonic_time();

@@ -11,6 +11,8 @@ typedef struct {
     const char *namespace;
     /* Gets the monotonic time up to which this replica may write: after each renewal, and 0 when it may not. */
     void (*on_term)(void *data, gint64 leads_until);
+    /* About once a second while another's Lease is running out, so that this replica can get ready. */
+    void (*on_notice)(void *data);
     /* What each renewal says of this replica. The election frees it. */
     char *(*describe)(void *data);
     /* Fails when the Lease's holder is no replica of ours, which is then logged. */

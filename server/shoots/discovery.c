@@ -86,7 +86,7 @@ static bool refresh(Discovery *discovery, const char *namespace) {
     bool has_changed = atomic_exchange(&shoot->mode, status.mode) != status.mode;
     has_changed |= atomic_exchange(&shoot->state, status.state) != status.state || is_new;
     g_autoptr(Provision) access = store_get(discovery->access, namespace, ACCESS_SECRET);
-    shoot_connection_follow(connection, status.connects && discovery->leads ? access : NULL);
+    shoot_connection_follow(connection, status.connects && discovery->watches_nodes ? access : NULL);
     if (is_new) {
         g_hash_table_insert(discovery->connections, shoot->namespace, connection);
         registry_add(discovery->registry, shoot);
@@ -153,10 +153,10 @@ static void refuse_greediest(const Discovery *discovery) {
 }
 
 /* No event tells that a Lease has run out. */
-void discovery_tick(Discovery *discovery, bool leads) {
+void discovery_tick(Discovery *discovery, bool watches_nodes) {
     HOLD(&discovery->lock);
-    bool has_changed = discovery->leads != leads;
-    discovery->leads = leads;
+    bool has_changed = discovery->watches_nodes != watches_nodes;
+    discovery->watches_nodes = watches_nodes;
     if (!may_refresh(discovery))
         return;
     if (has_changed)

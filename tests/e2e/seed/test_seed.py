@@ -264,6 +264,15 @@ def test_only_the_leader_watches_nodes_and_any_replica_reviews(seed, planes):
     wait_for(lambda: len(seed.router.connections(shoot.ns)) == 1)
 
 
+def test_replica_watches_the_nodes_before_a_dead_leaders_lease_has_run_out(seed, planes):
+    leader = seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    follower = seed.launch("--log-level=debug", port=free_port()).wait_ready().wait_watching()
+    leader.kill()
+    wait_for(lambda: shoot.metric("shoot_watch_up"), 45)
+    assert follower.log.index("nodes/shoot-a Listed") < follower.log.index("Leading")
+
+
 def test_shoots_annotation_lowers_the_mode_and_never_raises_it(seed, planes):
     seed.start()
     shoot = served(seed, "shoot-a", planes[0])
