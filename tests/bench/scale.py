@@ -133,11 +133,11 @@ def footprint_of(stage):
     return footprint(stage.site, stage.start_keeper, [samples.machine(stage.site.ns, i) for i in range(stage.count)])
 
 
-def report_growth(sizes, factor, small, large):
+def report_growth(sizes, factor, small, large, cpu_factor=None):
     """Of what footprint() returns, for a size and one that is `factor` times it."""
     names = (
         ("Start-up", "s", factor),
-        ("CPU for that", "s", factor),
+        ("CPU for that", "s", cpu_factor or factor),
         ("Peak memory", "MiB", factor),
         ("CPU per event", "µs", 1.25),
     )

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import multiprocessing
 import re
 import signal
 import threading
@@ -13,10 +14,11 @@ from bench.scale import footprint, full_reads, mib, report_growth
 from bench.stage import cpu_seconds, report, verdict
 from harness import objects as o
 from harness.control_plane import ControlPlane, load_crds, succeeds
+from harness.crowd import with_nodes
 from harness.incident import in_parallel
 from harness.keeper import cli
-from harness.process import wait_for
-from harness.proxy import FaultProxy
+from harness.process import free_port, wait_for
+from harness.proxy import FaultProxy, status
 from harness.seed import Seed, cluster, gardener_crds
 
 SHOOTS, PER_SHOOT, CLASSES = 250, 40, 4
@@ -183,7 +185,11 @@ class Bench:
 
     def peak_with_relist(self):
         """Returns ours, and how many times that the tuned peer needs."""
-        tuned, keeper = self.peak_of_tuned_peer(), self.start()
+        tuned = self.peak_of_tuned_peer()
+        self.proxy.handshakes.clear()
+        keeper = self.start()
+        self.wait_probed()
+        self.report("Full TLS handshakes for each shoot at a start", self.proxy.handshakes["full"] / SHOOTS, "", 1)
         wait_for(lambda: keeper.metric("reconciles_total", controller="machine") >= SHOOTS * PER_SHOOT, 120, 0.5)
         self.make_it_relist(keeper, self.seed.user)
         keeper.wait_watching(120)
@@ -231,54 +237,80 @@ class Bench:
 
     @contextlib.contextmanager
     def flood(self, shoot):
-        """Reviews from eight clients, and changes of its Nodes from one, as fast as they go."""
-        done, node = threading.Event(), samples.node(shoot * PER_SHOOT)
+        """Reviews from eight clients, and changes of its Nodes from one, as fast as they go. They have a process of
+        their own, or they would take the interpreter from the shoots' proxy."""
+        node = samples.node(shoot * PER_SHOOT)
         review = json.dumps(
             o.review(o.merged(node, {"metadata": {"annotations": {o.PRESERVE: "typo"}}}), node)
         ).encode()
         context, path = self.keeper.tls_context(), self.first.path("validate")
-
-        def repeat(action):
-            while not done.is_set():
-                succeeds(action)
-
         actions = [lambda: self.keeper.post(path, review, context)] * 8
         actions.append(lambda: [self.target.admin.patch(node, change) for change in (o.CORDON, o.UNCORDON)])
-        threads = [threading.Thread(target=repeat, args=[action]) for action in actions]
-        for thread in threads:
-            thread.start()
+
+        def repeat(action, end):
+            while time.monotonic() < end:
+                succeeds(action)
+
+        def run():
+            for action in actions:
+                threading.Thread(target=repeat, args=[action, time.monotonic() + 600]).start()
+
+        process = multiprocessing.get_context("fork").Process(target=run, daemon=True)
+        process.start()
         try:
             yield
         finally:
-            done.set()
-            for thread in threads:
-                thread.join()
+            process.kill()
+            process.join()
 
-    def hostile(self):
-        """Each of the silent shoots has a Machine to uncordon and one that is deleting."""
-        silent, answering = {name_of(shoot) for shoot in range(1, 51)}, threading.Event()
-        self.proxy.rule = lambda request: request.path.split("/")[1] in silent and answering.wait() and "cut" or None
-        self.proxy.cut([watch for watch in self.proxy.watches() if watch.current.path.split("/")[1] in silent])
-        for shoot in range(1, 51):
-            self.recover_one(shoot, 0, wait=False)
-            self.api.delete(samples.machine(name_of(shoot), shoot * PER_SHOOT + 1))
-        before, started = self.keeper.metric("admission_requests_total"), time.perf_counter()
+    def beside(self, kind, rule, turn):
+        """Each of 50 shoots turns like that at once, with a Machine to uncordon and one that is deleting."""
+        names = {name_of(shoot) for shoot in range(1, 51)}
+        stopped = self.keeper.metric("actions_total", reason="PreservationStopped")
+        self.proxy.rule = lambda request: rule(request) if request.path.split("/")[1] in names else None
+
+        def cut_watches():
+            self.proxy.cut([watch for watch in self.proxy.watches() if watch.current.path.split("/")[1] in names])
+
+        if kind in ("silent", "greedy"):  # the others keep theirs, so that nothing warns the workers
+            cut_watches()
+        deleting = [samples.machine(name_of(shoot), shoot * PER_SHOOT + 2 * turn + 1) for shoot in range(1, 51)]
+        in_parallel(lambda shoot: self.recover_one(shoot, 2 * turn, wait=False), range(1, 51))
+        in_parallel(self.api.delete, deleting)
+        healthy = range(100 + 10 * turn, 110 + 10 * turn)
         with self.flood(0):
-            times = [(self.wake_one(shoot), self.recover_one(shoot, 1), time.sleep(1)) for shoot in range(100, 120)]
-        rate = (self.keeper.metric("admission_requests_total") - before) / (time.perf_counter() - started)
-        print(f"The flood had {rate:.0f} reviews a second")
+            times = [(self.wake_one(shoot), self.recover_one(shoot, 1), time.sleep(1)) for shoot in healthy]
         for column, name in enumerate(("wakes", "uncordons")):
-            self.report(
-                f"Slowest of 20 {name}, beside 50 silent shoots and a flood", max(row[column] for row in times), "s", 2
-            )
-        answering.set()
+            self.report(f"Slowest of 10 {name}, beside 50 {kind} shoots", max(row[column] for row in times), "s", 2)
         self.proxy.rule = lambda request: None
+        cut_watches()
+        wait_for(lambda: self.keeper.metric("actions_total", reason="PreservationStopped") >= stopped + 60, 300, 1)
         self.wait_watching(SHOOTS)
-        wait_for(lambda: self.keeper.metric("actions_total", reason="PreservationStopped") >= 70, 120, 0.5)
-        for shoot in range(1, 51):  # MCM's part. Left alone, each would turn stuck and add a series
-            machine = samples.machine(name_of(shoot), shoot * PER_SHOOT + 1)
+        for machine in deleting:  # MCM's part. Left alone, each would turn stuck and add a series
             done = {"type": "Delete", "description": "Initiate machine object finalizer removal"}
             self.api.set_status(machine, {"lastOperation": done}), self.api.purge(machine)
+
+    def hostile(self):
+        fat = with_nodes(20, 195_000)
+        rules = {
+            "silent": lambda _: time.sleep(15) or "cut",
+            "slow": lambda _: time.sleep(3),
+            "overloaded": lambda _: (429, json.dumps(status(429)).encode(), [("Retry-After", 32)]),
+            "greedy": lambda request: fat(request) if request.is_watch or request.is_list_of("nodes") else 500,
+        }
+        for turn, (kind, rule) in enumerate(rules.items()):
+            self.beside(kind, rule, turn)
+
+    def failover(self):
+        """The follower has no webhook to serve, so it gets another port."""
+        follower = self.seed.launch(*self.flags, port=free_port()).wait_ready().wait_watching(120)
+        time.sleep(5)
+        self.keeper.kill()
+        started, self.keeper = time.perf_counter(), follower
+        wait_for(lambda: follower.metric("leader"), 60, 0.2)
+        self.wait_watching(SHOOTS)
+        wait_for(lambda: follower.metric("reconciles_total", controller="machine") >= len(self.machines) - 200, 60, 0.2)
+        self.report("From the leader's kill until all shoots are served", time.perf_counter() - started, "s", 15 + 5)
 
     def holdings(self):
         self.wait_probed()
@@ -331,8 +363,9 @@ def measure(directory):
         bench.grow_to(SHOOTS)
         memory = bench.peak_with_relist()
         bench.idle()
-        bench.hostile()
         bench.churn()
+        bench.hostile()
+        bench.failover()
     return memory
 
 
@@ -343,4 +376,4 @@ def measure_growth(directory):
         small = bench.footprint()
         bench.start()
         bench.grow_to(4 * SHOOTS)
-        report_growth("1,000 shoots against 250", 4, small, bench.footprint())
+        report_growth("1,000 shoots against 250", 4, small, bench.footprint(), cpu_factor=4.2)

@@ -74,6 +74,10 @@ func main() {
 	if *shootServer == "" {
 		_, err = manager.GetCache().GetInformer(ctx, &corev1.Node{})
 	} else {
+		for _, pool := range []client.Object{&v1alpha1.MachineSet{}, &v1alpha1.MachineDeployment{}} {
+			_, err = manager.GetCache().GetInformer(ctx, pool)
+			check(err)
+		}
 		err = manager.Add(&seed{manager: manager})
 	}
 	check(err)

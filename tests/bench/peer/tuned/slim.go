@@ -32,6 +32,10 @@ func slimMetadata(metadata *metav1.ObjectMeta) {
 	})
 }
 
+func slimTemplate(template v1alpha1.MachineTemplateSpec) v1alpha1.MachineTemplateSpec {
+	return v1alpha1.MachineTemplateSpec{Spec: v1alpha1.MachineSpec{Class: template.Spec.Class}}
+}
+
 // slim keeps what mcm-keeper's loop reads, or less.
 func slim(object any) (any, error) {
 	switch typed := object.(type) {
@@ -41,6 +45,13 @@ func slim(object any) (any, error) {
 		typed.Status = v1alpha1.MachineStatus{CurrentStatus: typed.Status.CurrentStatus}
 	case *v1alpha1.MachineClass:
 		slimMetadata(&typed.ObjectMeta)
+	case *v1alpha1.MachineSet:
+		owners := typed.OwnerReferences
+		slimMetadata(&typed.ObjectMeta)
+		typed.OwnerReferences, typed.Spec.Selector, typed.Spec.Template = owners, nil, slimTemplate(typed.Spec.Template)
+	case *v1alpha1.MachineDeployment:
+		slimMetadata(&typed.ObjectMeta)
+		typed.Spec.Selector, typed.Spec.Template = nil, slimTemplate(typed.Spec.Template)
 	case *corev1.Secret:
 		slimMetadata(&typed.ObjectMeta)
 	case *corev1.Node:
