@@ -79,7 +79,14 @@ RECLAIM_NAMES_NO_NODE = [
 RESTORED_RECLAIM_KEEPS_CLASS = [
     ("handlers/admission/stamp_machine.c", "if (created)\n        disarm_", "if (false)\n        disarm_")
 ]
-
+BLOCKED_WORKERS_COUNT = [("server/kube/fair_queue.c", " + MIN(bucket->blocked, BLOCKED_PER_LANE);", ";")]
+WALL_CLOCK = [("server/base/steady_time.c", "known ? g_get_monotonic_time() + known :", "known && false ? 0 :")]
+LATE_MANAGED_RESOURCE = [
+    ("handlers/seed/provision.c", "== SHOOT_LEAVING && facts->resource &&", "== 99 && facts->resource &&")
+]
+WRITES_WHILE_OBSERVING = [
+    ("server/controllers/work.c", "plan->write && !shoot_observes(work->shoot);", "plan->write && work;")
+]
 
 LEAKED_CLASS = [
     (
@@ -88,6 +95,13 @@ LEAKED_CLASS = [
         "(PendingRevision){object_ref(object_ref(class)),",
     )
 ]
+
+
+def kind_of(seed):
+    """As tests/simulation/episode.c chooses."""
+    if seed % 10 < 7:
+        return "one shoot" if seed % LARGE_POOL else "a large pool"
+    return "a large seed" if seed % 30 == 9 else "a seed"
 
 
 def simulate(binary, seed, faults, *flags, check=True):
@@ -100,8 +114,9 @@ def test_invariants_hold_in_a_short_run():
     unseen = {"lost replies", "crashes", "reused Node names", "restores", "migrations"}
     unseen |= {"repoints", "releases", "uncordons", "finalizers removed by hand", "VMs that MCM's collector destroyed"}
     unseen |= {"reclaims that the loop began", "reclaims that were given up"}
-    for seed in range(11, 70):
-        if unseen and seed % LARGE_POOL:
+    unseen |= {"jumps of our wall clock", "hibernations", "timed wakes and uncordons in a healthy shoot"}
+    for seed in range(11, 90):
+        if unseen and "large" not in kind_of(seed):
             unseen -= set(re.findall(r"^ +[1-9]\d* (.+)$", simulate(CHECKED, seed, 1).stdout, re.M))
     assert not unseen
 
@@ -111,8 +126,9 @@ def test_what_takes_minutes_holds_on_the_virtual_clock(scenario):
     assert simulate(CHECKED, 1, 1, f"--scenario={scenario}").stdout == "The scenario holds.\n"
 
 
-def test_a_seed_fixes_every_step():
-    first, second = (simulate(CHECKED, 24, 1, "--verbose").stdout for _ in range(2))
+@pytest.mark.parametrize("seed", [24, 27])
+def test_a_seed_fixes_every_step(seed):
+    first, second = (simulate(CHECKED, seed, 1, "--verbose").stdout for _ in range(2))
     assert "mcm-keeper: Machine/shoot/machine-" in first and first == second
 
 
@@ -124,11 +140,11 @@ def test_a_seed_fixes_every_step():
         pytest.param(LABEL_LEFT_ON, 1, "Node is touched|the label of the released Machine", id="label left on"),
         pytest.param(OLD_DRAIN_CLOCK, 1, "is deleted undrained", id="old drain clock"),
         pytest.param(BLIND_TO_COLLECTOR, 2, "MCM alone would have spared", id="blind to the collector"),
-        pytest.param(OWNER_DISOWNED, 48, "we took the label from its own Machine", id="owner disowned"),
+        pytest.param(OWNER_DISOWNED, 1, "we took the label from its own Machine", id="owner disowned"),
         pytest.param(TIMEOUT_NOT_EXTENDED, 2, "since we woke it", id="timeout not extended"),
         pytest.param(ONE_POD_ASKED, 1, "has never been asked to leave", id="one pod asked"),
         pytest.param(NO_VANISHED_RECORD, 1, "though the leader saw", id="no vanished record"),
-        pytest.param(NO_UNPROVEN_RECORD, 67, "though the leader saw", id="no unproven record"),
+        pytest.param(NO_UNPROVEN_RECORD, 1, "though the leader saw", id="no unproven record"),
         pytest.param(RECORD_AFTER_EACH_RELIST, 2, "the ordinary deletion", id="record after each relist"),
         pytest.param(SHORT_GRACE, 1, "before its grace period", id="short grace period"),
         pytest.param(NO_LIMIT, 1, "over the limit", id="no limit"),
@@ -138,18 +154,22 @@ def test_a_seed_fixes_every_step():
         pytest.param(
             RESTORED_RECLAIM_KEEPS_CLASS, 136, "may launch or adopt a VM", id="restored reclaim keeps its class"
         ),
+        pytest.param(BLOCKED_WORKERS_COUNT, 9, "still waits for its", id="blocked workers count"),
+        pytest.param(WALL_CLOCK, 1, "before its grace period|is deleted undrained|has not ended", id="wall clock"),
+        pytest.param(LATE_MANAGED_RESOURCE, 7, "gardenlet's wait", id="late ManagedResource"),
+        pytest.param(WRITES_WHILE_OBSERVING, 7, "though its mode is observe", id="writes while observing"),
     ],
 )
 def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violation):
-    """From that seed on, and only in episodes of its size. Few episodes show some faults, so after a change of the
+    """From that seed on, and only in episodes of its kind. Few episodes show some faults, so after a change of the
     product, start each at the seed that this prints."""
     binary = build_with(edits, QUICK, tmp_path)
-    seeds = (each for each in range(seed, seed + 600) if (each % LARGE_POOL == 0) == (seed % LARGE_POOL == 0))
+    seeds = (each for each in range(seed, seed + 600) if kind_of(each) == kind_of(seed))
     result = next(filter(lambda result: result.returncode, (simulate(binary, each, 1, check=False) for each in seeds)))
     *steps, found, advice = result.stdout.splitlines()
     assert result.returncode == 1 and re.search(violation, found)
     print(advice)
-    assert re.match(r"Seed \d+ fails", advice) and any(step.endswith(" is deleted") for step in steps)
+    assert re.match(r"Seed \d+ fails", advice) and any(step.endswith((" is deleted", " comes")) for step in steps)
 
 
 @pytest.mark.slow
