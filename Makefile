@@ -114,7 +114,7 @@ dev: ## Leave that cluster up, and print its KUBECONFIG
 
 # MCM and the resource manager take longer to build than to test, so they get no optimisation and no debug information.
 # The compiler also saves much of its time by collecting garbage less often.
-GO_TARGETS := lint ahead test-interop test-gardener soak
+GO_TARGETS := lint ahead test-interop test-gardener test-landscape soak
 $(GO_TARGETS): export GOFLAGS += '-gcflags=all=-N -l -dwarf=false' -ldflags=-w -buildvcs=false
 $(GO_TARGETS): export GOGC := 600
 $(GO_TARGETS): export GOMEMLIMIT := 2GiB
@@ -125,7 +125,7 @@ ahead: # What the later stages of .ci/run build. It runs beside the first ones.
 	@$(PYTHON) -m gardener.build
 	$(BUILD) build/tsan/mcm-keeper $(FUZZERS)
 
-.PHONY: test test-unit test-slow test-tsan test-interop test-gardener test-pods fuzz simulate soak bench
+.PHONY: test test-unit test-slow test-tsan test-interop test-gardener test-landscape test-newest test-pods fuzz simulate soak bench
 test: test-unit ## Unit and end-to-end tests under ASan and UBSan (ARGS go to pytest)
 	$(SETUP) cluster python helm prometheus
 	$(BUILD) all build/asan/mcm-keeper build/asan/simulate
@@ -156,6 +156,19 @@ test-gardener: ## As an extension, beside the real gardener-resource-manager and
 	@MCM_VERSIONS=v0.63.1 $(PYTHON) -m interop.build
 	@$(PYTHON) -m gardener.build
 	@MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) tests/gardener $(ARGS)
+test-landscape: JOBS = 2
+test-landscape: ## Beside Gardener's own API server, controllers and worker actuator, Alertmanager and Cluster API
+	$(SETUP) cluster python helm go gardener prometheus landscape
+	$(BUILD) build/asan/mcm-keeper
+	@MCM_VERSIONS=v0.63.1 $(PYTHON) -m interop.build
+	@$(PYTHON) -m gardener.build
+	@$(PYTHON) -m landscape.build
+	@unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - \
+		env MCM_KEEPER=build/asan/mcm-keeper $(PYTEST) tests/landscape $(ARGS)
+test-newest: export NEWEST_KUBERNETES := $(shell grep -oP 'k8s.io/kubernetes v\K[0-9.]+' tests/kubernetes/go.mod)
+test-newest: ## `make test test-slow` on the newest Kubernetes that Gardener supports
+	$(SETUP) cluster go newest_kubernetes
+	@KUBERNETES_VERSION=$$NEWEST_KUBERNETES $(MAKE) --no-print-directory -k test test-slow
 test-pods: image ## The image under a real kubelet, containerd and Prometheus, in namespaces of their own (needs root)
 	$(SETUP) cluster python helm prometheus node registry
 	@$(MAKE) --no-print-directory -s release ARCHITECTURES=$(shell dpkg --print-architecture) DIST=build/pods/dist
@@ -181,7 +194,7 @@ bench: ## Compare with two controller-runtime webhooks (ARGS choose parts)
 
 ## Developing
 
-GO_DIRS := tests/interop/provider tests/bench/peer
+GO_DIRS := tests/interop/provider tests/bench/peer tests/landscape/tools
 SCRIPTS := .ci/run tests/pods/sandbox $(wildcard scripts/*)
 TIDY := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
@@ -222,7 +235,7 @@ BINARY := build/mcm-keeper
 ARCHITECTURES := amd64 arm64
 DIST := build/dist
 
-.PHONY: install uninstall dist deb image release release-check
+.PHONY: install uninstall dist deb image release test-release release-check
 install: $(BINARY) ## Install under DESTDIR and PREFIX, with the kubectl plugin's links and the man page
 	install -D -m 755 $(BINARY) "$(DESTDIR)$(PREFIX)/bin/mcm-keeper"
 	ln -sf mcm-keeper "$(DESTDIR)$(PREFIX)/bin/kubectl-mcm_keeper"
@@ -248,7 +261,9 @@ release: ## Write all files of a version into build/dist, for ARCHITECTURES (REL
 	@ARCHITECTURES="$(ARCHITECTURES)" scripts/setup build helm release sysroots
 	$(BUILD) $(ARCHITECTURES:%=build/%/mcm-keeper)
 	@scripts/build-release $(DIST) $(ARCHITECTURES)
-release-check: release ## Try those files, also on arm64 under qemu and on Debian 13 (needs root)
+test-release: release ## Try those files, also on arm64 under qemu and on Debian 13 (needs root)
 	$(SETUP) cluster python release_check
 	$(BUILD)
 	@MCM_KEEPER=build/mcm-keeper $(PYTHON) -m pytest -q tests/release $(ARGS)
+release-check: ## All that is too slow for CI, and due before a version: test-release, test-landscape and test-newest
+	@$(MAKE) --no-print-directory -k -j1 test-release test-landscape test-newest

@@ -95,9 +95,12 @@ class Gardenlet:
         self.api, self.ns = self.site.api, namespace
         self.resource_manager = start_resource_manager(self.site, plane)
 
-    def with_workers(self):
+    def with_workers(self, vm_dir=None, booted=()):
+        """After a migration, the VMs are there, and those that have booted have their Nodes."""
         self.site.wait_served()
-        self.mcm = Shoot(self.site, MCM_VERSION, False).__enter__()
+        self.mcm = Shoot(self.site, MCM_VERSION, False, vm_dir)
+        self.mcm.booted |= set(booted)
+        self.mcm.__enter__()
         self.site.helpers.append(self)
         return self
 

@@ -7,7 +7,8 @@ from .control_plane import load_yaml
 from .process import ROOT, run, tool
 
 CHART = ROOT / "manifests/chart"
-MOUNT = 'mount --bind "$0" /var/run && exec "$@"'
+# Takes a directory, the one that it is to hide, and a command that sees it there.
+MOUNT_OVER = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"']
 
 
 def helm(*arguments, values=(), check=True):
@@ -45,6 +46,6 @@ def run_pod(site, address=None):
     for mount in container.get("volumeMounts", []):
         volume = next(volume for volume in pod["volumes"] if volume["name"] == mount["name"])
         _project(api, site.ns, volume, root / mount["mountPath"].removeprefix("/var/run/"))
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", MOUNT, root, site.binary, *container["args"]]
+    command = [*MOUNT_OVER, root, "/var/run", site.binary, *container["args"]]
     env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(plane.port), "KUBECONFIG": "/none"}
     return site.track(command, service["ports"][0]["port"], env=env, address=address or service["clusterIP"])

@@ -46,7 +46,7 @@ def job_of_scrape_config(config, source):
 
 
 class Prometheus(Process):
-    def __init__(self, directory, jobs, prometheus_rule):
+    def __init__(self, directory, jobs, prometheus_rule, alertmanager=None):
         """Its alerts wait 2 s. tests/monitoring has the real durations, on promtool's clock."""
         directory.mkdir()
         self.port = free_port()
@@ -55,6 +55,8 @@ class Prometheus(Process):
         (directory / "rules.json").write_text(json.dumps({"groups": hurried}))
         pace = {"scrape_interval": "2s", "evaluation_interval": "1s"}
         config = {"global": pace, "rule_files": ["rules.json"], "scrape_configs": jobs}
+        if alertmanager:
+            config["alerting"] = {"alertmanagers": [{"static_configs": [{"targets": [alertmanager]}]}]}
         (directory / "config.json").write_text(json.dumps(config))
         flags = {"config.file": directory / "config.json", "storage.tsdb.path": directory / "data"}
         flags["web.listen-address"] = f"127.0.0.1:{self.port}"
