@@ -39,6 +39,8 @@ void memory_account_refund(MemoryAccount *account, size_t bytes);
 /* Why it may hold no more, or NULL. A NULL account has no limit. */
 const char *memory_account_fault(const MemoryAccount *account);
 
+static inline bool memory_account_is_refused(const MemoryAccount *account) { return account && account->is_refused; }
+
 /* Refuses the largest of a budget's `accounts`, until the rest leave room for the largest shoot that is allowed. */
 void memory_budget_refuse_greediest(GPtrArray *accounts);
 

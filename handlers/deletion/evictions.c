@@ -1,13 +1,26 @@
 #include "handlers/deletion/evictions.h"
 
+#include <string.h>
+
 #define LONGEST_PAUSE (20 * SECOND) /* MCM's own interval for a refused eviction */
 #define EVICTED_FOR (5 * SECOND)    /* longer than a list of pods is used for */
-#define MAX_PODS_WITH_FAULTS 1000   /* so a Node with any number of pods cannot make us keep 1 KB for each */
+#define ENTRY_COST 128              /* an Eviction, its place in the table, and what malloc adds */
 #define MAX_LATECOMERS 10           /* a pod that names its Node comes back without end, whatever it tolerates */
 
 static void eviction_free(void *eviction) {
     g_free(((Eviction *)eviction)->fault);
     g_free(eviction);
+}
+
+static size_t cost_of(const char *uid, const Eviction *eviction) {
+    return eviction ? ENTRY_COST + strlen(uid) + (eviction->fault ? strlen(eviction->fault) : 0) : 0;
+}
+
+/* Takes the eviction's fault. Returns whether the pod is new. */
+static bool put(Evictions *evictions, const char *uid, Eviction eviction) {
+    size_t others = evictions->charge.bytes - cost_of(uid, g_hash_table_lookup(evictions->pods, uid));
+    memory_charge_resize(&evictions->charge, others + cost_of(uid, &eviction));
+    return g_hash_table_replace(evictions->pods, g_strdup(uid), g_memdup2(&eviction, sizeof eviction));
 }
 
 static bool has_begun(const Evictions *evictions, gint64 drain_since) {
@@ -21,7 +34,7 @@ void evictions_begin(Evictions *evictions, GPtrArray *pods, gint64 drain_since) 
     evictions->drain_since = drain_since;
     evictions->pods = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, eviction_free);
     EACH (const Object, pod, pods)
-        g_hash_table_insert(evictions->pods, g_strdup(pod->uid), g_new0(Eviction, 1));
+        put(evictions, pod->uid, (Eviction){0});
 }
 
 const Eviction *evictions_find(const Evictions *evictions, const Pod *pod, gint64 drain_since) {
@@ -37,13 +50,10 @@ const Eviction *evictions_find(const Evictions *evictions, const Pod *pod, gint6
 void evictions_note(Evictions *evictions, const char *uid, EvictionResult result, const char *fault, gint64 now) {
     if (result == EVICTION_ACCEPTED || !evictions->progress_at)
         evictions->progress_at = now;
-    if (fault && g_hash_table_size(evictions->pods) > MAX_PODS_WITH_FAULTS)
-        fault = "an eviction has failed";
     Eviction eviction = {result, now, now, g_strdup(fault)};
     if (result != EVICTION_POSSIBLE)
         eviction.retry_at += result == EVICTION_ACCEPTED ? EVICTED_FOR : evictions_pause(evictions, now);
-    evictions->latecomers +=
-        g_hash_table_replace(evictions->pods, g_strdup(uid), g_memdup2(&eviction, sizeof eviction));
+    evictions->latecomers += put(evictions, uid, eviction);
 }
 
 gint64 evictions_pause(const Evictions *evictions, gint64 now) {
@@ -54,5 +64,6 @@ gint64 evictions_pause(const Evictions *evictions, gint64 now) {
 
 void evictions_clear(Evictions *evictions) {
     g_clear_pointer(&evictions->pods, g_hash_table_unref);
-    *evictions = (Evictions){0};
+    memory_charge_resize(&evictions->charge, 0);
+    *evictions = (Evictions){.charge = evictions->charge};
 }

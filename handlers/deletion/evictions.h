@@ -6,10 +6,11 @@
 
 /* Zeroed, nothing has been tried. The functions that read it also take NULL. */
 typedef struct {
-    GHashTable *pods;   /* of Eviction, by UID: those that the drain began with, and the latecomers */
-    guint latecomers;   /* pods that were scheduled just before the cordon, and showed up after it */
-    gint64 drain_since; /* the Machine's, when they were listed */
-    gint64 progress_at; /* when the drain began, or a pod was last evicted */
+    GHashTable *pods;    /* of Eviction, by UID: those that the drain began with, and the latecomers */
+    guint latecomers;    /* pods that were scheduled just before the cordon, and showed up after it */
+    gint64 drain_since;  /* the Machine's, when they were listed */
+    gint64 progress_at;  /* when the drain began, or a pod was last evicted */
+    MemoryCharge charge; /* the owner may set its account */
 } Evictions;
 
 typedef enum {

@@ -4,21 +4,27 @@
 
 #include <stdatomic.h>
 
-static _Atomic gint64 offset; /* from the monotonic clock; 0 before the first answer */
+#define SLEW 20 /* a small correction takes so many times its size, so that no wait changes by more than 5% */
+
+static _Atomic gint64 noted_at; /* monotonic */
+static _Atomic gint64 offset;   /* from the monotonic clock; 0 before the first answer */
 
 gint64 steady_time_now(void) {
     gint64 known = offset;
     return known ? g_get_monotonic_time() + known : g_get_real_time();
 }
 
-gint64 steady_time_choose(gint64 steady, gint64 wall, gint64 server) {
+gint64 steady_time_choose(gint64 steady, gint64 wall, gint64 server, gint64 elapsed) {
     if (!steady)
         return ABS(server - wall) > MAX_CLOCK_SKEW ? server : wall;
-    gint64 median = CLAMP(steady, MIN(wall, server), MAX(wall, server));
-    return ABS(median - steady) > SECOND ? median : steady; /* a Date is cut to the second */
+    gint64 error = CLAMP(steady, MIN(wall, server), MAX(wall, server)) - steady;
+    if (ABS(error) <= SECOND) /* a Date is cut to the second */
+        return steady;
+    return steady + (ABS(error) > MAX_CLOCK_SKEW ? error : CLAMP(error, -elapsed / SLEW, elapsed / SLEW));
 }
 
 void steady_time_note(gint64 server_time) {
     gint64 now = g_get_monotonic_time(), known = offset;
-    offset = steady_time_choose(known ? now + known : 0, g_get_real_time(), server_time) - now;
+    gint64 elapsed = now - atomic_exchange(&noted_at, now);
+    offset = steady_time_choose(known ? now + known : 0, g_get_real_time(), server_time, MAX(elapsed, 0)) - now;
 }

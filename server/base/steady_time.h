@@ -10,5 +10,5 @@ gint64 steady_time_now(void);
 /* Takes the Date of an answer that has just come from the control cluster. */
 void steady_time_note(gint64 server_time);
 
-/* What it is after such an answer. `steady` is 0 before the first. */
-gint64 steady_time_choose(gint64 steady, gint64 wall, gint64 server);
+/* What it is after an answer that comes `elapsed` after the last. `steady` is 0 before the first. */
+gint64 steady_time_choose(gint64 steady, gint64 wall, gint64 server, gint64 elapsed);

@@ -10,7 +10,7 @@
 
 /* Only the lanes limit the workers. So many stay when idle: all that one shoot can use, and one that waits. */
 #define KEPT_WORKERS (LANE_COUNT * WORKERS_PER_SHOOT + 1)
-#define SLOW_SHOOT SECOND /* for the requests of one reconcile together */
+#define SLOW_REQUEST (500 * MILLISECOND) /* on average over one reconcile */
 
 Loop *loop_new(Registry *registry, gint64 resync_period) {
     Loop *loop = g_new(Loop, 1);
@@ -193,7 +193,7 @@ static void finish(Loop *loop, const char *key, WorkResult result, gint64 again_
 typedef struct {
     Loop *loop;
     const char *key;
-    gint64 blocked_at, blocked_for;
+    gint64 requests, blocked_at, blocked_for;
 } ShootWait;
 
 static void on_shoot_wait(void *data, bool begins) {
@@ -206,7 +206,7 @@ static void on_shoot_wait(void *data, bool begins) {
         queue_block(loop->queue, wait->key);
     } else {
         wait->blocked_for += now - wait->blocked_at;
-        queue_unblock(loop->queue, wait->key, wait->blocked_for > SLOW_SHOOT);
+        queue_unblock(loop->queue, wait->key, wait->blocked_for > ++wait->requests * SLOW_REQUEST);
     }
     if (queue_depth(loop->queue))
         call_worker(loop);

@@ -7,6 +7,7 @@
 #define WHO_AM_I_TIMEOUT (5 * SECOND) /* a shutdown may have to wait for it */
 #define MAX_EMPTY_PAGES 100 /* a selector can leave a page empty, but the API server then searches on by itself */
 #define MAX_LIST_TIME (5 * MINUTE) /* by then the API server no longer takes the token for the next page */
+#define MAX_PAGE_TOKEN (8 * KIB)   /* it holds an object's key */
 #define AS_METADATA "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 #define AS_METADATA_LIST "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
@@ -135,7 +136,7 @@ static bool turn_page(Listing *listing, Json metadata, GError **error) {
     if (g_strcmp0(this_page, listing->next_page) == 0 || listing->empty_pages > MAX_EMPTY_PAGES)
         return kube_fail(error, KUBE_ERROR_FAILED, "the server's pages do not come to an end");
     return g_get_monotonic_time() < listing->deadline ||
-           kube_fail(error, KUBE_ERROR_TRANSPORT, "the server's pages have not come to an end within 5 minutes");
+           kube_fail(error, KUBE_ERROR_TRANSPORT, "the server's pages have not come to an end in time");
 }
 
 static bool list_page(KubeClient *client, const Query *query, Listing *listing, GError **error) {
@@ -153,7 +154,9 @@ static bool list_page(KubeClient *client, const Query *query, Listing *listing, 
         return false;
     Json items, metadata;
     json_pick(answer.root, {"items", &items}, {"metadata", &metadata});
-    if (!items.start || !json_get(metadata, "resourceVersion").start)
+    Json version = json_get(metadata, "resourceVersion");
+    if (!items.start || !version.start || version.length > MAX_VERSION ||
+        json_get(metadata, "continue").length > MAX_PAGE_TOKEN)
         return kube_fail(error, KUBE_ERROR_FAILED, "the answer is not a list");
     bool is_empty = true;
     JSON_EACH (item, items) {
@@ -173,7 +176,8 @@ bool kube_list_each(KubeClient *client, const Query *query, ListVisitor *visit, 
     Listing listing = {.visit = visit,
                        .data = data,
                        .page_size = query->page_size ? query->page_size : PAGE_SIZE,
-                       .deadline = g_get_monotonic_time() + MAX_LIST_TIME};
+                       .deadline =
+                           g_get_monotonic_time() + (query->list_timeout ? query->list_timeout : MAX_LIST_TIME)};
     GError *failure = NULL;
     while (!failure && (!listing.next_page || *listing.next_page))
         if (!list_page(client, query, &listing, &failure) && kube_error_is(failure, KUBE_ERROR_TOO_LARGE) &&

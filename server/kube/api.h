@@ -11,11 +11,11 @@ typedef struct {
     Kind kind;
     const char *namespace; /* NULL or "" for all, or for a kind without one */
     const char *name;
-    const char *labels, *fields; /* selectors */
-    ObjectParser *parse;         /* in place of the kind's own */
-    const Policy *policy;        /* for the views, in place of the client's */
-    gint64 timeout;
-    int page_size; /* in place of the usual one */
+    const char *labels, *fields;  /* selectors */
+    ObjectParser *parse;          /* in place of the kind's own */
+    const Policy *policy;         /* for the views, in place of the client's */
+    gint64 timeout, list_timeout; /* for one request, and for all pages of a list; 0 for the usual ones */
+    int page_size;                /* in place of the usual one */
 } Query;
 
 #define QUERY(...) (&(const Query){.kind = __VA_ARGS__})

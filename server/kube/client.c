@@ -8,7 +8,7 @@
 #include <openssl/ssl.h>
 
 #define MAX_RETRY_AFTER MINUTE /* so that one odd answer cannot halt us for long */
-#define MAX_WRITE_PAUSE (2 * SECOND)
+#define SHORT_PAUSE (2 * SECOND)
 #define SMALLEST_UPLOAD_BUFFER 16384L /* libcurl's minimum. It keeps the buffer for as long as the watch */
 #define SMALL_BUFFER 2048L
 #define MAX_ATTEMPTS 3
@@ -50,14 +50,18 @@ gint64 kube_client_paused_until(KubeClient *client) {
     return client->limit.paused_until;
 }
 
-static bool may_sleep(const KubeClient *client) { return !this_worker.on_shoot_wait && !client->is_one_of_many; }
+/* How long a request may sleep for Retry-After. What a write was decided on would grow old, and a shoot's list keeps
+ * others from starting. */
+static gint64 longest_pause(const KubeClient *client, const KubeRequest *request) {
+    if (this_worker.on_shoot_wait)
+        return 0;
+    return request->body || client->is_one_of_many ? SHORT_PAUSE : G_MAXINT64;
+}
 
-/* A write is not held back long for Retry-After, because what it was decided on would grow old. */
 static bool reserve(KubeClient *client, const KubeRequest *request, gint64 *wait, GError **error) {
     gint64 now = g_get_monotonic_time();
     HOLD(&client->lock);
-    gint64 pause = client->limit.paused_until - now;
-    if (may_sleep(client) ? request->body && pause > MAX_WRITE_PAUSE : pause > 0)
+    if (client->limit.paused_until - now > longest_pause(client, request))
         return kube_fail(error, KUBE_ERROR_PAUSED, "the server has asked us to wait");
     *wait = rate_limit_reserve(&client->limit, this_worker.is_bulk, now);
     return true;
@@ -166,8 +170,8 @@ static bool deserves_another_attempt(const KubeClient *client, const KubeRequest
                                      int attempt) {
     if (response->code == 401)
         return attempt == 1;
-    return response->code == 429 && response->retry_after && !request->body && may_sleep(client) &&
-           attempt < MAX_ATTEMPTS;
+    return response->code == 429 && response->retry_after && !request->body &&
+           response->retry_after <= longest_pause(client, request) && attempt < MAX_ATTEMPTS;
 }
 
 GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError **error) {

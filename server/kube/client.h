@@ -44,8 +44,7 @@ gint64 kube_client_now(const KubeClient *client);
 /* The end of the wait that the server has last asked for; monotonic. */
 gint64 kube_client_paused_until(KubeClient *client);
 
-/* A worker never sleeps for Retry-After: its requests fail until that time, as all do of a client that is one of many.
- */
+/* A worker never sleeps for Retry-After: its requests fail until that time. */
 typedef struct {
     bool is_bulk;                                   /* its requests give way to others at the rate limit */
     void (*on_shoot_wait)(void *data, bool begins); /* around each request of a client that is one of many */

@@ -26,7 +26,7 @@ struct Informer {
     gint64 opened_at;
     GPtrArray *listed;
     WatchStream stream;
-    MemoryCharge partial_event;
+    MemoryCharge buffer;                                 /* `listed`, or the stream's partial event */
     _Atomic gint64 delivered_version, delivered_objects; /* as of the last change that the listeners have had */
 };
 
@@ -38,6 +38,7 @@ static void on_listed(void *data, void *view) {
     bool same = cached && g_str_equal(cached->resource_version, fresh->resource_version) &&
                 g_str_equal(cached->uid, fresh->uid);
     g_ptr_array_add(informer->listed, object_ref(same ? cached : fresh));
+    memory_charge_resize(&informer->buffer, 2 * sizeof(void *) * informer->listed->len);
 }
 
 static void note_delivery(Informer *informer) {
@@ -49,7 +50,9 @@ static bool list(Informer *informer, GError **error) {
     const InformerSpec *spec = &informer->spec;
     g_autoptr(GPtrArray) listed = views_new();
     informer->listed = listed;
-    if (!kube_list_each(spec->client, &spec->query, on_listed, informer, &informer->version, error))
+    bool is_whole = kube_list_each(spec->client, &spec->query, on_listed, informer, &informer->version, error);
+    memory_charge_resize(&informer->buffer, 0);
+    if (!is_whole)
         return false;
     informer->version_is_in_doubt = false;
     bool first = !store_is_filled(informer->store);
@@ -96,13 +99,13 @@ static bool on_bytes(void *data, const char *bytes, size_t length, GError **erro
     }
     if (!watch_stream_feed(&informer->stream, bytes, length, error))
         return false;
-    memory_charge_resize(&informer->partial_event, informer->stream.partial ? informer->stream.partial->len : 0);
-    return kube_check_budget(informer->partial_event.account, error);
+    memory_charge_resize(&informer->buffer, informer->stream.partial ? informer->stream.partial->len : 0);
+    return kube_check_budget(informer->buffer.account, error);
 }
 
 static void drop_partial_event(Informer *informer) {
     watch_stream_clear(&informer->stream);
-    memory_charge_resize(&informer->partial_event, 0);
+    memory_charge_resize(&informer->buffer, 0);
 }
 
 /* A watch from a version that a restored etcd has not reached stays open and says nothing. */
@@ -123,6 +126,8 @@ KubeStream *informer_open(Informer *informer) {
     const InformerSpec *spec = &informer->spec;
     GError **error = &informer->error;
     informer->was_answered = informer->has_heard = false;
+    if (memory_account_is_refused(informer->buffer.account) && !kube_check_budget(informer->buffer.account, error))
+        return NULL;
     if (informer->version ? !check_version(informer, error) : !list(informer, error))
         return NULL;
     informer->opened_at = g_get_monotonic_time();
@@ -216,7 +221,7 @@ void informer_report(Informer *informer, cJSON *report) {
 Store *informer_store(const Informer *informer) { return informer->store; }
 
 Informer *informer_new(const InformerSpec *spec) {
-    Informer *informer = NEW(Informer, .spec = *spec, .partial_event.account = spec->client->account);
+    Informer *informer = NEW(Informer, .spec = *spec, .buffer.account = spec->client->account);
     informer->store = spec->store ? spec->store : store_new(spec->indexes, spec->on_change, spec->data);
     informer->health = spec->health ? spec->health : &informer->own_health;
     informer->stream = (WatchStream){.on_event = on_event, .data = informer};

@@ -4,6 +4,8 @@
 #include "handlers/base/json.h"
 #include "handlers/base/memory_budget.h"
 
+#define MAX_VERSION 256 /* of a resourceVersion, which is a number wherever etcd is behind the API */
+
 #define KUBE_ERROR (g_quark_from_static_string("mcm-keeper-kube"))
 
 typedef enum {

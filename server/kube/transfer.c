@@ -60,7 +60,7 @@ static size_t on_header(char *line, G_GNUC_UNUSED size_t one, size_t length, voi
 bool transfer_may_go_on(Transfer *transfer) {
     gint64 now = g_get_monotonic_time();
     const MemoryAccount *account = transfer->charge.account;
-    if (transfer->error || (account && account->is_refused && !kube_check_budget(account, &transfer->error)))
+    if (transfer->error || (memory_account_is_refused(account) && !kube_check_budget(account, &transfer->error)))
         return false;
     if (transfer->stop->stopped)
         return kube_fail(&transfer->error, KUBE_ERROR_STOPPED, "shutting down");

@@ -21,7 +21,8 @@ static bool read_event(WatchStream *stream, const char *line, size_t length, GEr
     Json metadata = json_get(object, "metadata");
     bool put = json_is(type, "ADDED") || json_is(type, "MODIFIED"), deleted = json_is(type, "DELETED");
     bool understood = put || deleted ? json_type(json_get(metadata, "name")) == JSON_STRING : json_is(type, "BOOKMARK");
-    if (!understood || json_type(json_get(metadata, "resourceVersion")) != JSON_STRING)
+    Json version = json_get(metadata, "resourceVersion");
+    if (!understood || json_type(version) != JSON_STRING || version.length > MAX_VERSION)
         return fail(error, "an event has no known type, or no object with a name and a version");
     stream->on_event(stream->data, put ? WATCH_PUT : deleted ? WATCH_DELETED : WATCH_BOOKMARK, object);
     return true;

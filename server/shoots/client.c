@@ -36,10 +36,13 @@ static void end_request(ShootClient *client, Kind kind, const GError *failure) {
         breaker_report(&client->breaker, failure, g_get_monotonic_time());
 }
 
-static Query with_timeout(const Query *query) {
+static Query with_timeout(const ShootClient *client, const Query *query) {
     Query timed = *query;
-    if (shoot_is_in_target(query->kind))
+    if (shoot_is_in_target(query->kind)) {
         timed.timeout = TARGET_TIMEOUT;
+        timed.list_timeout =
+            client->target->is_one_of_many ? 2 * TARGET_TIMEOUT : 0; /* other shoots await the worker */
+    }
     return timed;
 }
 
@@ -60,7 +63,7 @@ bool shoot_read(ShootClient *client, const Query *query, void *view, GError **er
     if (!cluster)
         return false;
     g_auto(LiveRead) read = begin_read(client, query);
-    Query timed = with_timeout(query);
+    Query timed = with_timeout(client, query);
     GError *failure = NULL;
     if (kube_get(cluster, &timed, view, &failure))
         keep_read(client, query, &read, *(void **)view);
@@ -140,10 +143,14 @@ GPtrArray *shoot_list(ShootClient *client, const Query *query, ReadOptions optio
     g_auto(LiveRead) read = {0};
     if (live_read_cache_get(&client->live_reads, query, options.not_before, &read))
         return g_steal_pointer(&read.views);
+    if (query->kind == KIND_NODE && client->target->is_one_of_many) { /* each worker's copy would use up its budget */
+        g_set_error(error, KUBE_ERROR, KUBE_ERROR_TRANSPORT, "the shoot's Nodes cannot be watched");
+        return NULL;
+    }
     KubeClient *cluster = has_failed(options.log, query, error) ? NULL : begin_request(client, query->kind, error);
     if (!cluster)
         return NULL;
-    Query timed = with_timeout(query);
+    Query timed = with_timeout(client, query);
     GError *failure = NULL;
     read.asked_at = g_get_monotonic_time();
     read.views = kube_list(cluster, &timed, &failure);

@@ -61,4 +61,9 @@ bool shoot_recall_snapshot(ShootClient *client, const char *fingerprint, Snapsho
 /* What is stored is known at once, without waiting for the cache. After a conflict, so is what was in the way. */
 bool shoot_write(ShootClient *client, const Write *write, const _Atomic gint64 *fence, GError **error);
 
+/* That pays for what its target sends. NULL but on a seed. */
+static inline MemoryAccount *shoot_account(const ShootClient *client) {
+    return client->target ? client->target->account : NULL;
+}
+
 bool shoot_is_in_target(Kind kind);

@@ -113,7 +113,7 @@ void shoot_connection_retry(ShootConnection *connection) { watch_switch(connecti
 /* An informer that is backing off empties its cache only at its next attempt. */
 static void keep_budget(ShootConnection *connection, gint64 now) {
     ShootClient *client = &connection->shoot->client;
-    MemoryAccount *account = client->target->account;
+    MemoryAccount *account = shoot_account(client);
     if (account->is_refused && !connection->refused_until) {
         connection->refused_until = now + REFUSAL;
         shoot_connection_retry(connection);

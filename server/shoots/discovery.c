@@ -148,7 +148,7 @@ bool discovery_has_begun(const Discovery *discovery) { return discovery->begun_a
 static void refuse_greediest(const Discovery *discovery) {
     g_autoptr(GPtrArray) accounts = g_ptr_array_new();
     EACH_IN_TABLE (const ShootConnection, connection, discovery->connections)
-        g_ptr_array_add(accounts, shoot_connection_shoot(connection)->client.target->account);
+        g_ptr_array_add(accounts, shoot_account(&shoot_connection_shoot(connection)->client));
     memory_budget_refuse_greediest(accounts);
 }
 

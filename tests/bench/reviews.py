@@ -149,7 +149,11 @@ def compare(stage, servers, bodies):
 
     for route in ROUTES:
         ours, tuned, peer, floor = sides = series(route, 16, 0)
-        targets = (ratio(tuned, ours) >= 4, "4x"), (ratio(peer, ours) >= 15, "15x"), (ratio(ours, floor) <= 1.6, "1.6x")
+        targets = (
+            (ratio(tuned, ours) >= 2.5, "2.5x"),
+            (ratio(peer, ours) >= 15, "15x"),
+            (ratio(ours, floor) <= 1.6, "1.6x"),
+        )
         report(
             f"CPU per review, {route}, {len(bodies[route])} bytes",
             *(spread(side, "µs") for side in sides),

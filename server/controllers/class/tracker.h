@@ -43,10 +43,14 @@ GPtrArray *class_tracker_pending(Shoot *shoot);
 GPtrArray *class_tracker_for_history(Shoot *shoot, const char *name, const MachineClass *class);
 void class_tracker_forget(Shoot *shoot, const char *name, GPtrArray *revisions);
 
-/* The contents that a Machine names and no snapshot has. They pass from a Shoot that is switched off to the next one of
- * its namespace, where they are pending. */
-GPtrArray *class_tracker_only_copies(Shoot *shoot);
-void class_tracker_adopt(Shoot *shoot, GPtrArray *classes);
+/* The pending revisions and lost classes, on their way from a Shoot that is switched off to the next of its namespace.
+ */
+typedef struct KeptClasses KeptClasses;
+KeptClasses *class_tracker_keep(Shoot *shoot);
+void class_tracker_adopt(Shoot *shoot, const KeptClasses *kept);
+bool kept_classes_prune(KeptClasses *kept, const Caches *caches); /* false when no Machine needs any */
+void kept_classes_free(KeptClasses *kept);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KeptClasses, kept_classes_free)
 
 /* Forgets what nobody needs any more, and returns the classes that the leader has to reconcile for the rest. */
 GPtrArray *class_tracker_prune(Shoot *shoot, bool leads);

@@ -44,6 +44,7 @@ Deletion *deletions_enter(Shoot *shoot, const Machine *machine, bool *is_new) {
     *is_new = !deletion || !g_str_equal(deletion->machine->meta.uid, machine->meta.uid);
     if (*is_new) {
         deletion = NEW(Deletion, .machine = object_ref(machine), .reason = REASON_WAITING_FOR_MCM);
+        deletion->evictions.charge.account = shoot_account(&shoot->client);
         g_atomic_ref_count_init(&deletion->references);
         g_hash_table_insert(deletions->table, g_strdup(machine->meta.name), deletion);
     }

@@ -179,6 +179,8 @@ static StepResult take_step(Run *run, GError **error) {
                                         .record_logged = deletion->record_logged,
                                         .evictions = &deletion->evictions,
                                         .times = deletion->times};
+    if (memory_account_fault(deletion->evictions.charge.account))
+        evictions_clear(&deletion->evictions);
     if (!deletion_decide(&run->reader, &facts, &plan, error))
         return hold_for_failure(run, REASON_REQUEST_FAILED, *error);
     if (!facts.machine) {

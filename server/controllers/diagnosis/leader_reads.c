@@ -147,7 +147,7 @@ static void forget_target(LeaderReads *reads) {
 
 bool leader_reads_refresh(Shoot *shoot, GPtrArray *examined, McmState mcm) {
     LeaderReads *reads = shoot_data(shoot, &LEADER_READS);
-    if (shoot->client.target && memory_account_fault(shoot->client.target->account))
+    if (memory_account_fault(shoot_account(&shoot->client)))
         forget_target(reads);
     bool has_drain = false, has_deletion = false, has_read = false;
     EACH (const Examined, one, examined) {

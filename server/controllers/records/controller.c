@@ -118,9 +118,11 @@ static bool reconcile(Work *work, GError **error) {
 
 static void enqueue_if_noted(Loop *loop, const Machine *machine, const char *reason) {
     g_autoptr(GoneMachine) gone = gone_machines_find(&loop->registry->gone, machine->meta.uid);
-    Job job = {machine->meta.uid, {LANE_WAKES, machine->meta.namespace, records_controller.name}, RECORD_DELAY};
-    if (gone)
-        loop_enqueue_job(loop, &records_controller, &job, reason);
+    if (!gone)
+        return;
+    Lane lane = gone->missed_states ? LANE_DELETIONS : LANE_WAKES; /* only the first kind asks the target */
+    Job job = {machine->meta.uid, {lane, machine->meta.namespace, records_controller.name}, RECORD_DELAY};
+    loop_enqueue_job(loop, &records_controller, &job, reason);
 }
 
 static void on_machine_deleted(Loop *loop, const Machine *last) {

@@ -23,7 +23,7 @@ struct Seed {
     Lock lock;        /* guards the rest */
     ShortText secret; /* the UID of the certificate Secret, which all replicas know and no shoot does */
     char *bundle;
-    GHashTable *only_copies; /* of classes, by a namespace that is switched off; see class_tracker_only_copies */
+    GHashTable *kept_classes; /* by a namespace that is switched off */
 };
 
 static const Controller provision_controller;
@@ -104,35 +104,32 @@ static bool reconcile(Work *work, GError **error) {
     return !plan.write || take_step(seed, &plan, error);
 }
 
-static void keep_only_copies(Seed *seed, Shoot *shoot) {
-    g_autoptr(GPtrArray) classes = class_tracker_only_copies(shoot);
+static void keep_classes(Seed *seed, Shoot *shoot) {
+    g_autoptr(KeptClasses) kept = class_tracker_keep(shoot);
     HOLD(&seed->lock);
-    if (classes->len)
-        g_hash_table_insert(seed->only_copies, g_strdup(shoot->namespace), g_steal_pointer(&classes));
+    if (kept_classes_prune(kept, seed->loop->caches))
+        g_hash_table_insert(seed->kept_classes, g_strdup(shoot->namespace), g_steal_pointer(&kept));
 }
 
-static GPtrArray *take_only_copies(Seed *seed, const char *namespace) {
+static KeptClasses *take_kept_classes(Seed *seed, const char *namespace) {
     g_autofree char *key = NULL;
-    GPtrArray *classes = NULL;
+    KeptClasses *kept = NULL;
     HOLD(&seed->lock);
-    g_hash_table_steal_extended(seed->only_copies, namespace, (void **)&key, (void **)&classes);
-    return classes;
+    g_hash_table_steal_extended(seed->kept_classes, namespace, (void **)&key, (void **)&kept);
+    return kept;
 }
 
-static gboolean are_unused(G_GNUC_UNUSED void *namespace, void *classes, void *loop) {
-    EACH (const MachineClass, class, (GPtrArray *)classes)
-        if (caches_have_machine_with(((Loop *)loop)->caches, class))
-            return false;
-    return true;
+static gboolean are_unused(G_GNUC_UNUSED void *namespace, void *kept, void *loop) {
+    return !kept_classes_prune(kept, ((Loop *)loop)->caches);
 }
 
-static void prune_only_copies(Seed *seed) {
+static void prune_kept_classes(Seed *seed) {
     HOLD(&seed->lock);
-    g_hash_table_foreach_remove(seed->only_copies, are_unused, seed->loop);
+    g_hash_table_foreach_remove(seed->kept_classes, are_unused, seed->loop);
 }
 
 static void enqueue_all(Loop *loop, G_GNUC_UNUSED const char *namespace, const char *reason) {
-    prune_only_copies(seed_of(loop));
+    prune_kept_classes(seed_of(loop));
     EACH_OF (const Object, each, store_all(seed_of(loop)->discovery->namespaces))
         loop_enqueue(loop, &provision_controller, each->name, "", reason);
 }
@@ -144,8 +141,9 @@ static void on_change(void *seed, const char *namespace) {
 /* What was only logged while observing has yet to become an Event. */
 static void on_status(void *data, Shoot *shoot) {
     Loop *loop = ((Seed *)data)->loop;
-    g_autoptr(GPtrArray) only_copies = take_only_copies(data, shoot->namespace);
-    class_tracker_adopt(shoot, only_copies);
+    g_autoptr(KeptClasses) kept = take_kept_classes(data, shoot->namespace);
+    if (kept)
+        class_tracker_adopt(shoot, kept);
     reporter_forget_namespace(&loop->reporter, shoot->namespace);
     webhook_probe_enqueue(loop, shoot->namespace, FIRST_PROBE_DELAY);
     loop_enqueue_shoots(loop, shoot->namespace, "shoot");
@@ -163,7 +161,7 @@ static void on_gone(void *seed, Shoot *shoot) { losses_note_shoot_gone(((Seed *)
 static void on_loss(void *data, Shoot *shoot) {
     Loop *loop = ((Seed *)data)->loop;
     const char *namespace = shoot->namespace;
-    keep_only_copies(data, shoot);
+    keep_classes(data, shoot);
     reporter_forget_namespace(&loop->reporter, namespace);
     webhook_probe_enqueue(loop, namespace, 0); /* in place of its timer */
     loop_hasten(loop, namespace);
@@ -237,7 +235,7 @@ bool seed_bundle_is_applied(const Seed *seed, const char *bundle, char **pending
 Seed *seed_new(Loop *loop, Watcher *watcher, const Options *options) {
     Seed *seed =
         NEW(Seed, .loop = loop, .options = options, .url = text_without_trailing_slashes(options->webhook_url),
-            .only_copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref));
+            .kept_classes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)kept_classes_free));
     loop_add(loop, &provision_controller, seed);
     seed->discovery = discovery_new(loop->registry, watcher, options,
                                     &(DiscoveryListener){seed, on_change, on_status, on_up, on_gone, on_loss, on_node});
@@ -251,7 +249,7 @@ Discovery *seed_discovery(const Seed *seed) { return seed->discovery; }
 
 void seed_free(Seed *seed) {
     discovery_free(seed->discovery);
-    g_hash_table_unref(seed->only_copies);
+    g_hash_table_unref(seed->kept_classes);
     g_free(seed->url);
     g_free(seed->bundle);
     g_free(seed);

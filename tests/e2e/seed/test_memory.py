@@ -1,6 +1,7 @@
 """The memory that shoots can make us hold. These use the binary without sanitizers, whose memory is a user's."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -81,6 +82,30 @@ def test_page_of_a_million_empty_objects_is_refused_before_it_has_taken_its_memo
     crowd.add("tiny", 1, lambda _: (200, page([{}] * 1_300_000)[1].replace(b" ", b"")))
     crowd.seed.keeper.wait_log("nodes/shoot-tiny-0 WatchFailed")
     assert peak(crowd) < 64 and "limit of 16 MiB" in crowd.seed.keeper.log
+
+
+def test_versions_tokens_and_pages_that_repeat_a_cached_node_are_bounded(crowd):
+    bookmark = json.dumps({"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "1" * 8_000_000}}}).encode()
+    crowd.add("version", 1, lambda r: (lambda handler: handler.stall(bookmark + b"\n")) if r.is_watch else page([]))
+    crowd.add("token", 1, lambda _: page([], "t" * 3_000_000))
+
+    def repeats(request):
+        if request.is_watch:
+            return 410
+        if not any(r.is_watch and "shoot-repeats" in r.path for r in crowd.requests):
+            return page([{}])
+        return page([{}] * 500_000, str(len(crowd.requests)))
+
+    crowd.add("repeats", 1, repeats)
+    for kind, fault in (
+        ("version", "no object with a name and a version"),
+        ("token", "not a list"),
+        ("repeats", "16 MiB"),
+    ):
+        wait_for(
+            lambda kind=kind, fault=fault: re.search(f"shoot-{kind}-0 WatchFailed.*{fault}", crowd.seed.keeper.log)
+        )
+    assert peak(crowd) < 64
 
 
 def test_shoot_of_10_000_real_sized_azure_nodes_is_served(seed, tmp_path):

@@ -286,14 +286,19 @@ def test_shoots_annotation_lowers_the_mode_and_never_raises_it(seed, planes):
     shoot.wait_gone(shoot.resource)
 
 
-def test_class_that_was_lost_while_the_shoot_observed_gets_a_stand_in(seed, planes):
+@pytest.mark.parametrize("is_off_between", [False, True])
+def test_class_that_was_lost_while_the_shoot_observed_gets_a_stand_in(seed, planes, is_off_between):
     seed.start("--mode=observe", *EAGER)
     shoot = served(seed, "shoot-a", planes[0])
     cls, machine = shoot.class_with_secrets()[0], shoot.machine()
     seed.settle()
     shoot.api.delete(cls), shoot.api.delete(machine), seed.settle()
+    if is_off_between:
+        shoot.set_mode("off"), shoot.wait_gone(shoot.access)
     shoot.set_mode("enforce")
-    assert repointed(shoot, machine) and not seed.records()
+    if is_off_between:
+        shoot.play_resource_manager()
+    assert repointed(shoot, machine, 45) and not seed.records()
 
 
 @pytest.mark.parametrize("modes", [["observe"], ["off", "observe"]], ids="-".join)

@@ -66,6 +66,19 @@ def test_drain_has_its_time_although_the_shoot_is_overloaded_for_longer(seed, pl
     assert not shoot.nodes.get(pod)
 
 
+def test_list_of_nodes_goes_on_after_a_short_retry_after(seed, planes):
+    crowd, refused, nodes = Crowd(seed, planes[0]), set(), with_nodes(4, 1_100_000)
+
+    def refuses_each_page_once(request):
+        is_new = not request.is_watch and request.path not in refused
+        refused.add(request.path)
+        return overloaded(1) if is_new else nodes(request)
+
+    crowd.add("busy", 1, refuses_each_page_once)
+    wait_for(lambda: crowd.watched() == 2)
+    assert "WatchFailed" not in seed.keeper.log
+
+
 def test_list_ends_although_its_pages_do_not(seed, planes):
     crowd = Crowd(seed, planes[0])
     node = o.make("v1", "Node", None, "n")

@@ -14,10 +14,11 @@ TEST(time_moves_only_when_both_clocks_say_so) {
         {NOW, NOW, NOW + DAY, NOW},
         {NOW, NOW - HOUR, NOW + HOUR, NOW},
         {NOW, NOW + HOUR, NOW + HOUR + SECOND, NOW + HOUR}, /* the machine was suspended */
-        {NOW, NOW - MINUTE, NOW - MINUTE - SECOND, NOW - MINUTE},
+        {NOW, NOW - MINUTE, NOW - MINUTE - SECOND, NOW - SECOND},
+        {NOW, NOW + 4 * MINUTE, NOW + 4 * MINUTE, NOW + SECOND}, /* ours was behind, and has been set */
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
-        if (steady_time_choose(rows[i].steady, rows[i].wall, rows[i].server) != rows[i].expected) {
+        if (steady_time_choose(rows[i].steady, rows[i].wall, rows[i].server, 20 * SECOND) != rows[i].expected) {
             printf("row %zu\n", i);
             CU_FAIL("another time is expected");
         }

@@ -137,3 +137,17 @@ TEST(pod_that_shows_up_late_is_asked_to_leave_but_not_without_end) {
             evictions_note(&evictions, uid.text, EVICTION_ACCEPTED, NULL, NOW);
     }
 }
+
+TEST(shoot_pays_for_what_a_drain_remembers_of_its_pods) {
+    MemoryBudget budget = {0};
+    g_autoptr(MemoryAccount) account = memory_account_new(&budget);
+    g_autoptr(GPtrArray) pods = views_new();
+    g_ptr_array_add(pods, unit_view(pod_parse, KIND_POD, "{'metadata':{'uid':'%010000d'}}", 0));
+    Evictions evictions = {.charge.account = account};
+    evictions_begin(&evictions, pods, NOW);
+    for (int i = 0; i < 3; i++)
+        evictions_note(&evictions, ((const Object *)pods->pdata[0])->uid, EVICTION_REFUSED, "a fault", NOW);
+    CU_ASSERT(budget.spent > 10000 && budget.spent < 11000);
+    evictions_clear(&evictions);
+    CU_ASSERT_EQUAL(budget.spent, 0);
+}
