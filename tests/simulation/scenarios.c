@@ -1,5 +1,6 @@
 #include "tests/simulation/scenarios.h"
 
+#include "handlers/objects/names.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/invariants.h"
 #include "tests/simulation/mcm.h"
@@ -46,12 +47,38 @@ static void observer_sends_no_probe(void) {
     expect(shows("mcm_keeper_leader 1\n") && reviews.probes == 0, "the leader has sent no probe");
 }
 
+static void ask_for_release(const Vm *vm, const char *json) {
+    cluster_patch(MACHINES, vm->machine,
+                  document_new("{'metadata':{'annotations':{'" ANNOTATION_RELEASE "':%s}}}", json), &OPERATOR);
+}
+
+/* Few episodes have a drain that outlasts both the grace period and the operator's wish. */
+static void release_is_withdrawn_late(void) {
+    start("--mode=enforce");
+    clock_sleep(2 * MINUTE);
+    Pool *pool = cloud_add_pool();
+    pool->drain_timeout = 15 * MINUTE;
+    Vm *vm = cloud_add_vm(pool, NULL);
+    vm->budget_until = NEVER;
+    cluster_purge(CLASSES, pool->name, &GARDENER);
+    cluster_purge(SECRETS, pool->credentials, &GARDENER);
+    cloud_doom(vm);
+    clock_sleep(MINUTE);
+    ask_for_release(vm, "'now'");
+    clock_sleep(12 * MINUTE);
+    ask_for_release(vm, "null");
+    clock_sleep(HOUR);
+    expect(!cloud_machine_of(vm), "the Machine has been released");
+}
+
 bool scenario_run(const char *name) {
     g_random_set_seed(1);
     if (g_str_equal(name, "webhook-dies-later"))
         webhook_dies_later();
     else if (g_str_equal(name, "observer-sends-no-probe"))
         observer_sends_no_probe();
+    else if (g_str_equal(name, "release-is-withdrawn-late"))
+        release_is_withdrawn_late();
     else
         return false;
     return true;

@@ -121,7 +121,7 @@ def test_invariants_hold_in_a_short_run():
     assert not unseen
 
 
-@pytest.mark.parametrize("scenario", ["webhook-dies-later", "observer-sends-no-probe"])
+@pytest.mark.parametrize("scenario", ["webhook-dies-later", "observer-sends-no-probe", "release-is-withdrawn-late"])
 def test_what_takes_minutes_holds_on_the_virtual_clock(scenario):
     assert simulate(CHECKED, 1, 1, f"--scenario={scenario}").stdout == "The scenario holds.\n"
 
@@ -138,21 +138,20 @@ def test_a_seed_fixes_every_step(seed):
     [
         pytest.param(STARVED_LEASE_POLLER, LARGE_POOL, "still has no stand-in", id="starved Lease poller"),
         pytest.param(LABEL_LEFT_ON, 1, "Node is touched|the label of the released Machine", id="label left on"),
-        pytest.param(OLD_DRAIN_CLOCK, 1, "is deleted undrained", id="old drain clock"),
-        pytest.param(BLIND_TO_COLLECTOR, 2, "MCM alone would have spared", id="blind to the collector"),
-        pytest.param(OWNER_DISOWNED, 1, "we took the label from its own Machine", id="owner disowned"),
-        pytest.param(TIMEOUT_NOT_EXTENDED, 2, "since we woke it", id="timeout not extended"),
+        pytest.param(OLD_DRAIN_CLOCK, 5, "is deleted undrained", id="old drain clock"),
+        pytest.param(BLIND_TO_COLLECTOR, 4, "MCM alone would have spared", id="blind to the collector"),
+        pytest.param(OWNER_DISOWNED, 21, "we took the label from its own Machine", id="owner disowned"),
+        pytest.param(TIMEOUT_NOT_EXTENDED, 3, "since we woke it", id="timeout not extended"),
         pytest.param(ONE_POD_ASKED, 1, "has never been asked to leave", id="one pod asked"),
-        pytest.param(NO_VANISHED_RECORD, 1, "though the leader saw", id="no vanished record"),
-        pytest.param(NO_UNPROVEN_RECORD, 1, "though the leader saw", id="no unproven record"),
+        pytest.param(NO_VANISHED_RECORD, 4, "though the leader saw", id="no vanished record"),
+        pytest.param(NO_UNPROVEN_RECORD, 16, "though the leader saw", id="no unproven record"),
         pytest.param(RECORD_AFTER_EACH_RELIST, 2, "the ordinary deletion", id="record after each relist"),
         pytest.param(SHORT_GRACE, 1, "before its grace period", id="short grace period"),
         pytest.param(NO_LIMIT, 1, "over the limit", id="no limit"),
-        pytest.param(WITHDRAWN_RECORD_COUNTS, 73, "without a stored record", id="withdrawn record counts"),
-        pytest.param(SIGNATURE_UNCHECKED, 35, "is reclaimed unasked", id="signature unchecked"),
-        pytest.param(RECLAIM_NAMES_NO_NODE, 51, "leaves its Node undrained", id="reclaim names no Node"),
+        pytest.param(SIGNATURE_UNCHECKED, 65, "is reclaimed unasked", id="signature unchecked"),
+        pytest.param(RECLAIM_NAMES_NO_NODE, 84, "leaves its Node undrained", id="reclaim names no Node"),
         pytest.param(
-            RESTORED_RECLAIM_KEEPS_CLASS, 136, "may launch or adopt a VM", id="restored reclaim keeps its class"
+            RESTORED_RECLAIM_KEEPS_CLASS, 184, "may launch or adopt a VM", id="restored reclaim keeps its class"
         ),
         pytest.param(BLOCKED_WORKERS_COUNT, 9, "still waits for its", id="blocked workers count"),
         pytest.param(WALL_CLOCK, 1, "before its grace period|is deleted undrained|has not ended", id="wall clock"),
@@ -170,6 +169,13 @@ def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violatio
     assert result.returncode == 1 and re.search(violation, found)
     print(advice)
     assert re.match(r"Seed \d+ fails", advice) and any(step.endswith((" is deleted", " comes")) for step in steps)
+
+
+@pytest.mark.slow
+def test_scenario_finds_that_a_withdrawn_record_counts(tmp_path):
+    binary = build_with(WITHDRAWN_RECORD_COUNTS, QUICK, tmp_path)
+    result = simulate(binary, 1, 1, "--scenario=release-is-withdrawn-late", check=False)
+    assert result.returncode == 1 and "without a stored record" in result.stdout
 
 
 @pytest.mark.slow
