@@ -24,7 +24,7 @@ struct Watch {
     /* Only the watcher's thread touches these. */
     Stage stage;
     gint64 due_at, begun_at;
-    bool is_renewal; /* the last watch was healthy, so the next needs no list and no new connection */
+    bool is_renewal; /* the last watch was healthy, so the next needs no list */
     pthread_t opener;
 };
 
@@ -149,19 +149,23 @@ static int by_due_time(const void *a, const void *b) {
 }
 
 typedef struct {
-    int starting, working;
+    int starting, working, renewing;
 } Load;
 
 static void count(Load *load, const Watch *watch, gint64 now) {
     bool is_starting =
         watch->stage == OPENING || (watch->stage == STREAMING && !informer_was_answered(watch->informer));
     load->starting += watch->is_one_of_many && is_starting;
-    load->working += watch->is_one_of_many && is_starting && now - watch->begun_at < MOMENT;
+    bool is_working = watch->is_one_of_many && is_starting && now - watch->begun_at < MOMENT;
+    load->working += is_working && !watch->is_renewal;
+    load->renewing += is_working && watch->is_renewal;
 }
 
 static bool has_room(const Load *load, const Watch *watch) {
-    if (!watch->is_one_of_many || watch->is_renewal)
+    if (!watch->is_one_of_many)
         return true;
+    if (watch->is_renewal) /* it does not wait for others' lists. But all can be due at once, after an outage */
+        return load->renewing < MAX_WORKING;
     if (informer_is_failing(watch->informer))
         return load->working < MAX_WORKING / 2 && load->starting < MAX_STARTING_AFTER_FAILURE;
     return load->working < MAX_WORKING && load->starting < MAX_STARTING;
