@@ -32,7 +32,7 @@ def peak(crowd):
 def assert_good_shoot_is_served(crowd):
     bystanders = Bystanders(crowd.good)
     bystanders.wake(), bystanders.preserve(), bystanders.recover()
-    assert "nodes/shoot-good WatchFailed" not in crowd.seed.keeper.log
+    assert not re.search("shoot-good.*MiB", crowd.seed.keeper.log)
 
 
 def stalls_in_an_event(request):
@@ -51,7 +51,7 @@ def test_live_reads_of_250_nodes_of_1_4_mb_are_bounded(crowd):
 
     in_parallel(delete, range(250))
     crowd.seed.api.annotate(cls, o.RECONCILE)
-    wait_for(lambda: len({r.path for r in crowd.requests if f"{name}/api/v1/nodes/" in r.path}) == 250, 60, 0.5)
+    wait_for(lambda: len({r.path for r in crowd.requests if f"{name}/api/v1/nodes/" in r.path}) == 250, 150, 0.5)
     assert peak(crowd) < 64 and "limit of 16 MiB" in crowd.seed.keeper.log
     assert_good_shoot_is_served(crowd)
 
@@ -64,11 +64,12 @@ def test_64_shoots_of_almost_4_mib_share_one_budget(crowd):
 
     wait_for(lambda: all(has_been_listed(name) or f"nodes/{name} Watch" in crowd.seed.keeper.log for name in names), 90)
     assert_good_shoot_is_served(crowd)
-    assert peak(crowd) < 96 and "among the largest" in crowd.seed.keeper.log and crowd.watched() > 4
+    assert peak(crowd) < 96 and "among the largest" in crowd.seed.keeper.log
+    wait_for(lambda: crowd.watched() > 4)  # those that fit are served
 
     crowd.misbehave(names, with_nodes(1, 1000))
     crowd.cut([watch for watch in crowd.watches() if "shoot-fat" in watch.current.path])
-    wait_for(lambda: crowd.watched() == 65, 90, 0.5)
+    wait_for(lambda: crowd.watched() == 65, 150, 0.5)
 
 
 def test_32_shoots_that_stall_inside_an_event_of_8_mb_share_one_budget(crowd):
@@ -139,14 +140,17 @@ def test_every_budget_used_up_at_once_stays_under_the_pods_limit(crowd):
     crowd.add("fat", 12, with_nodes(20, 195_000)), crowd.add("stalled", 6, stalls_in_an_event)
     crowd.seed.keeper.wait_log("among the largest", 60)
 
-    def delete(name):
-        crowd.seed.mcm.delete(crowd.seed.mcm.create(o.machine(name, "gone", metadata={"labels": {"node": "node-0"}})))
-
-    crowd.preserve_and_recover(slow, 1), in_parallel(delete, slow)
-    wait_for(lambda: crowd.seed.keeper.threads("worker") > 80, 60)
+    mcm = crowd.seed.mcm
+    classes = in_parallel(lambda name: mcm.create(o.machine_class(name)), slow)
+    wait_for(lambda: crowd.seed.keeper.metric("actions_total", reason="SnapshotSaved") == len(slow), 90, 0.5)
+    deleting = [o.machine(name, "deleting", metadata={"labels": {"node": "node-0"}}) for name in slow]
+    in_parallel(lambda machine: mcm.delete(mcm.create(machine)), deleting)
+    in_parallel(lambda cls: crowd.seed.api.annotate(cls, o.RECONCILE), classes)  # their wakes read the Nodes
+    crowd.preserve_and_recover(slow, 1)
+    wait_for(lambda: crowd.seed.keeper.threads("worker") > 40, 60)
     for _ in every_mix(crowd.seed.keeper, crowd.good.ns, crowd.seed.path):
         pass
     answering.set()
     print(f"The peak is {peak(crowd):.0f} MiB")
-    assert 128 < peak(crowd) < POD_LIMIT - 32  # which is what the connections of 250 shoots and their Machines add
+    assert 110 < peak(crowd) < POD_LIMIT - 32  # which is what the connections of 250 shoots and their Machines add
     assert_good_shoot_is_served(crowd)

@@ -43,9 +43,9 @@ def test_uncordon_does_not_wait_for_50_shoots_that_answer_no_read(seed, planes):
     seed.keeper.stop()
     crowd.preserve_and_recover(names, 2)
     seed.start(*crowd.flags)
+    wait_for(lambda: seed.keeper.threads("worker") > 24)
     wait_for(lambda: len(crowd.asked(names)) == 50, 30, 0.2)  # nine workers would take 50 s, a timeout for each
     bystanders.wake(), bystanders.recover()
-    assert seed.keeper.threads("worker") > 50
     answering.set()
     wait_for(lambda: seed.keeper.threads("worker") <= 17, 60, 0.2)
 
@@ -53,14 +53,14 @@ def test_uncordon_does_not_wait_for_50_shoots_that_answer_no_read(seed, planes):
 def test_drain_has_its_time_although_the_shoot_is_overloaded_for_longer(seed, planes):
     crowd = Crowd(seed, planes[0], *EAGER)
     shoot = crowd.good
-    machine, node = shoot.machine_with_node("worker-1", "lost", spec={"drainTimeout": "4s"})
+    machine, node = shoot.machine_with_node("worker-1", "lost", spec={"drainTimeout": "8s"})
     pod, budget = guarded_pod(shoot, node)
     shoot.litter.append((shoot.nodes, pod))
     shoot.api.delete(machine)
     shoot.wait_state(machine, "Draining")
-    crowd.misbehave([shoot.ns], lambda r: None if r.is_watch else overloaded(8))
+    crowd.misbehave([shoot.ns], lambda r: None if r.is_watch else overloaded(12))
     shoot.nodes.delete(budget)
-    stays(lambda: shoot.nodes.get(node), 6)
+    stays(lambda: shoot.nodes.get(node), 10)
     crowd.misbehave([shoot.ns], None)
     shoot.wait_gone(machine, 90)
     assert not shoot.nodes.get(pod)

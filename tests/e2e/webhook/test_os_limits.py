@@ -32,8 +32,10 @@ def test_it_serves_on_with_as_many_connections_as_the_limit_allows(site, limit):
     with contextlib.ExitStack() as stack:
         for _ in range(150):
             stack.enter_context(socket.create_connection(("127.0.0.1", keeper.port)))
-        proxy.cut(proxy.watches())
+        if "nproc" in limit:  # a watch needs a thread to come back, but no more files than it had
+            proxy.cut(proxy.watches())
         wait_for(lambda: keeper.check_running() or "ConnectionsLimited" in keeper.log)
+        proxy.cut(proxy.watches())
         wait_for(lambda: keeper.check_running() or len(proxy.watches("machineclasses")) == 1, 60)
         wait_for(lambda: o.stamp(site.api.create(o.machine_class(site.ns, "probe"), dryRun="All")))
         bystanders.wake()
