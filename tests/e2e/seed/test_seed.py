@@ -198,8 +198,8 @@ def test_commands_tell_what_the_leader_knows_of_each_namespace(seed, planes):
 
     seed.start()
     shoot = served(seed, "shoot-a", planes[0])
+    wait_for(lambda: check(shoot.ns)["cordons.nodes.mcm-keeper"] == "skip", interval=0.5)  # it has no Node yet
     shoot.wait_checked("--mcm-lease=none")
-    assert check(shoot.ns)["cordons.nodes.mcm-keeper"] == "skip"  # it has no Node yet
     assert (check("garden")["instance"], check("garden")["target"]) == ("fail", "skip")
     shoot.add(shoot.nodes, o.make("v1", "Node", None, "n"))
     shoot.sync(status={"hibernated": True}), shoot.wait_mode("enforce", "dozing"), shoot.sync()  # brings a probe
