@@ -215,11 +215,15 @@ static bool machines_stuck(const PoolFacts *facts, Finding *finding) {
 }
 
 /* A drain may take hours, and a Machine's own diagnosis says when it is too long. */
-static bool has_machine_at_work(const Pool *pool) {
-    EACH (const Examined, member, pool->members)
-        if (member->machine->meta.deleted_at || diagnosis_draining_since(member->machine, member->node) ||
-            g_str_has_prefix(member->machine->phase, "InPlaceUpdat"))
+static bool has_machine_at_work(const PoolFacts *facts) {
+    EACH (const Examined, member, facts->pool->members) {
+        const Machine *machine = member->machine;
+        if (progress_is_failed_start(&facts->progress, machine))
+            continue;
+        if (machine->meta.deleted_at || diagnosis_draining_since(machine, member->node) ||
+            g_str_has_prefix(machine->phase, "InPlaceUpdat"))
             return true;
+    }
     return false;
 }
 
@@ -253,7 +257,7 @@ static bool standstill(const PoolFacts *facts, Finding *finding) {
     const MachineGroup *newest = pool_newest_set(pool);
     bool is_unseen = pool->desired && !pool->group->is_observed;
     bool rolls = (pool_is_outdated(pool) && !pool->group->is_updated_by_hand) || (is_unseen && !pool_is_short(pool));
-    if ((!rolls && !pool_is_short(pool)) || has_machine_at_work(pool) ||
+    if ((!rolls && !pool_is_short(pool)) || has_machine_at_work(facts) ||
         facts->symptoms->now < facts->progress.since + facts->progress.timeout)
         return false;
     Reason reason = rolls ? REASON_ROLLOUT_STALLED : REASON_TOO_FEW_REPLICAS;

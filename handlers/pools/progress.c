@@ -127,3 +127,8 @@ Progress progress_of(const Pool *pool, GHashTable *failed_starts, gint64 now) {
     progress.is_looping = lacks_machines && (has_successor || (progress.failed && progress.failed->count >= 2));
     return progress;
 }
+
+bool progress_is_failed_start(const Progress *progress, const Machine *machine) {
+    gint64 late_by = machine->meta.deleted_at - machine->meta.created_at - machine->mcm_timeouts.creation;
+    return machine->meta.created_at + SAME_MOMENT >= progress->since && late_by >= 0 && late_by <= MCM_RECHECK;
+}

@@ -37,3 +37,7 @@ typedef struct {
 
 /* `failed_starts` may be NULL. */
 Progress progress_of(const Pool *pool, GHashTable *failed_starts, gint64 now);
+
+/* Whether the Machine was made since then, and is being deleted for having run out of its creation timeout. Its phase
+ * no longer tells, since MCM overwrites that at once. */
+bool progress_is_failed_start(const Progress *progress, const Machine *machine);

@@ -30,14 +30,14 @@ def sample_until(mcm, rounds):
         assert time.monotonic() - began < 300
         pending = [m for m in mcm.machines() if phase(m) == "Pending" and m["spec"]["class"]["name"] == "bad"]
         created |= {o.name_of(m): o.seconds_of(m["metadata"]["creationTimestamp"]) for m in pending}
+        for machine in pending:
+            if time.time() > created[o.name_of(machine)] + TIMEOUT + 1:
+                mcm.hasten(machine)
         asked_at = time.time()
         reasons = {pool["name"]: pool["reason"] for pool in status(mcm.site)["pools"]}
         first = min(created.values(), default=time.time())
         age = sorted([asked_at - first, TIMEOUT, time.time() - first])[1]  # `status` looked somewhere in between
         samples.append((age, len(created), reasons))
-        for machine in pending:
-            if time.time() > created[o.name_of(machine)] + TIMEOUT + 1:
-                mcm.hasten(machine)
         time.sleep(1)
     return samples
 

@@ -21,8 +21,8 @@ typedef struct {
     Reason expected;
     int desired;
     /* A letter for each Machine. R is Running for a day, and r for a minute. The others are `minutes` old: P is
-     * Pending, U Unknown and D deleting. F has been Unknown for a day, and d is deleting and was an hour old.
-     * In a rollout, an R has the old class. */
+     * Pending, U Unknown and D deleting. F has been Unknown for a day. d has just been deleted at the age of an hour,
+     * and f at that of `minutes`. In a rollout, an R has the old class. */
     const char *machines;
     int minutes;
     int changed, unavailable; /* minutes ago; 0 for a pool that has its minimum */
@@ -56,6 +56,8 @@ static const Row ROWS[] = {
     {REASON_TOO_FEW_REPLICAS, 3, "RRP", 11, .changed = A_DAY, .unavailable = 21}, /* which takes long */
     {REASON_TOO_FEW_REPLICAS, 4, "RRFP", 1, .changed = A_DAY, .unavailable = A_DAY},
     {REASON_SETTLED, 3, "RRd", 0, .changed = A_DAY},
+    {REASON_TOO_FEW_REPLICAS, 1, "f", 21, .changed = 21, .unavailable = 21}, /* its successor is yet to come */
+    {REASON_ROLLOUT_STALLED, 2, "RRf", 21, .changed = 21, .troubles = ROLLING},
 
     {REASON_MANY_UNHEALTHY, 6, "RRRRUU", 0, .changed = A_DAY},
     {REASON_SETTLED, 7, "RRRRRUU", 0, .changed = A_DAY},
@@ -104,9 +106,9 @@ static Machine *new_machine(const Row *row, char letter) {
                      "'ownerReferences':[{'kind':'MachineSet','name':'%s'}]},'spec':{'class':{'name':'%s'}},"
                      "'status':{'currentStatus':{'phase':'%s','lastUpdateTime':'%s'}}}",
                      letter == 'U' || letter == 'D' ? AGO(A_DAY) : at.text,
-                     letter == 'D'   ? at.text
-                     : letter == 'd' ? AGO(0)
-                                     : "",
+                     letter == 'D'                    ? at.text
+                     : letter == 'd' || letter == 'f' ? AGO(0)
+                                                      : "",
                      set, set, phase, at.text);
 }
 
