@@ -3,6 +3,7 @@
 #include "server/base/log.h"
 #include "server/controllers/certificates/controller.h"
 #include "server/controllers/class/controller.h"
+#include "server/controllers/class/follower.h"
 #include "server/controllers/class/history.h"
 #include "server/controllers/class/snapshot_sweep.h"
 #include "server/controllers/deletion/controller.h"
@@ -94,10 +95,10 @@ static void *stand_for_election(void *data) {
 /* They hear of a change in this order, so what the others note is there before a Machine is enqueued. */
 static void add_machine_controllers(Manager *manager) {
     static const Controller *const controllers[] = {
-        &records_controller,        &record_sweep_controller, &class_controller,          &history_controller,
-        &snapshot_sweep_controller, &deletion_controller,     &stand_in_sweep_controller, &stand_in_search_controller,
-        &machine_controller,        &pools_controller,        &diagnosis_controller,      &stuck_gauge_controller,
-        &webhook_probe_controller};
+        &records_controller,        &record_sweep_controller,  &class_controller,          &history_controller,
+        &snapshot_sweep_controller, &deletion_controller,      &stand_in_sweep_controller, &stand_in_search_controller,
+        &machine_controller,        &pools_controller,         &diagnosis_controller,      &stuck_gauge_controller,
+        &webhook_probe_controller,  &class_follower_controller};
     Caches *caches = manager->caches;
     for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++)
         loop_add(manager->loop, controllers[i], controllers[i] == &deletion_controller ? &manager->limiter : NULL);

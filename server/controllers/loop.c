@@ -66,9 +66,13 @@ static void call_worker(Loop *loop) {
     pthread_cond_signal(&loop->changed);
 }
 
-static bool add_key(Loop *loop, const char *key, const Job *job) {
+static bool is_ours(const Loop *loop, const Controller *controller) {
+    return controller->runs_on_followers || loop_leads(loop);
+}
+
+static bool add_key(Loop *loop, const Controller *controller, const char *key, const Job *job) {
     HOLD(&loop->lock);
-    if (!loop_leads(loop))
+    if (!is_ours(loop, controller))
         return false; /* a new term enqueues everything */
     if (job->delay)
         queue_add_at(loop->queue, key, job->bucket, g_get_monotonic_time() + job->delay);
@@ -98,7 +102,7 @@ void loop_enqueue_job(Loop *loop, const Controller *controller, const Job *job, 
         return;
     const char letter[] = {(char)(FIRST_LETTER + index_of(loop, controller)), '\0'};
     g_autofree char *key = g_strconcat(letter, job->bucket.shoot, "/", job->name, NULL);
-    if (!add_key(loop, key, job))
+    if (!add_key(loop, controller, key, job))
         return;
     metrics_add(METRIC_ENQUEUES, LABELS(controller->name, reason), 1);
     g_autofree char *subject = log_enabled(LOG_DEBUG) ? g_strconcat(controller->name, "/", key + 1, NULL) : NULL;
@@ -139,7 +143,11 @@ static bool extend_term(Loop *loop, gint64 until) {
 }
 
 void loop_lead_until(Loop *loop, gint64 until) {
-    if (!extend_term(loop, until))
+    bool ends = !until && loop->leads_until;
+    bool begins = extend_term(loop, until);
+    if (ends) /* for what is left to a follower */
+        enqueue_everything(loop, "resync");
+    if (!begins)
         return;
     EACH_OF (Shoot, shoot, registry_list(loop->registry, "")) {
         mcm_liveness_clear(&shoot->mcm);
@@ -224,7 +232,8 @@ void loop_count_reconcile(const char *controller, const GError *error) {
 
 static WorkResult reconcile(Work *work) {
     const Controller *controller = work->controller;
-    if (!loop_leads(work->loop) || !serves(work->loop, controller, work->namespace) || !can_run(work->loop, controller))
+    if (!is_ours(work->loop, controller) || !serves(work->loop, controller, work->namespace) ||
+        !can_run(work->loop, controller))
         return WORK_DONE;
     g_autoptr(Shoot) shoot = work->shoot =
         *work->namespace ? registry_get(work->loop->registry, work->namespace) : NULL;

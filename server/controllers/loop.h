@@ -30,6 +30,7 @@ struct Controller {
 
     /* It runs only in the namespaces that we serve, and not before Machines and classes have been listed. */
     bool serves_shoots;
+    bool runs_on_followers; /* and its writes have no fence */
     bool (*reconcile)(Work *work, GError **error);
 
     /* Enqueues all that it covers. The namespace is "" for all, unless it serves shoots and one has changed its mode.
@@ -58,7 +59,7 @@ struct Loop {
     Reporter reporter;
     const Controller *machines; /* the one that reconciles them */
     gint64 started_at;          /* monotonic */
-    _Atomic gint64 leads_until; /* monotonic; written under the lock. It is the fence of every write */
+    _Atomic gint64 leads_until; /* monotonic; written under the lock. It is the fence of the leader's writes */
 
     /* The rest is loop.c's own. */
     const Controller *controllers[MAX_CONTROLLERS + 1]; /* ends with NULL */

@@ -10,7 +10,8 @@ void work_again_in(Work *work, gint64 delay) {
 bool work_advances(const Work *work, const Plan *plan) { return plan->write && !shoot_observes(work->shoot); }
 
 bool work_take_step(Work *work, const Object *about, const Plan *plan, GError **error) {
-    if (!shoot_write(work->client, plan->write, &work->loop->leads_until, error))
+    const _Atomic gint64 *fence = work->controller->runs_on_followers ? NULL : &work->loop->leads_until;
+    if (!shoot_write(work->client, plan->write, fence, error))
         return false;
     reporter_tell_step(&work->loop->reporter, work->shoot, about, plan);
     return true;

@@ -5,6 +5,7 @@
 #include "handlers/machine/triggers.h"
 #include "handlers/machine/wake.h"
 #include "server/base/steady_time.h"
+#include "server/controllers/class/follower.h"
 #include "server/controllers/class/history.h"
 #include "server/controllers/class/snapshot_sweep.h"
 #include "server/controllers/class/tracker.h"
@@ -115,7 +116,8 @@ static void on_class(Loop *loop, const MachineClass *old, const MachineClass *no
     bool leads = loop_leads(loop);
     if (class_content_differs(old, now) && (leads || old) && registry_serves(loop->registry, namespace)) {
         g_autoptr(Shoot) shoot = registry_get(loop->registry, namespace);
-        class_tracker_see(shoot, old, now, leads);
+        if (class_tracker_see(shoot, old, now, leads) && !leads)
+            class_follower_enqueue(loop, old, "class-unsaved");
     }
     /* An edit takes turns with the backlog of a first start. */
     Job job = {either->meta.name, .bucket = {LANE_SNAPSHOTS, namespace, old ? "edited" : class_controller.name}};
@@ -143,8 +145,10 @@ static void on_snapshot(Loop *loop, const Snapshot *old, const Snapshot *now) {
 }
 
 static void enqueue_all(Loop *loop, const char *namespace, const char *reason) {
+    bool leads = loop_leads(loop);
     EACH_OF (Shoot, shoot, registry_list(loop->registry, namespace))
-        loop_enqueue_each(loop, &class_controller, class_tracker_prune(shoot, loop_leads(loop)), reason);
+        loop_enqueue_each(loop, leads ? &class_controller : &class_follower_controller,
+                          class_tracker_prune(shoot, leads), reason);
     loop_enqueue_each(loop, &class_controller, store_in(loop->caches->classes, namespace), reason);
 }
 

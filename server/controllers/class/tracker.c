@@ -114,7 +114,7 @@ static void add_pending(Entry *entry, const Caches *caches, const MachineClass *
 }
 
 /* A replica that does not lead stamps Machines too, and may be the next leader. It keeps only what would be lost. */
-void class_tracker_see(Shoot *shoot, const MachineClass *old, const MachineClass *now, bool leads) {
+bool class_tracker_see(Shoot *shoot, const MachineClass *old, const MachineClass *now, bool leads) {
     HOLD_TRACKER(shoot);
     Entry *entry = entry_for(tracker, (now ? now : old)->meta.name);
     if (!now && !old->stand_in) {
@@ -126,6 +126,7 @@ void class_tracker_see(Shoot *shoot, const MachineClass *old, const MachineClass
         add_pending(entry, shoot->client.caches, old);
     if (leads)
         add_pending(entry, shoot->client.caches, now);
+    return entry->pending->len;
 }
 
 typedef enum { SAVE_DONE, SAVE_IMPOSSIBLE, SAVE_FAILED } Save;

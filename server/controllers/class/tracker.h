@@ -12,8 +12,9 @@
 #include "handlers/class/published_revision.h"
 #include "server/controllers/work.h"
 
-/* Takes a change of the class's content, or its arrival or loss, before the cache forgets `old`. */
-void class_tracker_see(Shoot *shoot, const MachineClass *old, const MachineClass *now, bool leads);
+/* Takes a change of the class's content, or its arrival or loss, before the cache forgets `old`. Returns whether
+ * a revision is pending. */
+bool class_tracker_see(Shoot *shoot, const MachineClass *old, const MachineClass *now, bool leads);
 
 /* Takes a reference of its own. It has no class when the class has gone. */
 void class_tracker_publish(Shoot *shoot, const char *name, PublishedRevision published);

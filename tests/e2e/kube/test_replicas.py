@@ -61,6 +61,25 @@ def test_leader_that_cannot_renew_stops_writing_before_its_lease_runs_out(site):
     site.wait_until(machine, lambda found: o.stamp(found, "class-generation") == o.stamp(cls), 60)
 
 
+@pytest.mark.slow
+@pytest.mark.races
+def test_content_that_only_the_follower_has_seen_is_saved(site):
+    direct, proxy = site.kubeconfig, site.proxy()
+    proxy.rule = lambda request: "silent" if request.is_watch and "/machineclasses?" in request.path else None
+    leader = site.launch("--leader-elect", port=free_port()).wait_ready().wait_watching()
+    wait_for(lambda: leader.metric("leader"))
+    site.kubeconfig = direct
+    follower = site.start("--leader-elect")
+    used, unused = (site.api.create(o.machine_class(site.ns, name, providerSpec={"for": name})) for name in "ab")
+    wait_for(lambda: site.api.create(o.machine(site.ns, "probe", "b"), dryRun="All") and not site.api.warnings)
+    assert o.stamp(site.machine(class_name="a"), "class-fingerprint") == o.fingerprint(used)
+    for cls in (unused, used):
+        site.api.patch(cls, {"providerSpec": {"edit": 1}})
+    (snapshot,) = wait_for(site.snapshots, 30)
+    assert o.fingerprint(used) in o.name_of(snapshot)
+    assert follower.metric("actions_total") == 1 and follower.metric("leader") == 0
+
+
 @pytest.mark.races
 def test_sigterm_drops_readiness_first_and_loses_no_request(site):
     """knative/pkg 1509"""
