@@ -10,7 +10,8 @@ C_FILES := $(shell find certs handlers server tests -name '*.[ch]' 2>/dev/null)
 # The simulation has its own network, and stands in for these functions.
 SIMULATION := $(filter-out server/kube/transfer.c server/kube/multi.c,$(LIBRARY)) $(wildcard tests/simulation/*.c)
 SIMULATED := g_get_monotonic_time g_get_real_time thread_start thread_try_start pthread_join pthread_cond_wait \
-	pthread_cond_clockwait pthread_cond_signal pthread_cond_broadcast curl_easy_perform log_line seed_new
+	pthread_cond_clockwait pthread_cond_signal pthread_cond_broadcast curl_easy_perform log_line seed_new \
+	kube_client_set_worker
 FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 # Evaluated on use, so that scripts/setup can install the libraries first. G_DISABLE_CHECKS makes GLib's reference
@@ -181,7 +182,7 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS (600)
 simulate: ## The loop against a model of the cluster, on a virtual clock, for FAULTS (100000) from SEED (1)
 	$(SETUP)
 	$(BUILD) build/plain/simulate
-	@build/plain/simulate --seed=$(or $(SEED),1) --faults=$(or $(FAULTS),100000) $(ARGS)
+	@build/plain/simulate --seed=$(or $(SEED),1) --faults=$(or $(FAULTS),100000) --jobs=$(shell nproc) $(ARGS)
 soak: ## Three shoots, one with the real MCM, under SOAK_FAULTS (10000) in all over SOAK_SEEDS ("1 2 3")
 	$(SETUP) cluster python helm go
 	$(BUILD)

@@ -21,9 +21,9 @@ Hash hash_end(Hasher *hasher) {
     guchar sum[SHA256_DIGEST_LENGTH];
     require(EVP_DigestFinal(hasher, sum, NULL));
     EVP_MD_CTX_free(hasher);
-    Hash hash;
-    for (size_t i = 0; i < sizeof sum; i++)
-        g_snprintf(hash.hex + 2 * i, 3, "%02x", sum[i]);
+    Hash hash = {""};
+    for (size_t i = 0; i < 2 * sizeof sum; i++) /* printf would take longer than the hash */
+        hash.hex[i] = "0123456789abcdef"[i % 2 ? sum[i / 2] & 0xf : sum[i / 2] >> 4];
     return hash;
 }
 

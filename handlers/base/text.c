@@ -12,7 +12,9 @@ ShortText integer_format(gint64 number) {
 }
 
 static void append_printable(GString *out, gunichar character) {
-    if (g_unichar_isprint(character) && character != 0x2028 && character != 0x2029)
+    if (character >= ' ' && character <= '~')
+        g_string_append_c(out, (char)character);
+    else if (g_unichar_isprint(character) && character != 0x2028 && character != 0x2029)
         g_string_append_unichar(out, character);
     else if (character == '\n')
         g_string_append(out, "\\n");

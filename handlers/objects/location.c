@@ -18,14 +18,25 @@ static GString *letters_of(Json key) {
 }
 
 static bool locates(const char *letters) {
-    return text_matches_any(letters, KEYS("*region*", "*zone*", "*location*", "*partition*", "*datacenter*",
-                                          "*project*", "*subscription*", "*resourcegroup*"));
+    for (const char *const *word =
+             KEYS("region", "zone", "location", "partition", "datacenter", "project", "subscription", "resourcegroup");
+         *word; word++)
+        if (strstr(letters, *word))
+            return true;
+    return false;
+}
+
+static bool is_tag(const char *letters) {
+    for (const char *const *word = KEYS("tag", "tags", "label", "labels"); *word; word++)
+        if (g_str_has_suffix(letters, *word))
+            return true;
+    return false;
 }
 
 static void add_fields(Hasher *hasher, Json container, int depth) {
     JSON_EACH (member, depth < MAX_DEPTH ? container : JSON_NONE) {
         g_autoptr(GString) key = letters_of(member.key);
-        if (text_matches_any(key->str, KEYS("*tag", "*tags", "*label", "*labels")))
+        if (is_tag(key->str))
             continue;
         if (!locates(key->str)) {
             add_fields(hasher, member.value, depth + 1);

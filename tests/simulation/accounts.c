@@ -2,11 +2,11 @@
 
 #include "handlers/objects/names.h"
 #include "tests/simulation/invariants.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/reclaims.h"
 #include "tests/simulation/shoots.h"
+#include "tests/simulation/trace.h"
 
 #define GRACE (10 * MINUTE)
 #define LONGEST_RETRY (5 * MINUTE)
@@ -49,7 +49,7 @@ void accounts_close(const cJSON *record, bool with_vm) {
     Vm *vm = vm_of(record);
     if (has_machine(vm))
         return;
-    journal_detail("An operator deletes the record%s of %s", with_vm ? " and the VM" : "", vm->machine);
+    trace_detail("An operator deletes the record%s of %s", with_vm ? " and the VM" : "", vm->machine);
     vm->is_given_up = true;
     if (with_vm)
         cloud_terminate(vm);
@@ -174,7 +174,7 @@ static void check_record(const Change *change) {
         at_risk_at = clock_now();
     if (change->old && change->now)
         return;
-    vm->record_was_deleted = !change->now;
+    vm->record_was_deleted |= !change->now;
     if (!change->now) {
         if (writer->is_keeper && vm->is_running && vm->lost_at && vm->lost_at < writer->sent_at - RACE &&
             !find_record(vm, NULL) && !vm->was_adopted && !(vm->was_reclaimed && vm->origin_is_unknown))

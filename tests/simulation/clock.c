@@ -1,16 +1,29 @@
 #include "tests/simulation/clock.h"
 
+#include "server/kube/client.h"
 #include "tests/simulation/dice.h"
 
 #include <pthread.h>
-#include <semaphore.h>
+#include <ucontext.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#else
+#define __sanitizer_start_switch_fiber(...)  /* NOLINT(bugprone-reserved-identifier) */
+#define __sanitizer_finish_switch_fiber(...) /* NOLINT(bugprone-reserved-identifier) */
+#endif
 
 #define EPOCH (1767225600 * SECOND) /* 2026-01-01 */
 #define MAX_WAKE_UP 300             /* microseconds. It varies the order of threads that are ready together */
+#define STACK_SIZE (256 * 1024UL)
 #define WRAPS(function) __asm__("__wrap_" #function)
 
+/* A coroutine, since a real thread would spend a third of its time on handing over. */
 typedef struct {
-    sem_t turn;
+    ucontext_t context;
+    const void *stack;
+    size_t stack_size;
+    KubeWorker worker; /* the product's one thread-local variable */
     Process *process;
     GList link; /* in `waiting` */
     const void *channel;
@@ -28,11 +41,11 @@ typedef struct {
     Thread *thread;
 } Event;
 
-/* Only the thread whose turn it is touches these. */
 static gint64 now = HOUR, serial;
 static GSequence *agenda;
 static GQueue waiting;
-static Thread first_thread, *current = &first_thread;
+static GQueue unjoined; /* of Thread, so that what only a crashed one points to is no leak */
+static Thread first_thread, *current = &first_thread, *previous;
 
 gint64 clock_no_threads_until, clock_error;
 
@@ -48,10 +61,8 @@ static int by_due_time(const void *a, const void *b, G_GNUC_UNUSED void *data) {
 }
 
 static GSequenceIter *schedule(Event event) {
-    if (!agenda) {
+    if (!agenda)
         agenda = g_sequence_new(g_free);
-        sem_init(&first_thread.turn, 0, 0);
-    }
     event.due = MAX(event.due, now);
     event.serial = serial++;
     return g_sequence_insert_sorted(agenda, g_memdup2(&event, sizeof event), by_due_time, NULL);
@@ -92,17 +103,26 @@ static Thread *run_until_a_turn(void) {
     }
 }
 
-/* Returns at the caller's next turn, or at once if it has ended. */
+void set_worker(KubeWorker worker) WRAPS(kube_client_set_worker);
+void really_set_worker(KubeWorker worker) __asm__("__real_kube_client_set_worker");
+
+void set_worker(KubeWorker worker) { really_set_worker(current->worker = worker); }
+
+static void begin_turn(void) {
+    __sanitizer_finish_switch_fiber(NULL, &previous->stack, &previous->stack_size);
+    really_set_worker(current->worker);
+}
+
+/* Returns at the caller's next turn. */
 static void pass_turn(void) {
-    Thread *self = current;
-    bool has_ended = self->has_ended;
     Thread *next = run_until_a_turn();
-    if (next == self)
+    if (next == current)
         return;
+    previous = current;
     current = next;
-    sem_post(&next->turn);
-    if (!has_ended)
-        sem_wait(&self->turn);
+    __sanitizer_start_switch_fiber(NULL, next->stack, next->stack_size);
+    swapcontext(&previous->context, &next->context);
+    begin_turn();
 }
 
 void clock_wait(const void *channel, gint64 until) {
@@ -146,7 +166,6 @@ int signal_one(pthread_cond_t *condition) WRAPS(pthread_cond_signal);
 int signal_all(pthread_cond_t *condition) WRAPS(pthread_cond_broadcast);
 pthread_t start(const char *name, void *(*run)(void *), void *data) WRAPS(thread_start);
 bool try_to_start(pthread_t *thread, const char *name, void *(*run)(void *), void *data) WRAPS(thread_try_start);
-pthread_t really_start(const char *name, void *(*run)(void *), void *data) __asm__("__real_thread_start");
 int join(pthread_t handle, void **result) WRAPS(pthread_join);
 
 gint64 monotonic_time(void) { return clock_now(); }
@@ -171,21 +190,22 @@ int signal_all(pthread_cond_t *condition) {
     return 0;
 }
 
-static void *run_in_turns(void *data) {
-    Thread *thread = data;
-    sem_wait(&thread->turn);
-    thread->run(thread->data);
-    thread->has_ended = true;
-    clock_notify(thread);
+static void run_in_turns(void) {
+    begin_turn();
+    current->run(current->data);
+    current->has_ended = true;
+    clock_notify(current);
     pass_turn();
-    return NULL;
 }
 
 /* The product does nothing with a handle but join it, so it gets the Thread. */
-pthread_t start(const char *name, void *(*run)(void *), void *data) {
-    Thread *thread = g_memdup2(&(Thread){.process = current->process, .run = run, .data = data}, sizeof(Thread));
-    sem_init(&thread->turn, 0, 0);
-    pthread_detach(really_start(name, run_in_turns, thread));
+pthread_t start(G_GNUC_UNUSED const char *name, void *(*run)(void *), void *data) {
+    Thread *thread = g_malloc(sizeof(Thread) + STACK_SIZE);
+    *thread = (Thread){.stack = thread + 1, STACK_SIZE, .process = current->process, .run = run, .data = data};
+    getcontext(&thread->context);
+    thread->context.uc_stack = (stack_t){.ss_sp = thread + 1, .ss_size = STACK_SIZE};
+    makecontext(&thread->context, run_in_turns, 0);
+    g_queue_push_head(&unjoined, thread);
     wake_at(thread, now);
     return (pthread_t)thread;
 }
@@ -201,5 +221,6 @@ int join(pthread_t handle, G_GNUC_UNUSED void **result) {
     g_autofree Thread *thread = (Thread *)handle; /* NOLINT(performance-no-int-to-ptr): see start() */
     while (!thread->has_ended)
         clock_wait(thread, NEVER);
+    g_queue_remove(&unjoined, thread);
     return 0;
 }

@@ -4,8 +4,8 @@
 #include "tests/simulation/clock.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/invariants.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
+#include "tests/simulation/trace.h"
 
 #define TRUE_OWNER "simulation/machine"
 
@@ -103,7 +103,7 @@ static void join(Vm *vm, bool is_reused) {
 }
 
 void cloud_rejoin(Vm *vm) {
-    journal_detail("The VM of %s registers %s again", vm->machine, vm->node);
+    trace_detail("The VM of %s registers %s again", vm->machine, vm->node);
     vm->broken_at = 0;
     join(vm, true);
 }
@@ -121,7 +121,7 @@ Vm *cloud_add_vm(Pool *pool, const char *node) {
     if (dice_chance(0.25))
         vm->budget_until = dice_chance(0.5) ? NEVER : clock_now() + dice_between(0, HOUR);
     g_ptr_array_add(vms, vm);
-    journal_detail("%s of %s joins as %s", vm->machine, pool->name, vm->node);
+    trace_detail("%s of %s joins as %s", vm->machine, pool->name, vm->node);
     cluster_write(MACHINES,
                   document_new("{'metadata':{'name':'%s','finalizers':['" FINALIZER_MCM "']},"
                                "'spec':{'class':{'kind':'MachineClass','name':'%s'},'drainTimeout':'%dm0s'}}",
@@ -138,7 +138,7 @@ Vm *cloud_add_vm(Pool *pool, const char *node) {
 
 void cloud_doom(Vm *vm) {
     vm->is_doomed = true;
-    journal_detail("%s is deleted", vm->machine);
+    trace_detail("%s is deleted", vm->machine);
     cluster_delete(MACHINES, vm->machine, &OPERATOR);
 }
 

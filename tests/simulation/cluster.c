@@ -50,6 +50,7 @@ Space *cluster_add_space(const char *name) {
     g_strlcpy(space->name, name, sizeof space->name);
     for (Collection collection = 0; collection < COLLECTION_COUNT; collection++)
         space->stored[collection] = g_tree_new_full(text_compare, NULL, g_free, NULL);
+    space->pods_by_node = g_tree_new_full(text_compare, NULL, g_free, NULL);
     g_ptr_array_add(spaces, space);
     return space;
 }
@@ -81,6 +82,26 @@ GPtrArray *cluster_list(Collection collection) {
     return all;
 }
 
+GPtrArray *cluster_list_pods(const char *node) {
+    GPtrArray *pods = g_ptr_array_new();
+    g_autofree char *prefix = g_strconcat(node, "/", NULL);
+    for (GTreeNode *entry = g_tree_lower_bound(here->pods_by_node, prefix);
+         entry && g_str_has_prefix(g_tree_node_key(entry), prefix); entry = g_tree_node_next(entry))
+        g_ptr_array_add(pods, g_tree_node_value(entry));
+    return pods;
+}
+
+static char *index_key_of(const cJSON *pod) {
+    return g_strconcat(text_at(pod, "spec", "nodeName"), "/", name_of(pod), NULL);
+}
+
+static void index_pod(const cJSON *old, cJSON *now) {
+    g_autofree char *old_key = index_key_of(old);
+    g_tree_remove(here->pods_by_node, old_key);
+    if (now)
+        g_tree_insert(here->pods_by_node, index_key_of(now), now);
+}
+
 /* Takes `now`, which may be NULL. */
 static void commit(Change change, cJSON *now) {
     Collection collection = change.collection;
@@ -95,6 +116,8 @@ static void commit(Change change, cJSON *now) {
     } else {
         g_tree_remove(here->stored[collection], name_of(change.old));
     }
+    if (collection == PODS)
+        index_pod(change.old, now);
     bool is_first = here == spaces->pdata[0]; /* only that has VMs and an MCM */
     if (is_first)
         accounts_check_change(&change);

@@ -32,6 +32,7 @@ extern const char *const PLURALS[];
 typedef struct {
     char name[16];
     GTree *stored[COLLECTION_COUNT];
+    GTree *pods_by_node;      /* by "node/name" */
     struct ModelShoot *shoot; /* on a seed */
 } Space;
 
@@ -47,6 +48,7 @@ static inline void cluster_return_to(Space **space) { here = *space; }
 
 Space *cluster_add_space(const char *name);
 Space *cluster_find_space(const char *name); /* or NULL */
+GPtrArray *cluster_list_pods(const char *node);
 bool cluster_is_in_target(Collection collection);
 
 typedef struct {

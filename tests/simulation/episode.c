@@ -4,13 +4,13 @@
 #include "tests/simulation/dice.h"
 #include "tests/simulation/incidents.h"
 #include "tests/simulation/invariants.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/moves.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/replicas.h"
 #include "tests/simulation/seed_checks.h"
 #include "tests/simulation/seed_incidents.h"
+#include "tests/simulation/trace.h"
 
 #define LARGEST_POOL 500
 #define DEFAULT_RELEASE_LIMIT 10
@@ -89,7 +89,7 @@ static void storm(gint64 largest_pool) {
     control.faulty_until = clock_now();
     if (shoots)
         seed_incidents_end();
-    journal_event("The faults stop");
+    trace_event("The faults stop");
 }
 
 static void await_rest(int release_limit) {
@@ -122,7 +122,7 @@ void episode_run(guint32 seed) {
     int release_limit = is_large || dice_chance(0.8) ? 10000 : DEFAULT_RELEASE_LIMIT;
     control.longest_lag = dice_chance(0.3) ? 8 * SECOND : 100 * MILLISECOND;
     target.longest_lag = dice_chance(0.3) ? 8 * SECOND : 100 * MILLISECOND;
-    journal_event("The largest pool has %d Machines, and the release limit is %d", (int)largest_pool, release_limit);
+    trace_event("The largest pool has %d Machines, and the release limit is %d", (int)largest_pool, release_limit);
     gint64 other_shoots = seed % 10 < 7 ? 0 : seed % 30 == 9 ? 51 : dice_between(3, 8);
     set_up(release_limit, largest_pool, other_shoots);
     if (other_shoots)

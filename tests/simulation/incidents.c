@@ -3,17 +3,17 @@
 #include "handlers/objects/names.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/moves.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/reclaims.h"
 #include "tests/simulation/replicas.h"
+#include "tests/simulation/trace.h"
 
 static gint64 a_while(void) { return dice_between(SECOND, dice_chance(0.3) ? 20 * MINUTE : MINUTE); }
 
 static void annotate(const Vm *vm, const char *key, const char *json) {
-    journal_detail("An operator sets %s to %s on %s", key, json, vm->machine);
+    trace_detail("An operator sets %s to %s on %s", key, json, vm->machine);
     cluster_patch(MACHINES, vm->machine, document_new("{'metadata':{'annotations':{'%s':%s}}}", key, json), &OPERATOR);
 }
 
@@ -21,7 +21,7 @@ static void lose(Collection collection, const char *name) {
     if (!cluster_get(collection, name))
         return;
     tallies[TALLY_LOSS]++;
-    journal_detail("%s is lost", name);
+    trace_detail("%s is lost", name);
     cluster_purge(collection, name, &GARDENER);
 }
 
@@ -62,7 +62,7 @@ static void lose_pool(Vm *vm) {
 static void lose_secret(Vm *vm) { lose(SECRETS, dice_chance(0.7) ? vm->pool->user_data : vm->pool->credentials); }
 
 static void give_class_up(Vm *vm) {
-    journal_detail("%s is deleted, and another finalizer holds it", vm->pool->name);
+    trace_detail("%s is deleted, and another finalizer holds it", vm->pool->name);
     cluster_patch(CLASSES, vm->pool->name, document_new("{'metadata':{'finalizers':['other']}}"), &GARDENER);
     cluster_delete(CLASSES, vm->pool->name, &GARDENER);
 }
@@ -70,12 +70,12 @@ static void give_class_up(Vm *vm) {
 static void prune_a_class(G_GNUC_UNUSED Vm *vm) {
     g_autoptr(GPtrArray) classes = cluster_list(CLASSES);
     const char *name = name_of(dice_pick(classes));
-    journal_event("Gardener deletes the class %s", name);
+    trace_event("Gardener deletes the class %s", name);
     cluster_delete(CLASSES, name, &GARDENER);
 }
 
 static void bring_class_back(Vm *vm) {
-    journal_detail("%s and its Secrets are back", vm->pool->name);
+    trace_detail("%s and its Secrets are back", vm->pool->name);
     cloud_provide(vm->pool);
 }
 
@@ -84,7 +84,7 @@ static void edit_class(Vm *vm) {
     const cJSON *class = cluster_get(CLASSES, vm->pool->name);
     if (!class || is_deleting(class))
         return;
-    journal_detail("%s is edited", vm->pool->name);
+    trace_detail("%s is edited", vm->pool->name);
     vm->pool->revision++;
     cluster_write(CLASSES, cloud_class_of(vm->pool), false, &GARDENER);
 }
@@ -92,14 +92,14 @@ static void edit_class(Vm *vm) {
 static void move_class(Vm *vm) {
     tallies[TALLY_CLASS_MOVED]++;
     vm->pool->region = (vm->pool->region + (int)dice_between(1, REGIONS - 1)) % REGIONS;
-    journal_detail("%s moves to region %d", vm->pool->name, vm->pool->region);
+    trace_detail("%s moves to region %d", vm->pool->name, vm->pool->region);
     edit_class(vm);
 }
 
 /* People do it to keep a VM, and to be rid of a Machine that is stuck. */
 static void strip_finalizer(Vm *vm) {
     tallies[TALLY_FINALIZER_STRIPPED]++;
-    journal_detail("An operator removes the finalizer of %s", vm->machine);
+    trace_detail("An operator removes the finalizer of %s", vm->machine);
     if (dice_chance(0.5))
         cloud_doom(vm);
     cluster_strip_finalizers(MACHINES, vm->machine, &OPERATOR);
@@ -122,7 +122,7 @@ static void close_a_record(G_GNUC_UNUSED Vm *vm) {
 static void fill_quota(G_GNUC_UNUSED Vm *vm) {
     tallies[TALLY_QUOTA]++;
     gint64 duration = a_while();
-    journal_event("The quota of ConfigMaps is full for %s", duration_format(duration).text);
+    trace_event("The quota of ConfigMaps is full for %s", duration_format(duration).text);
     control.quota_full_until = clock_now() + duration;
 }
 
@@ -130,7 +130,7 @@ static void reuse_node_name(Vm *vm) {
     if (!cloud_node_of(vm))
         return;
     tallies[TALLY_NAME_REUSED]++;
-    journal_detail("The cloud terminates the VM of %s", vm->machine);
+    trace_detail("The cloud terminates the VM of %s", vm->machine);
     cloud_terminate(vm);
     cloud_doom(vm);
     Pool *newest = pools->pdata[pools->len - 1];
@@ -138,7 +138,7 @@ static void reuse_node_name(Vm *vm) {
 }
 
 static void patch_node(const Vm *vm, const char *deed, cJSON *patch) {
-    journal_detail("%s %s", vm->node, deed);
+    trace_detail("%s %s", vm->node, deed);
     cluster_patch(NODES, cloud_node_of(vm) ? vm->node : "", patch, &OPERATOR);
 }
 
@@ -175,7 +175,7 @@ static void pause_machine(Vm *vm) {
 }
 
 static void force_deletion(Vm *vm) {
-    journal_detail("%s gets the label " LABEL_FORCE_DELETION, vm->machine);
+    trace_detail("%s gets the label " LABEL_FORCE_DELETION, vm->machine);
     cluster_patch(MACHINES, vm->machine, document_new("{'metadata':{'labels':{'" LABEL_FORCE_DELETION "':'1'}}}"),
                   &OPERATOR);
 }
@@ -193,7 +193,7 @@ static void ask_for_release(Vm *vm) {
 static void stop_mcm(G_GNUC_UNUSED Vm *vm) {
     gint64 duration = a_while();
     tallies[TALLY_MCM_STOPPED]++;
-    journal_event("MCM stops for %s", duration_format(duration).text);
+    trace_event("MCM stops for %s", duration_format(duration).text);
     mcm_stop_until(clock_now() + duration);
 }
 
@@ -201,8 +201,8 @@ static void cut_off(G_GNUC_UNUSED Vm *vm) {
     Server *server = dice_chance(0.5) ? &control : &target;
     gint64 duration = a_while() / 4;
     tallies[TALLY_OUTAGE]++;
-    journal_event("The %s cannot be reached for %s", server == &target ? "target" : "control cluster",
-                  duration_format(duration).text);
+    trace_event("The %s cannot be reached for %s", server == &target ? "target" : "control cluster",
+                duration_format(duration).text);
     server->down_until = MAX(server->down_until, clock_now() + duration);
 }
 
@@ -217,20 +217,20 @@ static void crash_or_freeze(G_GNUC_UNUSED Vm *vm) {
         return;
     }
     process->frozen_until = clock_now() + dice_between(SECOND, MINUTE);
-    journal_event("A replica freezes for %s", duration_format(process->frozen_until - clock_now()).text);
+    trace_event("A replica freezes for %s", duration_format(process->frozen_until - clock_now()).text);
 }
 
 static void set_clock(G_GNUC_UNUSED Vm *vm) {
     tallies[TALLY_CLOCK_SET]++;
     gint64 limit = dice_chance(0.5) ? 4 * MINUTE : 250 * DAY;
     clock_error = dice_chance(0.3) ? 0 : dice_between(-limit / MINUTE, limit / MINUTE) * MINUTE;
-    journal_event("Our wall clock is now off by %d minutes", (int)(clock_error / MINUTE));
+    trace_event("Our wall clock is now off by %d minutes", (int)(clock_error / MINUTE));
 }
 
 static void use_up_threads(G_GNUC_UNUSED Vm *vm) {
     tallies[TALLY_NO_THREADS]++;
     clock_no_threads_until = clock_now() + dice_between(SECOND, 10 * SECOND);
-    journal_event("No thread can be started for %s", duration_format(clock_no_threads_until - clock_now()).text);
+    trace_event("No thread can be started for %s", duration_format(clock_no_threads_until - clock_now()).text);
 }
 
 static void move(G_GNUC_UNUSED Vm *vm) { moves_begin_one(); }

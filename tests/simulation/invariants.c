@@ -3,9 +3,9 @@
 #include "handlers/objects/names.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/clock.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/reclaims.h"
+#include "tests/simulation/trace.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -21,7 +21,7 @@ void invariants_fail(const Vm *about, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *violation = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    journal_print(about ? KEYS(about->machine, about->node, about->pool->name) : KEYS("pool-", "stand-in"));
+    trace_print(about ? KEYS(about->machine, about->node, about->pool->name) : KEYS("pool-", "stand-in"));
     printf("%s VIOLATION: %s\n", time_format_micro(clock_wall()).text + 11, violation);
     fflush(stdout);
     _exit(1);

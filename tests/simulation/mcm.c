@@ -5,7 +5,7 @@
 #include "tests/simulation/clock.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/invariants.h"
-#include "tests/simulation/journal.h"
+#include "tests/simulation/trace.h"
 
 #define RENEWAL (2 * SECOND)
 #define LONG_RETRY (10 * MINUTE)
@@ -65,7 +65,7 @@ static bool drain(const Vm *vm, const cJSON *machine, const cJSON *node) {
 
 static void delete_node(const cJSON *node) {
     Vm *owner = cloud_vm_of(node);
-    journal_detail("MCM deletes %s", name_of(node));
+    trace_detail("MCM deletes %s", name_of(node));
     cluster_purge(NODES, name_of(node), &MCM);
     if (!owner->is_doomed)
         cloud_doom(owner);
@@ -99,8 +99,8 @@ static bool pass(Stage stage, Vm *vm, const cJSON *machine, const cJSON *class) 
     if (stage == STAGE_DRAIN && node)
         return drain(vm, machine, node);
     if (stage == STAGE_DELETE_VM) {
-        journal_detail("MCM %s the VM of %s, with %s", finds_vm ? "deletes" : "does not find", vm->machine,
-                       name_of(class));
+        trace_detail("MCM %s the VM of %s, with %s", finds_vm ? "deletes" : "does not find", vm->machine,
+                     name_of(class));
         accounts_note_vm_deletion(vm);
     }
     if (stage == STAGE_DELETE_VM && finds_vm)
@@ -151,7 +151,7 @@ static void collect(void) {
         const cJSON *class = vm->is_running && !cluster_get(MACHINES, vm->machine) ? mcm_lister_of(vm->region) : NULL;
         if (!class)
             continue;
-        journal_detail("MCM's collector destroys the VM of %s, with %s", vm->machine, name_of(class));
+        trace_detail("MCM's collector destroys the VM of %s, with %s", vm->machine, name_of(class));
         accounts_check_collection(vm, class);
         cloud_terminate(vm);
     }
@@ -236,7 +236,7 @@ void mcm_start(void) {
 void mcm_preserve(Vm *vm) {
     if (!cloud_node_of(vm) || vm->is_doomed)
         return;
-    journal_detail("MCM preserves %s", vm->machine);
+    trace_detail("MCM preserves %s", vm->machine);
     cluster_patch(MACHINES, vm->machine,
                   document_new("{'metadata':{'annotations':{'" ANNOTATION_PRESERVE "':'%s'}}}",
                                dice_chance(0.5) ? PRESERVE_NOW : PRESERVE_WHEN_FAILED),
@@ -254,6 +254,6 @@ void mcm_preserve(Vm *vm) {
 void mcm_uncordon(Vm *vm) {
     if (!is_up() || vm->is_doomed || !is_cordoned(cloud_node_of(vm)))
         return;
-    journal_detail("MCM uncordons %s", vm->node);
+    trace_detail("MCM uncordons %s", vm->node);
     cluster_patch(NODES, vm->node, document_new("{'spec':{'unschedulable':null}}"), &MCM);
 }

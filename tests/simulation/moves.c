@@ -3,11 +3,11 @@
 #include "handlers/objects/names.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/replicas.h"
 #include "tests/simulation/shoots.h"
+#include "tests/simulation/trace.h"
 
 static const Writer VELERO = {.user = "velero", .manager = "velero"};
 
@@ -69,7 +69,7 @@ static void recreate(GArray *items, bool is_migration) {
 
 static void move_objects(bool is_migration) {
     tallies[is_migration ? TALLY_MIGRATION : TALLY_RESTORE]++;
-    journal_event("MCM stops for a %s, and all objects are deleted", is_migration ? "migration" : "restore");
+    trace_event("MCM stops for a %s, and all objects are deleted", is_migration ? "migration" : "restore");
     if (here->shoot && is_migration)
         shoot_set_migrating(here->shoot, true);
     clock_sleep(dice_between(0, 20 * SECOND));
@@ -81,7 +81,7 @@ static void move_objects(bool is_migration) {
     for (Process *process; is_migration && (process = replicas_pick());)
         replicas_crash(process);
     clock_sleep(dice_between(0, MINUTE));
-    journal_event("The objects come back");
+    trace_event("The objects come back");
     if (here->shoot)
         shoot_set_migrating(here->shoot, false);
     recreate(items, is_migration);
@@ -89,7 +89,7 @@ static void move_objects(bool is_migration) {
 
 static void restore_etcd(void) {
     tallies[TALLY_RESTORE]++;
-    journal_event("MCM and the control cluster stop, and etcd is restored");
+    trace_event("MCM and the control cluster stop, and etcd is restored");
     control.down_until = NEVER;
     clock_sleep(3 * MINUTE);
     cluster_roll_back(g_steal_pointer(&backup));
@@ -116,6 +116,6 @@ void moves_begin_one(void) {
             cloud_doom(vm);
     }
     accounts_note_move();
-    journal_event("MCM starts");
+    trace_event("MCM starts");
     mcm_stop_until(0);
 }

@@ -5,10 +5,10 @@
 #include "tests/simulation/clock.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/invariants.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/replicas.h"
 #include "tests/simulation/seed_checks.h"
 #include "tests/simulation/shoots.h"
+#include "tests/simulation/trace.h"
 
 /* As in server/kube/transfer.c. */
 #define REQUEST_TIMEOUT (30 * SECOND)
@@ -102,7 +102,7 @@ static Fate choose_fate(const Server *server, const Call *call) {
         return DELIVERED;
     Fate fate = is_step && dice_chance(0.1) ? FATAL : (Fate)dice_between(REQUEST_LOST, DELAYED);
     tallies[faults[fate].tally]++;
-    journal_detail("%s %s %s", call->method, call->path, faults[fate].words);
+    trace_detail("%s %s %s", call->method, call->path, faults[fate].words);
     return fate;
 }
 

@@ -5,8 +5,8 @@
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/invariants.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
+#include "tests/simulation/trace.h"
 
 #define ADOPTER "-adopter"
 
@@ -41,7 +41,7 @@ void reclaims_by_hand(void) {
     const cJSON *record = pick_record(&vm);
     if (!record || cluster_get(MACHINES, vm->machine) || cluster_get(MACHINES, adopter_of(vm).text))
         return;
-    journal_detail("An operator reclaims the VM of %s", vm->machine);
+    trace_detail("An operator reclaims the VM of %s", vm->machine);
     vm->may_be_collected = true;
     cJSON *machine =
         document_new("{'metadata':{'name':'%s','finalizers':['" FINALIZER_MCM "'],'labels':{'" LABEL_RECLAIM
@@ -62,7 +62,7 @@ void reclaims_adopt_vm(void) {
     Vm *vm;
     if (!pick_record(&vm) || cluster_get(MACHINES, adopter_of(vm).text))
         return;
-    journal_detail("An operator gives the VM of %s a new Machine", vm->machine);
+    trace_detail("An operator gives the VM of %s a new Machine", vm->machine);
     vm->is_given_up = vm->was_adopted = true;
     cluster_write(MACHINES,
                   document_new("{'metadata':{'name':'%s'},'spec':{'class':{'kind':'MachineClass','name':'%s'},"
@@ -76,7 +76,7 @@ void reclaims_forge_record(void) {
     const cJSON *record = pick_record(&vm);
     if (!record || at(record, "data", "signature"))
         return;
-    journal_detail("Somebody forges the record of %s", vm->machine);
+    trace_detail("Somebody forges the record of %s", vm->machine);
     vm->may_be_collected = true;
     cluster_patch(CONFIG_MAPS, name_of(record),
                   document_new("{'data':{'trigger':'unproven','signature':'%064d','forged':'true'}}", 0), &OPERATOR);

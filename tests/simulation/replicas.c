@@ -8,8 +8,8 @@
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/invariants.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/network.h"
+#include "tests/simulation/trace.h"
 
 /* One that crashes is left as it is, and kept, so that its memory does not count as leaked. */
 typedef struct {
@@ -62,7 +62,7 @@ static void run_manager(void *data) {
 static void start_one(G_GNUC_UNUSED void *data) {
     Replica *replica = g_new0(Replica, 1);
     g_ptr_array_add(running, replica);
-    journal_event("A replica starts");
+    trace_event("A replica starts");
     clock_run_as(&replica->process, run_manager, replica);
 }
 
@@ -92,7 +92,7 @@ void replicas_crash(Process *process) {
         return;
     process->is_dead = true;
     g_ptr_array_add(crashed, process);
-    journal_event("A replica crashes");
+    trace_event("A replica crashes");
     clock_after(dice_between(SECOND, dice_chance(0.1) ? 10 * MINUTE : 20 * SECOND), start_one, NULL);
 }
 
@@ -148,7 +148,7 @@ bool replicas_review(Collection collection, cJSON *object, const cJSON *old, con
         return false;
     if (dice_chance(control.fault_rate)) {
         tallies[TALLY_REVIEW_MISSED]++;
-        journal_detail("A write to %s misses the webhook", name_of(object));
+        trace_detail("A write to %s misses the webhook", name_of(object));
         return false;
     }
     g_autofree char *body = build_review(collection, object, old, writer);
@@ -156,10 +156,10 @@ bool replicas_review(Collection collection, cJSON *object, const cJSON *old, con
 }
 
 G_GNUC_PRINTF(4, 5)
-void log_to_journal(LogLevel level, const char *subject, const char *reason, const char *format,
-                    ...) __asm__("__wrap_log_line");
+void log_to_trace(LogLevel level, const char *subject, const char *reason, const char *format,
+                  ...) __asm__("__wrap_log_line");
 
-void log_to_journal(LogLevel level, const char *subject, const char *reason, const char *format, ...) {
+void log_to_trace(LogLevel level, const char *subject, const char *reason, const char *format, ...) {
     if (g_str_equal(reason, "Enqueued"))
         invariants_note_enqueue();
     if (level == LOG_DEBUG)
@@ -168,7 +168,7 @@ void log_to_journal(LogLevel level, const char *subject, const char *reason, con
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    journal_detail("mcm-keeper: %s %s: %s", subject, reason, message);
+    trace_detail("mcm-keeper: %s %s: %s", subject, reason, message);
     if (level == LOG_ERROR && g_str_equal(reason, "ReleaseRecorded"))
         accounts_note_logged_record(strrchr(subject, '/') + 1);
 }

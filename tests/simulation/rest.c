@@ -3,6 +3,7 @@
 #include "handlers/base/containers.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/cloud.h"
+#include "tests/simulation/invariants.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/replicas.h"
 
@@ -68,11 +69,9 @@ static bool has_labels(const cJSON *object, const char *selector) {
     return true;
 }
 
-/* The only fields that the product selects by are a name and a pod's Node. */
+/* The only fields that the product selects by are a name and a pod's Node, for which see list_here(). */
 bool call_selects(const Call *call, const cJSON *object) {
     const char *fields = call_parameter(call, "fieldSelector");
-    if (call->collection == PODS)
-        return g_str_equal(text_at(object, "spec", "nodeName"), fields + strlen("spec.nodeName="));
     if (g_str_has_prefix(fields, "metadata.name="))
         return g_str_equal(name_of(object), fields + strlen("metadata.name="));
     return has_labels(object, call_parameter(call, "labelSelector"));
@@ -99,12 +98,18 @@ static long answer_with(const cJSON *object, GString *reply) {
     return 200;
 }
 
+static GPtrArray *list_here(const Call *call) {
+    if (call->collection == PODS)
+        return cluster_list_pods(call_parameter(call, "fieldSelector") + strlen("spec.nodeName="));
+    return cluster_list(call->collection);
+}
+
 static long list(const Call *call, GString *reply) {
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     EACH (Space, space, spaces) {
         IN_SPACE(space);
         if (!call->space || call->space == space)
-            g_ptr_array_extend_and_steal(all, cluster_list(call->collection));
+            g_ptr_array_extend_and_steal(all, list_here(call));
     }
     g_string_append_printf(reply, "{\"metadata\":{\"resourceVersion\":\"%s\"},\"items\":[",
                            integer_format(cluster_version(call->collection)).text);
@@ -156,6 +161,9 @@ long rest_answer(const Call *call, GString *reply) {
     g_autoptr(cJSON) body = call->body ? cJSON_Parse(call->body) : NULL;
     if (!call->name && !body)
         return list(call, reply);
+    if (!call->name && !text_is_object_name(name_of(body)))
+        invariants_fail(NULL, "one of the %s is created with the name \"%s\"", PLURALS[call->collection],
+                        name_of(body));
     IN_SPACE(call->space);
     const cJSON *old = cluster_get(call->collection, call->name ? call->name : name_of(body));
     if (!call->name && !cluster_get(NAMESPACES, here->name))

@@ -3,12 +3,13 @@
 #include "handlers/objects/gardener.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/invariants.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/shoots.h"
+#include "tests/simulation/trace.h"
 
 #define PROMPT (2 * SECOND)
-#define NEW_TERM (20 * SECOND)   /* for a leader to connect to the shoots, and to look at everything once */
-#define LONGEST_LAG (8 * MINUTE) /* of a watch that has fallen silent */
+#define NEW_TERM (20 * SECOND)     /* for a leader to connect to the shoots, and to look at everything once */
+#define LONGEST_STEP (30 * SECOND) /* its Event follows, whatever the mode is by then */
+#define LONGEST_LAG (8 * MINUTE)   /* of a watch that has fallen silent */
 
 /* How long the keeper may not know of a change in the control cluster. */
 static gint64 longest_ignorance(void) {
@@ -34,7 +35,8 @@ static bool is_ours_alone(const Change *change) {
 
 void seed_check_change(const Change *change) {
     const ModelShoot *shoot = change->space->shoot;
-    if (!change->writer->is_keeper || change->writer->sent_at - longest_ignorance() < shoot->enforced_until ||
+    gint64 decided_at = change->writer->sent_at - (change->collection == EVENTS ? LONGEST_STEP : 0);
+    if (!change->writer->is_keeper || decided_at - longest_ignorance() < shoot->enforced_until ||
         is_installation(change) || is_ours_alone(change))
         return;
     if (!saves_snapshot(change) || !g_str_equal(shoot->mode, "observe"))

@@ -2,7 +2,7 @@
 
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
-#include "tests/simulation/journal.h"
+#include "tests/simulation/trace.h"
 
 static bool is_first(const ModelShoot *shoot) { return shoot == shoots->pdata[0]; }
 static bool is_staying(const ModelShoot *shoot) { return !shoot->leaving_since && shoot != HEALTHY_SHOOT; }
@@ -22,7 +22,7 @@ static void slow_down(ModelShoot *shoot) {
         server->slow_until = clock_now() + duration;
         server->delay = dice_chance(0.3) ? NEVER : dice_between(500 * MILLISECOND, 12 * SECOND);
     }
-    journal_event("%s is slow, silent or overloaded for %s", shoot->space->name, duration_format(duration).text);
+    trace_event("%s is slow, silent or overloaded for %s", shoot->space->name, duration_format(duration).text);
     give_work(shoot);
 }
 

@@ -2,8 +2,8 @@
 
 #include "handlers/objects/gardener.h"
 #include "tests/simulation/cloud.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/mcm.h"
+#include "tests/simulation/trace.h"
 
 #define PASS (3 * SECOND)
 
@@ -49,7 +49,7 @@ static void add_machine(const char *name) {
 ModelShoot *shoots_add(void) {
     g_autofree char *name = g_strdup_printf("shoot-%u", shoots->len);
     IN_SPACE(cluster_add_space(name));
-    journal_event("%s comes", name);
+    trace_event("%s comes", name);
     cluster_write(NAMESPACES, document_new("{'metadata':{'name':'%s'}}", name), false, &GARDENER);
     ModelShoot *shoot = add(here, NEW(Server, .longest_lag = 100 * MILLISECOND));
     shoot_edit_class(shoot);
@@ -60,7 +60,7 @@ ModelShoot *shoots_add(void) {
 
 void shoot_set_mode(ModelShoot *shoot, const char *mode) {
     IN_SPACE(shoot->space);
-    journal_event("The mode of %s is %s", here->name, mode);
+    trace_event("The mode of %s is %s", here->name, mode);
     shoot->mode = mode;
     note_limits(shoot);
     cluster_patch(NAMESPACES, here->name, document_new("{'metadata':{'labels':{'" LABEL_MODE "':'%s'}}}", mode),
@@ -68,7 +68,7 @@ void shoot_set_mode(ModelShoot *shoot, const char *mode) {
 }
 
 void shoot_set_hibernated(ModelShoot *shoot, bool is_hibernated) {
-    journal_event("%s %s", shoot->space->name, is_hibernated ? "hibernates" : "wakes up");
+    trace_event("%s %s", shoot->space->name, is_hibernated ? "hibernates" : "wakes up");
     shoot->is_hibernated = is_hibernated;
     shoot->server->down_until = is_hibernated ? NEVER : 0;
     note_limits(shoot);
@@ -85,7 +85,7 @@ void shoot_rotate_token(ModelShoot *shoot) {
 }
 
 void shoot_revoke_tokens(ModelShoot *shoot) {
-    journal_event("%s no longer takes our token", shoot->space->name);
+    trace_event("%s no longer takes our token", shoot->space->name);
     shoot->server->oldest_token = shoot->token + 1;
 }
 
@@ -97,7 +97,7 @@ void shoot_set_migrating(ModelShoot *shoot, bool is_migrating) {
 /* gardenlet deletes the ManagedResources only once. */
 void shoot_leave(ModelShoot *shoot, bool migrates) {
     IN_SPACE(shoot->space);
-    journal_event("%s is %s", here->name, migrates ? "migrated away" : "deleted");
+    trace_event("%s is %s", here->name, migrates ? "migrated away" : "deleted");
     shoot->leaving_since = clock_now();
     if (migrates)
         shoot_set_migrating(shoot, true);
@@ -107,7 +107,7 @@ void shoot_leave(ModelShoot *shoot, bool migrates) {
 }
 
 static void remove_shoot(ModelShoot *shoot) {
-    journal_event("%s has gone", here->name);
+    trace_event("%s has gone", here->name);
     shoot->has_gone = true;
     shoot->server->down_until = NEVER;
     note_limits(shoot);

@@ -3,8 +3,8 @@
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/clock.h"
 #include "tests/simulation/dice.h"
-#include "tests/simulation/journal.h"
 #include "tests/simulation/network.h"
+#include "tests/simulation/trace.h"
 
 typedef struct {
     CURL *handle;
@@ -43,8 +43,8 @@ static void plan_fault(Stream *stream) {
     stream->stalls_until = dice_chance(0.2) ? NEVER : stream->stalls_at + dice_between(SECOND, MINUTE);
     stream->expires = stream->stalls_until != NEVER && dice_chance(0.5);
     tallies[stream->expires ? TALLY_WATCH_EXPIRED : TALLY_WATCH_STALLED]++;
-    journal_detail("The watch of %s stalls in %s", PLURALS[stream->call.collection],
-                   duration_format(stream->stalls_at - clock_now()).text);
+    trace_detail("The watch of %s stalls in %s", PLURALS[stream->call.collection],
+                 duration_format(stream->stalls_at - clock_now()).text);
 }
 
 void multi_add(Multi *multi, CURL *handle, void *owner) {

@@ -49,11 +49,11 @@
 typedef enum { TALLIES(TALLY_CONSTANT) TALLY_COUNT, FIRST_OUTCOME = TALLY_REPOINT /* faults come before it */ } Tallied;
 
 extern gint64 tallies[TALLY_COUNT];
-extern bool journal_is_verbose; /* each step is then printed at once */
+extern bool trace_is_verbose; /* each step is then printed at once */
 
 /* A step that concerns all Machines, and one that concerns only those that it names. */
-void journal_event(const char *format, ...) G_GNUC_PRINTF(1, 2);
-void journal_detail(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void trace_event(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void trace_detail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Prints the events, and the details that have one of the NULL-terminated `names`. */
-void journal_print(const char *const *names);
+void trace_print(const char *const *names);

@@ -1,4 +1,4 @@
-#include "tests/simulation/journal.h"
+#include "tests/simulation/trace.h"
 
 #include "tests/simulation/clock.h"
 
@@ -11,14 +11,14 @@ typedef struct {
 } Step;
 
 gint64 tallies[TALLY_COUNT];
-bool journal_is_verbose;
+bool trace_is_verbose;
 static GQueue steps;
 
 static void print(const Step *step) { printf("%s %s\n", time_format_micro(step->time).text + 11, step->text); }
 
 G_GNUC_PRINTF(2, 0) static void note(bool concerns_all, const char *format, va_list arguments) {
     Step step = {clock_wall(), concerns_all, g_strdup_vprintf(format, arguments)};
-    if (journal_is_verbose) {
+    if (trace_is_verbose) {
         print(&step);
         g_free(step.text);
     } else {
@@ -26,21 +26,21 @@ G_GNUC_PRINTF(2, 0) static void note(bool concerns_all, const char *format, va_l
     }
 }
 
-void journal_event(const char *format, ...) {
+void trace_event(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     note(true, format, arguments);
     va_end(arguments);
 }
 
-void journal_detail(const char *format, ...) {
+void trace_detail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     note(false, format, arguments);
     va_end(arguments);
 }
 
-void journal_print(const char *const *names) {
+void trace_print(const char *const *names) {
     for (const GList *link = steps.head; link; link = link->next) {
         const Step *step = link->data;
         bool is_shown = step->concerns_all;
