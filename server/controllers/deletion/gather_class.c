@@ -46,7 +46,7 @@ static History *find_history(FactReader *reader, const Machine *machine) {
 static bool read_contents(FactReader *reader, OrphanFacts *facts, GError **error) {
     ReadOptions options = reader_options(reader, FACT_SNAPSHOT);
     const Machine *machine = facts->machine;
-    if (!orphan_facts_content(facts) &&
+    if (!orphan_facts_content(facts) && *stand_in_latest_fingerprint(facts) && /* which names the stand-in */
         !content_find(reader->client, reader->shoot, machine, options, &facts->snapshot, error))
         return false;
     if (!orphan_facts_content(facts) && facts->class) { /* the right content is still lost */
