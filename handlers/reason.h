@@ -28,6 +28,8 @@ typedef enum {
     X(CONTENT_DROPPED, "ContentDropped", SEVERITY_QUIET)                                                               \
     X(HISTORY_SAVED, "HistorySaved", SEVERITY_QUIET)                                                                   \
     X(HISTORY_REMOVED, "HistoryRemoved", SEVERITY_QUIET)                                                               \
+    X(JOURNAL_SAVED, "JournalSaved", SEVERITY_QUIET)                                                                   \
+    X(JOURNAL_REMOVED, "JournalRemoved", SEVERITY_QUIET)                                                               \
     X(STAND_IN_REMOVED, "StandInRemoved", SEVERITY_QUIET)                                                              \
     X(FINALIZER_ADDED, "FinalizerAdded", SEVERITY_QUIET)                                                               \
     X(PROVISIONED, "Provisioned", SEVERITY_QUIET)                                                                      \
@@ -40,6 +42,7 @@ typedef enum {
     X(DRAIN_CHECKED, "DrainChecked", SEVERITY_QUIET)                                                                   \
     X(MACHINES_WOKEN, "MachinesWoken", SEVERITY_INFO)                                                                  \
     X(CLASS_RESTLESS, "ClassRestless", SEVERITY_CAUTION)                                                               \
+    X(JOURNAL_INCOMPLETE, "JournalIncomplete", SEVERITY_CAUTION)                                                       \
     X(RECONCILE_REQUESTED, "ReconcileRequested", SEVERITY_ACTION)                                                      \
     X(RELEASE_REQUEST_DROPPED, "ReleaseRequestDropped", SEVERITY_ACTION)                                               \
     X(PRESERVATION_STOPPING, "PreservationStopping", SEVERITY_ACTION)                                                  \

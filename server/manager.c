@@ -14,6 +14,8 @@
 #include "server/controllers/diagnosis/stuck_gauge.h"
 #include "server/controllers/diagnosis/webhook_probe.h"
 #include "server/controllers/informers.h"
+#include "server/controllers/journal/controller.h"
+#include "server/controllers/journal/sweep.h"
 #include "server/controllers/lease_poller.h"
 #include "server/controllers/machine/controller.h"
 #include "server/controllers/pools/controller.h"
@@ -38,6 +40,7 @@ struct Manager {
     Seed *seed; /* these three are NULL when not asked for */
     Topology *topology;
     CertSecret *cert_secret;
+    JournalBuffer journal;
 
     KubeClient *lease_client; /* for our Lease and MCM's; it has no rate limit */
     Sleeper stepping_down;
@@ -95,14 +98,15 @@ static void *stand_for_election(void *data) {
 /* They hear of a change in this order, so what the others note is there before a Machine is enqueued. */
 static void add_machine_controllers(Manager *manager) {
     static const Controller *const controllers[] = {
-        &records_controller,        &record_sweep_controller,  &class_controller,          &history_controller,
-        &snapshot_sweep_controller, &deletion_controller,      &stand_in_sweep_controller, &stand_in_search_controller,
-        &machine_controller,        &pools_controller,         &diagnosis_controller,      &stuck_gauge_controller,
-        &webhook_probe_controller,  &class_follower_controller};
+        &records_controller,        &record_sweep_controller,   &class_controller,          &history_controller,
+        &snapshot_sweep_controller, &deletion_controller,       &stand_in_sweep_controller, &stand_in_search_controller,
+        &machine_controller,        &pools_controller,          &diagnosis_controller,      &stuck_gauge_controller,
+        &webhook_probe_controller,  &class_follower_controller, &journal_sweep_controller};
     Caches *caches = manager->caches;
     for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++)
         loop_add(manager->loop, controllers[i], controllers[i] == &deletion_controller ? &manager->limiter : NULL);
     loop_add(manager->loop, &reclaim_controller, &manager->reclaim_pace);
+    loop_add(manager->loop, &journal_controller, &manager->journal);
     manager->loop->machines = &machine_controller;
     informers_add(manager->loop, manager->watcher, caches, &manager->watches);
     manager->limiter.lists_awaited = caches->old_records && caches->old_records != caches->records ? 2 : 1;
@@ -138,6 +142,8 @@ void manager_start(Manager *manager) {
 }
 
 void manager_step_down(Manager *manager) {
+    if (manager->options->machine_controller)
+        journal_flush(manager->loop);
     loop_stop(manager->loop);
     sleeper_stop(&manager->stepping_down);
     pthread_join(manager->candidacy, NULL);
@@ -163,6 +169,7 @@ void manager_free(Manager *manager) {
     g_free(manager->topology);
     watcher_free(manager->watcher);
     release_limiter_clear(&manager->limiter);
+    journal_buffer_clear(&manager->journal);
     registry_free(manager->loop->registry);
     loop_free(manager->loop);
     kube_client_free(manager->lease_client);

@@ -10,6 +10,8 @@
 #define DEFAULT_IN_PLACE_UPDATE_TIMEOUT (20 * MINUTE)
 #define DEFAULT_NODE_CONDITIONS "KernelDeadlock,ReadonlyFilesystem,DiskPressure,NetworkUnavailable"
 
+#define MAX_CONDITIONS_TEXT 200 /* the list ends with the condition that passes this */
+
 /* A time from before this deletion came with a copy of the Machine, and must not shorten a wait. */
 static gint64 time_in_deletion(const Machine *machine, Json annotation) {
     gint64 time = time_from_json(annotation);
@@ -136,19 +138,30 @@ static void read_status(ViewBuilder *builder, Machine *machine, Json current, Js
     machine->task_at = time_from_json(time);
 }
 
-/* As MCM judges. Ready comes first, since a kubelet that is gone leaves all conditions Unknown. */
-static Json find_bad_condition(Json conditions, Json spec) {
-    Json ready = conditions_find(conditions, "Ready"), listed = json_get(spec, "nodeConditions");
-    if (ready.start && !json_is(json_get(ready, "status"), "True"))
-        return ready;
-    g_autofree char *list = listed.start ? json_excerpt(listed) : g_strdup(DEFAULT_NODE_CONDITIONS);
+static void describe_condition(Json condition, GString *text) {
+    g_autofree char *type = json_excerpt(json_get(condition, "type"));
+    g_autofree char *status = json_excerpt(json_get(condition, "status"));
+    g_autofree char *reason = json_excerpt(json_get(condition, "reason"));
+    g_string_append_printf(text, "%s%s=%s", text->len ? ", " : "", type, status);
+    if (*reason)
+        g_string_append_printf(text, " (%s)", reason);
+}
+
+/* Returns the first, and describes all. As MCM judges. Ready comes first, since a kubelet that is gone leaves all
+ * conditions Unknown. */
+static Json find_bad_conditions(Json conditions, Json spec, GString *text) {
+    Json first = JSON_NONE, listed = json_get(spec, "nodeConditions");
+    g_autofree char *others = listed.start ? json_excerpt(listed) : g_strdup(DEFAULT_NODE_CONDITIONS);
+    g_autofree char *list = g_strconcat("Ready,", others, NULL);
     g_auto(GStrv) types = g_strsplit(list, ",", -1);
-    for (char **type = types; *type; type++) {
+    for (char **type = types; *type && text->len < MAX_CONDITIONS_TEXT; type++) {
         Json condition = conditions_find(conditions, *type);
-        if (condition.start && !json_is(json_get(condition, "status"), "False"))
-            return condition;
+        if (!condition.start || json_is(json_get(condition, "status"), type == types ? "True" : "False"))
+            continue;
+        first = first.start ? first : condition;
+        describe_condition(condition, text);
     }
-    return JSON_NONE;
+    return first;
 }
 
 bool machine_is_reclaim(const Metadata *metadata, Json spec) {
@@ -176,8 +189,10 @@ static void *parse(Kind kind, Json object, bool fully) {
     view_text(&builder, &machine.node_name, machine.is_reclaim && json_is(node, NO_SUCH_NODE) ? JSON_NONE : node);
     view_text(&builder, &machine.set, json_get(metadata_owner(&metadata, "MachineSet"), "name"));
     bool is_running = json_is(json_get(current, "phase"), "Running");
+    g_autoptr(GString) bad_conditions = conditions.start && !is_running ? g_string_new(NULL) : NULL;
     view_text(&builder, &machine.bad_condition,
-              is_running ? JSON_NONE : json_get(find_bad_condition(conditions, spec), "type"));
+              bad_conditions ? json_get(find_bad_conditions(conditions, spec, bad_conditions), "type") : JSON_NONE);
+    view_copy(&builder, &machine.bad_conditions, bad_conditions ? bad_conditions->str : "");
     read_spec(&builder, &machine, spec);
     read_annotations(&builder, &machine, metadata.annotations);
     read_status(&builder, &machine, current, operation);

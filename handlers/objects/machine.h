@@ -11,9 +11,10 @@ typedef struct {
     const char *class_name, *provider_id, *node_name, *phase;
     const char *unknown_class_kind; /* "" for a MachineClass */
     const char *preserve, *last_applied_preserve;
-    const char *last_error;    /* MCM's, while its last operation stands as failed */
-    const char *set;           /* the MachineSet that owns it */
-    const char *bad_condition; /* the type of the Node's condition for which MCM takes it for unhealthy */
+    const char *last_error;     /* MCM's, while its last operation stands as failed */
+    const char *set;            /* the MachineSet that owns it */
+    const char *bad_condition;  /* the type of the Node's condition for which MCM takes it for unhealthy */
+    const char *bad_conditions; /* all of them, for people, as in "Ready=Unknown (NodeStatusUnknown)" */
     gint64 preserve_expiry, marked_for_deletion_at;
     gint64 drain_timeout; /* without what a wake has added */
 

@@ -50,6 +50,7 @@
 #define RECORD_SNAPSHOT "class-snapshot"
 #define RECORD_HISTORY "class-history"
 #define RECORD_RELEASE "released-machine"
+#define RECORD_JOURNAL "journal"
 #define RECORD_FINDING "finding"
 #define LABEL_NAMESPACE KEEPER_PREFIX "namespace"
 #define LABEL_CLASS_KEY KEEPER_PREFIX "class-key"

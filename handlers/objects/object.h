@@ -22,8 +22,9 @@ typedef enum {
     KIND_BUDGET,
     KIND_NAMESPACE,
     KIND_SECRET,
-    KIND_SNAPSHOT, /* these three are ConfigMaps */
+    KIND_SNAPSHOT, /* these four are ConfigMaps */
     KIND_HISTORY,
+    KIND_JOURNAL,
     KIND_RECORD,
     KIND_EVENT,
     KIND_LEASE,

@@ -8,7 +8,7 @@
 #include "server/shoots/registry.h"
 
 #define RESYNC_PERIOD (10 * MINUTE)
-#define MAX_CONTROLLERS 20
+#define MAX_CONTROLLERS 24
 
 typedef struct Loop Loop;
 typedef struct Controller Controller;
@@ -49,6 +49,9 @@ struct Controller {
     void (*on_node)(Loop *loop, Shoot *shoot, const Node *old, const Node *now);
     void (*on_machine_deleted)(Loop *loop, const Machine *last); /* before on_machine, if the watch told of the loss */
     void (*on_listed)(Loop *loop, Kind kind);                    /* after a cache's first list */
+
+    /* The leader calls this after a step. `about` is a whole view if it is a Machine. */
+    void (*on_action)(Loop *loop, const Object *about, Reason reason, const char *message);
 };
 
 struct Loop {

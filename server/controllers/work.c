@@ -13,6 +13,7 @@ bool work_take_step(Work *work, const Object *about, const Plan *plan, GError **
     const _Atomic gint64 *fence = work->controller->runs_on_followers ? NULL : &work->loop->leads_until;
     if (!shoot_write(work->client, plan->write, fence, error))
         return false;
+    LOOP_CALL(work->loop, on_action, about, plan->reason, plan->message);
     reporter_tell_step(&work->loop->reporter, work->shoot, about, plan);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "handlers/objects/disruption_budget.h"
 #include "handlers/objects/gardener.h"
 #include "handlers/objects/history.h"
+#include "handlers/objects/journal.h"
 #include "handlers/objects/lease.h"
 #include "handlers/objects/machine_group.h"
 #include "handlers/objects/node.h"
@@ -24,6 +25,7 @@ static const Resource resources[] = {
     [KIND_SECRET] = {"Secret", "", "secrets", "v1", object_parse},
     [KIND_SNAPSHOT] = {"ConfigMap", "", "configmaps", "v1", snapshot_parse},
     [KIND_HISTORY] = {"ConfigMap", "", "configmaps", "v1", history_parse},
+    [KIND_JOURNAL] = {"ConfigMap", "", "configmaps", "v1", journal_parse},
     [KIND_RECORD] = {"ConfigMap", "", "configmaps", "v1", record_parse},
     [KIND_EVENT] = {"Event", "", "events", "v1", object_parse},
     [KIND_LEASE] = {"Lease", "coordination.k8s.io", "leases", "v1", lease_parse},

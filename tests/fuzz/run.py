@@ -53,6 +53,7 @@ def seeds():
         "watch_stream": texts({"type": kind, "object": obj} for obj in stored for kind in ("ADDED", "ERROR")),
         "snapshot": texts(stored),
         "history": texts(stored),
+        "journal": texts(stored),
         "kubeconfig": [KUBECONFIG, KUBECONFIG.replace("proxy-url", "none")],
         "description": [o.stamp(obj, "instance") for obj in stored if obj.get("kind") == "Lease"],
         "duration": ["1h30m", "1.5s", "0", "100µs"],

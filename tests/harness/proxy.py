@@ -49,6 +49,11 @@ class Request:
     def is_write(self):
         return self.method != "GET" and "selfsubjectreviews" not in self.path and "dryRun=All" not in self.path
 
+    @property
+    def is_for_journal(self):
+        is_creation = self.method == "POST" and "/configmaps" in self.path and b'"mcm-keeper-journal.' in self.body
+        return is_creation or "/mcm-keeper-journal." in self.path
+
     def is_list_of(self, plural):
         return self.method == "GET" and f"/{plural}?limit=" in self.path and "?limit=1&" not in self.path + "&"
 
@@ -110,9 +115,9 @@ class Handler(BaseHTTPRequestHandler):
     def forward(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.current = request = Request(self.command, self.path, body, self.headers.items())
-        if "fieldManager=mcm-keeper-probe" not in self.path:  # these come by the clock, whatever a test does
+        if "fieldManager=mcm-keeper-probe" not in self.path and not request.is_for_journal:  # these come by the clock
             self.server.requests.append(request)
-        fault = self.server.rule(request)
+        fault = (self.server.journal_rule if request.is_for_journal else self.server.rule)(request)
         if callable(fault):
             return fault(self)
         if isinstance(fault, int):
@@ -126,7 +131,8 @@ class Handler(BaseHTTPRequestHandler):
             if request.is_watch and response.status == 200:
                 return self.stream(response, fault)
             body = response.read()
-            self.server.after(request)
+            if not request.is_for_journal:
+                self.server.after(request)
         if fault in ("cut", "lost"):
             self.close_connection = True
             return None
@@ -146,7 +152,7 @@ class FaultProxy(ThreadingHTTPServer):
     silent   keep a watch open and pass nothing on
     expired  send a watch the ERROR event of a 410
 
-    `after` sees each forwarded request before its reply is sent.
+    `after` sees each forwarded request before its reply is sent. The requests for a journal go by `journal_rule` alone.
     """
 
     daemon_threads = True
@@ -154,7 +160,7 @@ class FaultProxy(ThreadingHTTPServer):
 
     def __init__(self, plane):
         self.plane, self.port, self.prefix = plane, free_port(), ""
-        self.rule = self.after = lambda request: None
+        self.rule = self.journal_rule = self.after = lambda request: None
         self.requests, self.handlers, self.handshakes = [], set(), collections.Counter()
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.context.load_cert_chain(*plane.serving)

@@ -23,6 +23,8 @@ Carry class_carry_of(const ShootClient *client, const Machine *machine, const Ma
 void class_report_wake(Work *work, const MachineClass *class) {
     g_autofree char *message =
         g_strdup_printf("Waking MCM for the Machines of generation %s", integer_format(class->stamp).text);
+    if (!reporter_has_told(&work->loop->reporter, &class->meta, &(Plan){REASON_MACHINES_WOKEN, .message = message}))
+        LOOP_CALL(work->loop, on_action, &class->meta, REASON_MACHINES_WOKEN, message);
     work_report(work, &class->meta, REASON_MACHINES_WOKEN, message);
 }
 

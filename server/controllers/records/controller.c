@@ -75,6 +75,7 @@ static bool store(Work *work, GoneMachine *gone, const Plan *plan, GError **erro
         shoot_write(work->client, plan->write, &work->loop->leads_until, &failure)) {
         log_line(LOG_WARN, subject, reason, "%s", plan->message);
         metrics_add_for_shoot(METRIC_ACTIONS, LABELS(work->namespace, reason), 1);
+        LOOP_CALL(work->loop, on_action, &gone->machine->meta, plan->reason, plan->message);
     }
     if (!failure || kube_error_is(failure, KUBE_ERROR_EXISTS)) {
         gone->is_stored = true;

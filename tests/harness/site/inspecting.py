@@ -6,6 +6,7 @@ import time
 from .. import objects as o
 from ..process import wait_for
 
+JOURNAL = "mcm-keeper-journal."
 WRITES = {"create", "update", "patch", "delete", "deletecollection"}
 
 
@@ -71,8 +72,14 @@ class Inspecting:
     def wait_gone(self, obj, timeout=30):
         self.wait_until(obj, lambda found: found is None, timeout)
 
-    def requests(self):
-        return [entry for plane in {self.control, self.target} for entry in plane.audit(self.user)]
+    def requests(self, for_journal=False):
+        """Those for a journal come by the clock, so they are kept apart."""
+        entries = (entry for plane in {self.control, self.target} for entry in plane.audit(self.user))
+        return [e for e in entries if (o.dig(e, "objectRef", "name") or "").startswith(JOURNAL) == for_journal]
+
+    def journal(self):
+        found = self.api.get(o.make("v1", "ConfigMap", self.ns, JOURNAL + self.ns))
+        return [json.loads(line) for line in found["data"]["entries"].splitlines()] if found else []
 
     def tally(self):
         return Tally(self.keeper)

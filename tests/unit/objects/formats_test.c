@@ -2,6 +2,7 @@
 #include "certs/secret.h"
 #include "handlers/class/class.h"
 #include "handlers/deletion/stand_in.h"
+#include "handlers/journal/entries.h"
 #include "handlers/machine/wake.h"
 #include "handlers/objects/history.h"
 #include "handlers/objects/lease.h"
@@ -174,4 +175,17 @@ TEST(certificate_secret_of_a_newer_format_is_not_ours_to_write) {
     g_auto(CertificateSet) set = {0};
     CU_ASSERT_FALSE(certificate_secret_read(
         unit_json("{\"metadata\":{\"annotations\":{\"" ANNOTATION_FORMAT "\":\"2\"}}}"), &set, NULL));
+}
+
+TEST(format_1_journal_has_a_machines_end_and_the_actions_on_it) {
+    guint damaged;
+    g_autoptr(Journal) journal = fixture(journal_parse, KIND_JOURNAL, "journal");
+    g_autoptr(GPtrArray) entries = journal_entries(journal, &damaged);
+    CU_ASSERT_FATAL(!damaged && entries->len == 3);
+    const JournalEntry *repoint = entries->pdata[1], *end = entries->pdata[2];
+    g_autofree char *action = journal_entry_text(repoint, "reason"), *reason = journal_entry_text(end, "reason");
+    CU_ASSERT(!repoint->uid && repoint->is_failure && g_str_equal(action, "Repointed"));
+    CU_ASSERT(end->uid && end->is_failure && g_str_equal(reason, "Unhealthy") && *journal_explain_end(reason));
+    Policy policy = {.namespace = journal->machine_namespace, .state_namespace = journal->meta.namespace};
+    CU_ASSERT(g_str_equal(policy.namespace, policy.state_namespace) && !journal_write(journal, &policy, entries));
 }
