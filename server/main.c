@@ -21,6 +21,9 @@ static Outcome run_command(const Options *options, GError **error) {
     case COMMAND_STATUS: return status_run(options, error);
     case COMMAND_EXPLAIN: return explain_run(options, error);
     case COMMAND_CHECK: return check_run(options, error);
+    case COMMAND_LOG: return log_run(options, error);
+    case COMMAND_WAKE: return wake_run(options, error);
+    case COMMAND_RELEASE: return release_run(options, error);
     case COMMAND_PRESERVE: return preserve_run(options, error);
     case COMMAND_HISTORY: return history_run(options, error);
     case COMMAND_ROLLBACK: return rollback_run(options, error);

@@ -17,7 +17,9 @@ static inline void *array_cursor_next(void *data) {
 }
 
 static inline void array_cursor_unref(const void *variable) {
-    g_ptr_array_unref((GPtrArray *)(*(ArrayCursor *const *)variable)->array);
+    GPtrArray *array = (GPtrArray *)(*(ArrayCursor *const *)variable)->array;
+    if (array)
+        g_ptr_array_unref(array);
 }
 
 static inline void *table_cursor_begin(GHashTableIter *cursor, GHashTable *table) {

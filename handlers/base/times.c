@@ -29,33 +29,33 @@ ShortText time_format(gint64 instant) { return format_instant(instant, "%Y-%m-%d
 ShortText time_format_micro(gint64 instant) { return format_instant(instant, "%Y-%m-%dT%H:%M:%S.%fZ"); }
 
 /* Takes one number and its unit. Returns a negative value when there is none. */
-static double take_term(const char **at) {
+static double take_term(const char **at, double largest_unit) {
     static const struct {
         const char *name;
         double size;
-    } units[] = {{"ns", 0.001},       {"us", 1},     {"µs", 1},     {"μs", 1},
-                 {"ms", MILLISECOND}, {"s", SECOND}, {"m", MINUTE}, {"h", HOUR}};
+    } units[] = {{"ns", 0.001}, {"us", 1},     {"µs", 1},   {"μs", 1}, {"ms", MILLISECOND},
+                 {"s", SECOND}, {"m", MINUTE}, {"h", HOUR}, {"d", DAY}};
     size_t length = strspn(*at, "0123456789.");
     char *end = NULL;
     double number = g_ascii_strtod(*at, &end);
     if (length == 0 || end != *at + length)
         return -1;
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-        if (g_str_has_prefix(end, units[i].name)) {
+        if (g_str_has_prefix(end, units[i].name) && units[i].size <= largest_unit) {
             *at = end + strlen(units[i].name);
             return number * units[i].size;
         }
     return -1;
 }
 
-bool duration_parse(const char *text, gint64 *duration, GError **error) {
+static bool parse_duration(const char *text, double largest_unit, gint64 *duration, GError **error) {
     const char *at = text + (*text == '+');
     double total = 0;
     if (*text == '-')
         return fail(error, "\"%s\" is negative", text);
     if (!g_str_equal(at, "0"))
         do {
-            double term = take_term(&at);
+            double term = take_term(&at, largest_unit);
             if (term < 0)
                 return fail(error, "\"%s\" is not a duration such as 90s, 10m or 1h30m", text);
             total += term;
@@ -64,6 +64,14 @@ bool duration_parse(const char *text, gint64 *duration, GError **error) {
         return fail(error, "\"%s\" is longer than 290 years", text);
     *duration = (gint64)(total + 0.5);
     return true;
+}
+
+bool duration_parse(const char *text, gint64 *duration, GError **error) {
+    return parse_duration(text, HOUR, duration, error);
+}
+
+bool duration_parse_with_days(const char *text, gint64 *duration, GError **error) {
+    return parse_duration(text, DAY, duration, error);
 }
 
 ShortText duration_spell(gint64 duration) {

@@ -18,6 +18,7 @@ ShortText time_format_micro(gint64 instant); /* six fractional digits, as in a L
 
 /* Go's spelling: 90s, 1h30m, 1.5h. Negative durations are refused. */
 bool duration_parse(const char *text, gint64 *duration, GError **error);
+bool duration_parse_with_days(const char *text, gint64 *duration, GError **error); /* for people: also 2d12h */
 
 /* As Go prints whole seconds, so that MCM's own updates change nothing: 2h0m5s. Rounds up. */
 ShortText duration_spell(gint64 duration);

@@ -39,6 +39,8 @@ void diagnosis_complete(const Symptoms *symptoms, Finding *finding) {
     case REASON_PAUSED:
         finding->since = machine->paused_at;
         finding_advise_on_machine(finding, machine, "annotate", ANNOTATION_PAUSED "-");
+        if (!machine->meta.deleted_at)
+            finding_advise_on_machine(finding, machine, KEEPER_NAME " preserve", "--for 1d");
         break;
     case REASON_MCM_DOWN: take_advice(finding, cause_mcm_down, symptoms); break;
     case REASON_CLASS_MISSING:

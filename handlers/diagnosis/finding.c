@@ -81,7 +81,7 @@ void finding_advise_on_node(Finding *finding, const char *node, const char *verb
 }
 
 void finding_advise_wake(Finding *finding, const Machine *machine) {
-    finding_advise_on_machine(finding, machine, "annotate", ANNOTATION_OPERATION "=" OPERATION_RECONCILE);
+    finding_advise_on_machine(finding, machine, KEEPER_NAME " wake", NULL);
 }
 
 void finding_advise_logs(Finding *finding, const char *namespace) {

@@ -6,7 +6,10 @@ bool hold_if_paused(const Machine *machine, Plan *plan) {
     if (!machine->paused)
         return false;
     plan_because(plan, REASON_PAUSED, "The Machine is paused by " ANNOTATION_PAUSED);
-    plan_next(plan, "Nothing is written to the Machine or its Node until that annotation is removed.");
+    plan_next(
+        plan,
+        "mcm-keeper writes nothing to the Machine or its Node until that annotation is removed. MCM is not paused%s",
+        machine->meta.deleted_at ? "." : ", and replaces the Machine if it fails. To keep its VM, preserve it.");
     return true;
 }
 

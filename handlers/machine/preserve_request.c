@@ -8,8 +8,8 @@ static void set_value(const Machine *machine, const Node *node, const char *valu
     const Object *holder = on_node ? &node->meta : &machine->meta;
     const char *kind = on_node ? "Node" : "Machine", *old = preservation_effective_value(machine, node);
     patch_annotation(plan_patch(plan, holder), ANNOTATION_PRESERVE, value);
-    plan_because(plan, REASON_PRESERVED, "%s %s: preserve value %s, was %s", kind, holder->name,
-                 value ? value : "removed", *old ? old : "unset");
+    plan_because(plan, REASON_PRESERVED, "the %s's preserve value was %s, and is %s", kind, *old ? old : "unset",
+                 value ? value : "removed");
 }
 
 Write *preserve_request_set_expiry(const Machine *machine, gint64 until) {
@@ -19,14 +19,13 @@ Write *preserve_request_set_expiry(const Machine *machine, gint64 until) {
 }
 
 /* MCM clears an expiry that has no value, and removes a value whose expiry has passed. So an old expiry moves before
- * the value is set, and a new one comes after. */
+ * the value is set, and a new one comes after. Under any other value than "now", it would end with a recovery. */
 void preserve_request_start(const Machine *machine, const Node *node, gint64 until, Plan *plan) {
     const char *value = preservation_effective_value(machine, node);
-    bool value_preserves = g_str_equal(value, PRESERVE_NOW) ||
-                           (has_failed(machine) && g_strv_contains(KEYS(PRESERVE_WHEN_FAILED, PRESERVE_AUTO), value));
+    bool value_preserves = g_str_equal(value, PRESERVE_NOW);
     if (machine->preserve_expiry != until && (value_preserves || machine->preserve_expiry)) {
         plan_step(plan, preserve_request_set_expiry(machine, until));
-        plan_because(plan, REASON_PRESERVED, "Machine %s: expiry set", machine->meta.name);
+        plan_because(plan, REASON_PRESERVED, "the expiry is set");
     } else if (!value_preserves) {
         set_value(machine, node, PRESERVE_NOW, plan);
     }

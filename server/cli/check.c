@@ -1,9 +1,8 @@
-/* `mcm-keeper check`: whether all that mcm-keeper needs in one namespace is working. */
+/* `mcm-keeper check`: whether all that mcm-keeper needs in one namespace is working, or in all. */
 #include "handlers/diagnosis/nodes.h"
 #include "server/base/steady_time.h"
 #include "server/cli/commands.h"
-#include "server/cli/context.h"
-#include "server/cli/output.h"
+#include "server/cli/status_output.h"
 #include "server/webhook/probe.h"
 
 #define EXPIRY_MARGIN (7 * DAY) /* as in the alert */
@@ -13,8 +12,10 @@ typedef enum { PASS, FAIL, SKIP } Result;
 
 typedef struct {
     CliContext *context;
+    const char *namespace; /* this and the next three are of the one that is being checked */
     const Instance *instance;
     bool is_alive, has_failed;
+    guint failed_namespaces;
     Table table;
     cJSON *results;
 } Checks;
@@ -23,8 +24,11 @@ G_GNUC_PRINTF(4, 5) static void tell(Checks *checks, const char *name, Result re
     static const char *const words[] = {[PASS] = "pass", [FAIL] = "fail", [SKIP] = "skip"};
     FORMAT_ARGUMENTS(detail, format);
     checks->has_failed |= result == FAIL;
-    table_add(&checks->table, KEYS(name, words[result], detail));
+    const CliContext *context = checks->context;
+    if (*context->namespace || result == FAIL || g_str_equal(context->options->output, "wide"))
+        status_add_cells(&checks->table, context, KEYS(checks->namespace, name, words[result], detail));
     cJSON *row = cJSON_CreateObject();
+    output_set_text(row, "namespace", *context->namespace ? NULL : checks->namespace);
     output_set_text(row, "name", name);
     output_set_text(row, "result", words[result]);
     output_set_text(row, "detail", detail);
@@ -62,8 +66,9 @@ static void check_instance(Checks *checks) {
     g_autofree char *version = json_excerpt(json_get(instance->description, "version"));
     Json commit = json_get(instance->description, "commit");
     g_autofree char *built_from = commit.start ? json_excerpt(commit) : g_strdup("unknown");
-    if (instance->health.is_unserved)
-        tell(checks, "instance", FAIL, "the one in %s " LEAVES_IT_ALONE, instance->lease->meta.namespace);
+    if (instance->health.is_unserved) /* among all of a seed, somebody has meant it so */
+        tell(checks, "instance", *checks->context->namespace ? FAIL : SKIP, "the one in %s " LEAVES_IT_ALONE,
+             instance->lease->meta.namespace);
     else
         tell(checks, "instance", PASS, "version %s (commit %s) in namespace %s, in %s mode", version, built_from,
              instance->lease->meta.namespace, mode_name(instance->mode));
@@ -77,8 +82,7 @@ static void check_instance(Checks *checks) {
 
 static bool is_another_cluster(const Checks *checks, GPtrArray *nodes) {
     const CliContext *context = checks->context;
-    g_autoptr(GPtrArray) machines =
-        kube_list(context->clusters->control, QUERY(KIND_MACHINE, context->namespace), NULL);
+    g_autoptr(GPtrArray) machines = kube_list(context->clusters->control, QUERY(KIND_MACHINE, checks->namespace), NULL);
     return nodes_are_of_another_cluster(nodes, machines, steady_time_now());
 }
 
@@ -175,7 +179,7 @@ static void check_webhooks(Checks *checks, KubeClient *target, const Node *node)
     Reach reach[WEBHOOK_COUNT] = {0};
     g_autoptr(GError) in_control = NULL, in_target = NULL;
     output_progress("Sending a dry run through each webhook");
-    probe_control(context->clusters->control, context->namespace, &instance->policy, reach, &in_control);
+    probe_control(context->clusters->control, checks->namespace, &instance->policy, reach, &in_control);
     if (node)
         probe_target(target, node, &instance->policy, reach, &in_target);
     output_progress(NULL);
@@ -185,39 +189,91 @@ static void check_webhooks(Checks *checks, KubeClient *target, const Node *node)
         tell_webhook(checks, webhook, reach[webhook], webhook < WEBHOOK_CORDONS ? in_control : in_target, untried);
 }
 
-static void check_all(Checks *checks) {
+static void check_namespace(Checks *checks, const char *namespace) {
     CliContext *context = checks->context;
-    KubeClient *target = cli_context_target(context, checks->instance).client;
-    table_add(&checks->table, KEYS("CHECK", "RESULT", "DETAIL"));
-    check_crds(checks);
+    const Instance *instance = checks->instance = cli_context_instance(context, namespace);
+    checks->namespace = namespace;
+    checks->is_alive = instance->lease && mcm_liveness_state(instance->liveness) == MCM_ALIVE;
+    if (*context->namespace) /* for all of them, finding the namespaces has shown that */
+        check_crds(checks);
     check_instance(checks);
+    if (!*context->namespace && instance->health.is_unserved)
+        return;
+    KubeClient *target =
+        !*context->namespace && instance->health.is_resting ? NULL : cli_context_target(context, namespace).client;
     g_autoptr(Node) node = check_target(checks, target);
     check_pools(checks);
-    check_lease(checks, "mcm-lease", cli_context_mcm(context, checks->instance, context->namespace));
-    check_lease(checks, "mcm-manager-lease", cli_context_manager(context, checks->instance, context->namespace));
+    check_lease(checks, "mcm-lease", cli_context_mcm(context, instance, namespace));
+    check_lease(checks, "mcm-manager-lease", cli_context_manager(context, instance, namespace));
     check_certificate(checks);
     check_webhooks(checks, target, node);
 }
 
+static void add_namespace(void *namespaces, void *view) {
+    g_autoptr(Object) object = view;
+    g_tree_insert(namespaces, g_strdup(object->namespace), NULL);
+}
+
+/* Those that have a class or a Machine, or an instance of their own. */
+static bool find_namespaces(CliContext *context, GTree *namespaces, GError **error) {
+    if (*context->namespace) {
+        g_tree_insert(namespaces, g_strdup(context->namespace), NULL);
+        return cli_context_check_namespace(context, error);
+    }
+    EACH (const Instance, instance, context->instances) {
+        g_autofree char *own = json_excerpt(json_get(instance->description, "namespace"));
+        if (text_is_object_name(own))
+            g_tree_insert(namespaces, g_steal_pointer(&own), NULL);
+    }
+    KubeClient *control = context->clusters->control;
+    return kube_list_each(control, QUERY(KIND_MACHINE_CLASS, .parse = object_parse), add_namespace, namespaces, NULL,
+                          error) &&
+           kube_list_each(control, QUERY(KIND_MACHINE, .parse = object_parse), add_namespace, namespaces, NULL,
+                          error) &&
+           (g_tree_nnodes(namespaces) || fail(error, "no namespace has a MachineClass, a Machine or an mcm-keeper"));
+}
+
+static gboolean expect(void *namespace, G_GNUC_UNUSED void *unused, void *context) {
+    cli_context_expect(context, namespace, true);
+    return false;
+}
+
+static gboolean check_and_count(void *namespace, G_GNUC_UNUSED void *unused, void *data) {
+    Checks *checks = data;
+    checks->has_failed = false;
+    check_namespace(checks, namespace);
+    checks->failed_namespaces += checks->has_failed;
+    return false;
+}
+
+static void print_table(Checks *checks, int namespaces) {
+    const CliContext *context = checks->context;
+    bool has_rows = checks->table.rows && checks->table.rows->len > !context->options->no_headers;
+    if (has_rows)
+        table_print(&checks->table);
+    if (!*context->namespace && !context->options->no_headers)
+        printf("%s%u of %d namespaces %s a check that fails.\n", has_rows ? "\n" : "", checks->failed_namespaces,
+               namespaces, checks->failed_namespaces == 1 ? "has" : "have");
+}
+
 Outcome check_run(const Options *options, GError **error) {
     g_auto(CliContext) context = {0};
+    g_autoptr(GTree) namespaces = g_tree_new_full(text_compare, NULL, g_free, NULL);
     if (!cli_context_open(&context, options, error) || !cli_context_find_instances(&context, error) ||
-        !cli_context_check_namespace(&context, error))
+        !find_namespaces(&context, namespaces, error))
         return OUTCOME_FAILED;
-    cli_context_expect(&context, context.namespace, true);
+    g_tree_foreach(namespaces, expect, &context);
     cli_context_wait(&context);
     g_autoptr(cJSON) out = cJSON_CreateObject();
-    const Instance *instance = cli_context_instance(&context, context.namespace);
-    Checks checks = {.context = &context,
-                     .instance = instance,
-                     .is_alive = instance->lease && mcm_liveness_state(instance->liveness) == MCM_ALIVE,
-                     .results = cJSON_AddArrayToObject(out, "checks")};
-    check_all(&checks);
+    Checks checks = {.context = &context, .results = cJSON_AddArrayToObject(out, "checks")};
+    if (!options->no_headers)
+        status_add_cells(&checks.table, &context, KEYS("NAMESPACE", "CHECK", "RESULT", "DETAIL"));
+    g_tree_foreach(namespaces, check_and_count, &checks);
     if (output_is_data(options))
         output_print_data(options, out);
     else
-        table_print(&checks.table);
+        print_table(&checks, g_tree_nnodes(namespaces));
     table_clear(&checks.table);
     warnings_print(&context.warnings, NULL);
-    return checks.has_failed ? OUTCOME_FAILED : OUTCOME_DONE;
+    return checks.failed_namespaces ? OUTCOME_FAILED : OUTCOME_DONE;
 }

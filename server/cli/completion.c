@@ -8,6 +8,7 @@
 
 #define COMPLETION_TIMEOUT (3 * SECOND) /* somebody is waiting at a prompt */
 #define POOL_PREFIX "machinedeployment/"
+#define NODE_PREFIX "node/"
 
 /* The last line of an answer, as cobra has it. */
 #define OR_FILES ":0"
@@ -66,21 +67,35 @@ static void offer_each(const char *typed, const char *const *candidates) {
         offer(typed, *candidates);
 }
 
-static void offer_name(void *typed, void *view) {
-    g_autoptr(Object) object = view;
-    g_autofree char *name = g_strconcat(object->kind == KIND_MACHINE_DEPLOYMENT ? POOL_PREFIX : "", object->name, NULL);
-    if (text_is_object_name(object->name)) /* a shell gets nothing that it could take for more than a word */
-        offer(typed, name);
+/* A shell gets nothing that it could take for more than a word. */
+static void offer_name(const char *typed, const char *prefix, const char *name) {
+    g_autofree char *word = g_strconcat(prefix, name, NULL);
+    if (text_is_object_name(name))
+        offer(typed, word);
 }
 
-static void offer_names(const char *typed, Options *options, Kind kind) {
+static GPtrArray *list_for_prompt(Options *options, Kind kind) {
     options->request_timeout = COMPLETION_TIMEOUT;
     options->target_kubeconfig = "none";
     g_autoptr(Clusters) clusters = clusters_open(options, NULL);
-    if (clusters)
-        kube_list_each(clusters->control,
-                       QUERY(kind, kind == KIND_NAMESPACE ? NULL : clusters->policy.namespace, .parse = object_parse),
-                       offer_name, (void *)typed, NULL, NULL);
+    const char *namespace = clusters && kind != KIND_NAMESPACE ? clusters->policy.namespace : NULL;
+    return clusters ? kube_list(clusters->control, QUERY(kind, namespace), NULL) : NULL;
+}
+
+static void offer_names(const char *typed, const char *prefix, Options *options, Kind kind) {
+    EACH_OF (const Object, object, list_for_prompt(options, kind))
+        offer_name(typed, prefix, object->name);
+}
+
+static void offer_nodes(const char *typed, Options *options) {
+    EACH_OF (const Machine, machine, list_for_prompt(options, KIND_MACHINE))
+        offer_name(typed, NODE_PREFIX, machine->node_name);
+}
+
+static void offer_reasons(const char *typed) {
+    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+        if (reason_severity(reason) >= SEVERITY_WAIT || reason == REASON_PRESERVED)
+            offer(typed, reason_name(reason));
 }
 
 static void offer_records(const char *typed, Options *options) {
@@ -102,10 +117,14 @@ static const char *offer_values(const char *typed, Options *options, const Flag 
         offer_each(typed, (const char *const *)choices);
     else if (flag->type == FLAG_BOOLEAN)
         offer_each(typed, KEYS("true", "false"));
+    else if (flag->type == FLAG_REASON)
+        offer_reasons(typed);
+    else if (g_str_equal(flag->name, "pool"))
+        offer_names(typed, "", options, KIND_MACHINE_DEPLOYMENT);
     else if (g_str_equal(flag->name, "class"))
-        offer_names(typed, options, KIND_MACHINE_CLASS);
+        offer_names(typed, "", options, KIND_MACHINE_CLASS);
     else if (g_str_has_suffix(flag->name, "namespace"))
-        offer_names(typed, options, KIND_NAMESPACE);
+        offer_names(typed, "", options, KIND_NAMESPACE);
     return g_strv_contains(KEYS("FILE", "DIR"), choices[0]) ? OR_FILES : NO_FILES;
 }
 
@@ -129,11 +148,14 @@ static const char *offer_word(const char *before, const char *typed, Options *op
     if (*typed == '-')
         offer_flags(typed, options->command);
     else if (options->command == COMMAND_EXPLAIN && g_str_has_prefix(typed, POOL_PREFIX))
-        offer_names(typed, options, KIND_MACHINE_DEPLOYMENT);
-    else if (options->command & MACHINE_COMMANDS && !options->machine && !options->pool)
-        offer_names(typed, options, KIND_MACHINE);
+        offer_names(typed, POOL_PREFIX, options, KIND_MACHINE_DEPLOYMENT);
+    else if (options->command == COMMAND_EXPLAIN && g_str_has_prefix(typed, NODE_PREFIX))
+        offer_nodes(typed, options);
+    else if (options->command & BULK_COMMANDS ||
+             (options->command == COMMAND_EXPLAIN && !options->machine && !options->pool && !options->node))
+        offer_names(typed, "", options, KIND_MACHINE);
     else if (options->command & CLASS_COMMANDS && !options->class_name)
-        offer_names(typed, options, KIND_MACHINE_CLASS);
+        offer_names(typed, "", options, KIND_MACHINE_CLASS);
     else if (options->command & RECORD_COMMANDS)
         offer_records(typed, options);
     else if (options->command == COMMAND_RECORDS)

@@ -207,12 +207,17 @@ const Instance *cli_context_instance(CliContext *context, const char *namespace)
 }
 
 /* One client serves both roles of one cluster, so that an exec plugin runs once. */
-Target cli_context_target(const CliContext *context, const Instance *instance) {
-    const Clusters *clusters = context->clusters;
+Target cli_context_target(CliContext *context, const char *namespace) {
+    Clusters *clusters = context->clusters;
+    const Instance *instance = cli_context_instance(context, namespace);
     TargetPlace place = instance->health.target;
-    if (context->options->target_kubeconfig || context->options->target_context)
-        return (Target){.client = clusters->target,
-                        .is_the_instances = instance->lease ? place != TARGET_IS_NONE : clusters->target != NULL};
+    if (context->options->target_kubeconfig || context->options->target_context) {
+        g_autoptr(GError) error = NULL;
+        KubeClient *client = clusters_target_of(clusters, context->options, namespace, &error);
+        if (error)
+            warnings_add_unreadable(&context->warnings, "the Nodes of some namespaces", error);
+        return (Target){client, .is_the_instances = instance->lease ? place != TARGET_IS_NONE : client || error};
+    }
     if (instance->lease)
         return (Target){.client = place == TARGET_IS_CONTROL ? clusters->control : NULL,
                         .is_the_instances = place != TARGET_IS_NONE};
@@ -268,9 +273,23 @@ void cli_context_warn_about(CliContext *context, const char *namespace, bool nee
      */
     bool leader_tells = !context->options->machine && instance->health.watches_nodes &&
                         instance_findings(instance, namespace) != FINDINGS_UNTOLD;
-    bool has_no_way = !instance->lease && !*context->namespace && !context->options->target_kubeconfig;
-    if (needs_mcm && (has_no_way || (!leader_tells && target_is_unseen(cli_context_target(context, instance)))))
+    bool has_no_way = !instance->lease && !*context->namespace && !context->options->target_kubeconfig &&
+                      !context->options->target_context;
+    if (needs_mcm && (has_no_way || (!leader_tells && target_is_unseen(cli_context_target(context, namespace)))))
         warnings_add(&context->warnings, LEVEL_UNSEEN, where, "Nodes are left out: " NAME_THE_TARGET);
+}
+
+bool cli_context_check_enforces(CliContext *context, const char *task, GError **error) {
+    switch (instance_state(cli_context_instance(context, context->namespace))) {
+    case KEEPER_NOT_FOUND:
+        return fail(error, "no mcm-keeper was found that serves namespace %s, and %s needs one", context->namespace,
+                    task);
+    case KEEPER_IS_DOWN: return fail(error, "no replica of mcm-keeper is alive, and %s needs one", task);
+    case KEEPER_OBSERVES:
+        return fail(error, "mcm-keeper takes no step in namespace %s, so it cannot finish %s", context->namespace,
+                    task);
+    default: return true;
+    }
 }
 
 bool cli_context_check_namespace(const CliContext *context, GError **error) {

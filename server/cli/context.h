@@ -15,7 +15,7 @@
 #define CANNOT_WATCH_POOLS                                                                                             \
     "cannot watch MachineSets and MachineDeployments, so it reports no pool; WatchFailed in its log says why"
 #define NONE_OF_THEIR_NODES "has none of these Machines' Nodes"
-#define NAME_THE_TARGET "for one namespace, name their cluster with --target-kubeconfig or --target-context"
+#define NAME_THE_TARGET "name their cluster with --target-kubeconfig or --target-context"
 
 /* The mcm-keeper that serves a namespace, with the settings to decide by. */
 typedef struct {
@@ -73,12 +73,15 @@ typedef struct {
     bool is_assumed;       /* nobody has said where the Nodes are, so the client may be for the wrong cluster */
 } Target;
 
-Target cli_context_target(const CliContext *context, const Instance *instance);
+Target cli_context_target(CliContext *context, const char *namespace);
 
 static inline bool target_is_unseen(Target target) { return target.is_the_instances && !target.client; }
 
 /* Warns of whatever keeps mcm-keeper or MCM from working in a namespace. One that does not need MCM needs no Nodes. */
 void cli_context_warn_about(CliContext *context, const char *namespace, bool needs_mcm, bool has_pools);
+
+/* Fails unless a living instance enforces in the command's namespace. `task` is such as "a reclaim". */
+bool cli_context_check_enforces(CliContext *context, const char *task, GError **error);
 
 /* Fails if the command's namespace is known not to exist. */
 bool cli_context_check_namespace(const CliContext *context, GError **error);

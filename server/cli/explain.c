@@ -1,7 +1,9 @@
-/* `mcm-keeper explain`: why a Machine or a pool is in its state, what happens next, and what to run. */
+/* `mcm-keeper explain`: why a Machine or a pool is in its state, what happens next, and what to run; or why
+ * a Machine has gone. */
 #include "handlers/machine/node_ownership.h"
 #include "server/base/steady_time.h"
 #include "server/cli/commands.h"
+#include "server/cli/node_lookup.h"
 #include "server/cli/pool_output.h"
 #include "server/cli/record_output.h"
 
@@ -136,13 +138,35 @@ static void print_events(CliContext *context, const Machine *machine) {
     table_print(&table);
 }
 
-static bool explain_released(CliContext *context, const StatusReport *report, GError **error) {
-    const char *name = context->options->machine, *namespace = context->namespace;
+static bool has_record(const StatusReport *report, const char *name) {
     EACH (const Record, record, report->released)
         if (g_str_equal(record->machine, name))
-            return record_output_explain(context, error);
-    return fail(error, "Machine \"%s\" not found in %s%s", name, *namespace ? "namespace " : "any namespace",
-                namespace);
+            return true;
+    return false;
+}
+
+static bool explain_gone(CliContext *context, const StatusReport *report, GError **error) {
+    const char *name = context->options->machine, *namespace = context->namespace;
+    g_autoptr(GError) unread = NULL;
+    g_autoptr(GPtrArray) entries = journal_report_read(context, &unread);
+    g_auto(Story) story = {0};
+    if (unread)
+        warnings_add_unreadable(&context->warnings, "the journal's entries", unread);
+    if (!story_find(&story, entries, name, error))
+        return false;
+    if (has_record(report, name))
+        return record_output_explain(context, &story, error);
+    if (story_is_empty(&story))
+        return fail(error, "Machine \"%s\" not found in %s%s%s", name, *namespace ? "namespace " : "any namespace",
+                    namespace, entries ? ", nor in the journal. For a Node, say node/NAME" : "");
+    if (!output_is_data(context->options)) {
+        story_print(&story);
+        return true;
+    }
+    g_autoptr(cJSON) json = story_json(&story);
+    json_set(json, warnings_json(&context->warnings), "remarks");
+    output_print_data(context->options, json);
+    return true;
 }
 
 static bool explain(CliContext *context, const StatusReport *report, GError **error) {
@@ -150,7 +174,7 @@ static bool explain(CliContext *context, const StatusReport *report, GError **er
     if (options->pool)
         return pool_output_explain(context, report, error);
     if (report->machines->len == 0)
-        return explain_released(context, report, error);
+        return explain_gone(context, report, error);
     if (report->machines->len > 1)
         return fail(error, "%u namespaces have a Machine \"%s\"; choose one with -n", report->machines->len,
                     options->machine);
@@ -167,9 +191,15 @@ static bool explain(CliContext *context, const StatusReport *report, GError **er
 }
 
 Outcome explain_run(const Options *options, GError **error) {
+    Options named = *options;
+    g_autofree char *machine_of_node = NULL;
     g_auto(CliContext) context = {0};
     g_auto(StatusReport) report = {0};
-    if (!cli_context_open(&context, options, error) || !status_report_gather(&report, &context, error))
+    if (!cli_context_open(&context, &named, error))
+        return OUTCOME_FAILED;
+    if (options->node)
+        named.machine = machine_of_node = node_lookup_machine(&context, options->node, error);
+    if ((options->node && !machine_of_node) || !status_report_gather(&report, &context, error))
         return OUTCOME_FAILED;
     bool explained = explain(&context, &report, error);
     if (explained || context.warnings.has_warning)

@@ -59,6 +59,11 @@ char *extra_reads_missing_secret(ExtraReads *extra_reads, const Machine *machine
 
 void extra_reads_add_pods(ExtraReads *extra_reads, KubeClient *target, Symptoms *symptoms) {
     g_autoptr(GError) no_budgets = NULL, no_pods = NULL;
+    if (target != extra_reads->target) {
+        g_clear_pointer(&extra_reads->budgets, g_ptr_array_unref);
+        extra_reads->budgets_asked = extra_reads->pods_refused = false;
+        extra_reads->target = target;
+    }
     if (!extra_reads->budgets_asked && diagnosis_draining_since(symptoms->machine, symptoms->node)) {
         extra_reads->budgets = kube_list(target, QUERY(KIND_BUDGET), &no_budgets);
         extra_reads->budgets_asked = true;

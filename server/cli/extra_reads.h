@@ -12,6 +12,7 @@ typedef struct {
     GHashTable *losses;   /* by the Machine's UID */
     GHashTable *findings; /* of FindingEvent, by the UID of what it is about */
     GPtrArray *budgets, *creations;
+    const KubeClient *target; /* which the budgets and `pods_refused` are about */
     bool budgets_asked, secrets_refused, pods_refused, namespaces_refused;
 } ExtraReads;
 

@@ -50,9 +50,11 @@ static void add_rows(Table *table, const ClassHistory *history, guint index, boo
     }
 }
 
-static void print_table(const ClassHistory *history, bool wide) {
+static void print_table(const ClassHistory *history, const Options *options) {
+    bool wide = g_str_equal(options->output, "wide");
     g_auto(Table) table = {0};
-    table_add(&table, KEYS("REVISION", "TIME", "AGE", "AUTHOR", "CHANGED", wide ? "FROM" : NULL, "TO"));
+    if (!options->no_headers)
+        table_add(&table, KEYS("REVISION", "TIME", "AGE", "AUTHOR", "CHANGED", wide ? "FROM" : NULL, "TO"));
     for (guint i = 0; i < history->revisions->len; i++)
         add_rows(&table, history, i, wide);
     table_print(&table);
@@ -115,7 +117,7 @@ Outcome history_run(const Options *options, GError **error) {
     if (output_is_data(options))
         print_data(&history);
     else
-        print_table(&history, g_str_equal(options->output, "wide"));
+        print_table(&history, options);
     warnings_print(&history.context.warnings, NULL);
     return OUTCOME_DONE;
 }

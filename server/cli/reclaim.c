@@ -24,16 +24,8 @@ static void awaited_free(void *awaited) {
 /* Without it, the Machines would stay for ever. */
 static bool check_instance(CliContext *context, GError **error) {
     const Instance *instance = cli_context_instance(context, context->namespace);
-    switch (instance_state(instance)) {
-    case KEEPER_NOT_FOUND:
-        return fail(error, "no mcm-keeper was found that serves namespace %s, and a reclaim needs one",
-                    context->namespace);
-    case KEEPER_IS_DOWN: return fail(error, "no replica of mcm-keeper is alive, and a reclaim needs one");
-    case KEEPER_OBSERVES:
-        return fail(error, "mcm-keeper takes no step in namespace %s, so it cannot finish a reclaim",
-                    context->namespace);
-    default: break;
-    }
+    if (!cli_context_check_enforces(context, "a reclaim", error))
+        return false;
     if (instance->health.target == TARGET_IS_NONE)
         warnings_add(&context->warnings, LEVEL_NOTE, NULL, "mcm-keeper has no target cluster, so no Node is drained");
     return json_at(instance->description, "flags", "reclaim").start ||
@@ -55,7 +47,7 @@ static bool create_and_delete(KubeClient *control, Write *creation, Machine **cr
 }
 
 /* The Machine that is under way for the record, or NULL. */
-static Machine *begin(RecordResults *results, const RecordStatus *one) {
+static Machine *begin(Results *results, const RecordStatus *one) {
     const CliContext *context = results->context;
     const Record *record = one->record;
     g_autoptr(Machine) machine = NULL;
@@ -82,7 +74,7 @@ static Machine *begin(RecordResults *results, const RecordStatus *one) {
     return NULL;
 }
 
-static void add_success(RecordResults *results, const RecordStatus *one) {
+static void add_success(Results *results, const RecordStatus *one) {
     if (one->borrows)
         record_results_add(results, one->record, "reclaimed",
                            "the VM \"%s\" is deleted, if MachineClass %s looks where it was made",
@@ -93,7 +85,7 @@ static void add_success(RecordResults *results, const RecordStatus *one) {
 }
 
 /* Returns whether it has ended. `machine` and `record` are as they are now, or NULL. */
-static bool look_at(RecordResults *results, Awaited *awaited, const Machine *machine, const Record *record) {
+static bool look_at(Results *results, Awaited *awaited, const Machine *machine, const Record *record) {
     const Record *was = awaited->status->record;
     if (machine && g_str_equal(machine->meta.uid, awaited->machine_uid)) {
         awaited->vm_is_deleted |= machine->vm_is_deleted;
@@ -113,7 +105,7 @@ static bool look_at(RecordResults *results, Awaited *awaited, const Machine *mac
     return true;
 }
 
-static bool look_at_all(RecordResults *results, GPtrArray *awaited, GError **error) {
+static bool look_at_all(Results *results, GPtrArray *awaited, GError **error) {
     const CliContext *context = results->context;
     KubeClient *control = context->clusters->control;
     g_autofree char *of_namespace = g_strconcat(RECORD_SELECTOR "," LABEL_NAMESPACE "=", context->namespace, NULL);
@@ -143,12 +135,21 @@ static bool look_at_all(RecordResults *results, GPtrArray *awaited, GError **err
     return true;
 }
 
+static bool confirm(Results *results, const RecordReport *report, GError **error) {
+    guint count = 0;
+    EACH (const RecordStatus, one, report->records)
+        count += one->creation != NULL;
+    return !count || results_confirm(results, error, "MCM will drain and delete %u %s of namespace %s.", count,
+                                     count == 1 ? "VM" : "VMs", results->context->namespace);
+}
+
 Outcome reclaim_run(const Options *options, GError **error) {
     g_auto(CliContext) context = {0};
     g_auto(RecordReport) report = {0};
-    g_auto(RecordResults) results = {0};
+    g_auto(Results) results = {0};
     if (!record_results_begin(&results, &context, &report, options, error) ||
-        !record_report_assess(&report, true, error) || !check_instance(&context, error))
+        !record_report_assess(&report, true, error) || !check_instance(&context, error) ||
+        !confirm(&results, &report, error))
         return OUTCOME_FAILED;
     warnings_print(&context.warnings, results.told);
     g_autoptr(GPtrArray) awaited = g_ptr_array_new_with_free_func(awaited_free);
@@ -165,5 +166,5 @@ Outcome reclaim_run(const Options *options, GError **error) {
     EACH (const Awaited, one, awaited)
         record_results_add(&results, one->status->record, "failed", "the reclaim goes on, but cannot be followed: %s",
                            failure->message);
-    return record_results_end(&results);
+    return results_end(&results);
 }

@@ -150,7 +150,7 @@ static void print_record(const RecordStatus *one, const Finding *advice) {
     table_print(&table);
 }
 
-bool record_output_explain(CliContext *context, GError **error) {
+bool record_output_explain(CliContext *context, const Story *story, GError **error) {
     g_auto(RecordReport) report = {0};
     if (!record_report_gather(&report, context, KEYS(context->options->machine), error) ||
         !record_report_assess(&report, false, error))
@@ -162,12 +162,18 @@ bool record_output_explain(CliContext *context, GError **error) {
     advise_reclaim(latest, &advice);
     if (!output_is_data(context->options)) {
         print_record(latest, &advice);
+        if (!story_is_empty(story)) {
+            puts("\nFrom the journal:");
+            story_print(story);
+        }
         return true;
     }
     g_autoptr(cJSON) json = record_output_status_json(latest);
     json_set_text(json, "released", "state");
     output_set_text(json, "next", advice.plan.next);
     machine_output_set_advice(json, &advice);
+    if (!story_is_empty(story))
+        json_set(json, story_json(story), "journal");
     output_print_data(context->options, json);
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/cli/record_report.h"
+#include "server/cli/story.h"
 
 cJSON *record_output_json(const Record *record);
 
@@ -13,4 +14,4 @@ char *record_output_where(const Record *record);
 char *record_output_vm(const Record *record);
 
 /* `explain` for the newest record of the command's Machine. */
-bool record_output_explain(CliContext *context, GError **error);
+bool record_output_explain(CliContext *context, const Story *story, GError **error);

@@ -124,7 +124,7 @@ static void complete_namespace(CliContext *context, RecordNamespace *namespace) 
     client->policy.namespace = client->namespace;
     McmLiveness *mcm = cli_context_mcm(context, namespace->instance, client->namespace);
     namespace->mcm = mcm && mcm_liveness_state(mcm) == MCM_DOWN ? MCM_DOWN : MCM_ALIVE;
-    Target target = cli_context_target(context, namespace->instance);
+    Target target = cli_context_target(context, client->namespace);
     if (target.client && target.is_the_instances && !target.is_assumed) {
         client->nodes = store_new(INDEXES(NODE_INDEXES), NULL, NULL);
         client->target = kube_fill(target.client, QUERY(KIND_NODE), client->nodes, NULL) ? target.client : NULL;

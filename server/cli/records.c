@@ -15,7 +15,8 @@ static void print_table(const RecordReport *report) {
     const char *headings[] = {"NAMESPACE", "MACHINE", "TRIGGER", "AGE",    "WHERE", "VM",
                               "RECLAIM",   "NODE",    "CLASS",   "DETAIL", NULL};
     const size_t narrow = 7;
-    add_row(&table, options, headings, narrow);
+    if (!options->no_headers)
+        add_row(&table, options, headings, narrow);
     EACH (const RecordStatus, one, report->records) {
         const Record *record = one->record;
         ShortText age = output_age(record->time);
@@ -57,7 +58,7 @@ Outcome records_run(const Options *options, GError **error) {
         print_data(&report);
     else if (report.records->len)
         print_table(&report);
-    else if (!context.warnings.has_warning)
+    else if (!context.warnings.has_warning && !options->no_headers)
         printf("No VM has a record in %s%s.\n", *context.namespace ? "namespace " : "any namespace", context.namespace);
     fflush(stdout);
     warnings_print(&context.warnings, NULL);

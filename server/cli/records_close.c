@@ -3,7 +3,7 @@
 #include "server/cli/record_results.h"
 #include "server/controllers/reclaim/assess.h"
 
-static void close_one(RecordResults *results, const RecordStatus *one) {
+static void close_one(Results *results, const RecordStatus *one) {
     const Record *record = one->record;
     g_autoptr(Write) write = write_delete(&record->meta);
     g_autoptr(GError) error = NULL;
@@ -25,15 +25,19 @@ static void close_one(RecordResults *results, const RecordStatus *one) {
 Outcome records_close_run(const Options *options, GError **error) {
     g_auto(CliContext) context = {0};
     g_auto(RecordReport) report = {0};
-    g_auto(RecordResults) results = {0};
+    g_auto(Results) results = {0};
     if (!record_results_begin(&results, &context, &report, options, error))
         return OUTCOME_FAILED;
-    EACH (const RecordStatus, one, report.records) {
+    guint kept = 0;
+    EACH (const RecordStatus, one, report.records)
+        kept += record_trigger_may_keep_vm(one->record->trigger);
+    if (kept)
+        warnings_add(&context.warnings, LEVEL_NOTE, NULL,
+                     "a VM without a record no longer keeps mcm-keeper from making a stand-in, with which MCM's "
+                     "collector may destroy it");
+    if (kept && !results_confirm(&results, error, "Somebody may be keeping the VM of %u of these records.", kept))
+        return OUTCOME_FAILED;
+    EACH (const RecordStatus, one, report.records)
         close_one(&results, one);
-        if (record_trigger_may_keep_vm(one->record->trigger))
-            warnings_add(&context.warnings, LEVEL_NOTE, NULL,
-                         "a VM without a record no longer keeps mcm-keeper from making a stand-in, with which MCM's "
-                         "collector may destroy it");
-    }
-    return record_results_end(&results);
+    return results_end(&results);
 }

@@ -80,13 +80,13 @@ static void *fetch_run(void *data) {
     return NULL;
 }
 
-static char *key_of(const Query *query) {
-    return g_strdup_printf("%d/%s", query->kind, query->namespace ? query->namespace : "");
+static char *key_of(const KubeClient *client, const Query *query) {
+    return g_strdup_printf("%p/%d/%s", (const void *)client, query->kind, query->namespace ? query->namespace : "");
 }
 
 static void fetch_end(Sources *sources, Fetch *fetch) {
     Origin *origin = NEW(Origin, .listed = fetch->listed, .error = fetch->error);
-    g_hash_table_insert(sources->by_query, key_of(&fetch->spec.query), origin);
+    g_hash_table_insert(sources->by_query, key_of(fetch->spec.client, &fetch->spec.query), origin);
     if (sources->watcher && !fetch->error)
         start_watching(sources, origin, &fetch->spec);
 }
@@ -94,7 +94,7 @@ static void fetch_end(Sources *sources, Fetch *fetch) {
 void sources_fetch(Sources *sources, KubeClient *client, const Query *queries, size_t count) {
     g_autoptr(GArray) fetches = g_array_new(FALSE, FALSE, sizeof(Fetch));
     for (size_t i = 0; i < count; i++) {
-        g_autofree char *key = key_of(&queries[i]);
+        g_autofree char *key = key_of(client, &queries[i]);
         if (g_hash_table_contains(sources->by_query, key))
             continue;
         Fetch fetch = fetch_begin(client, &queries[i]);
@@ -119,7 +119,7 @@ void sources_fetch(Sources *sources, KubeClient *client, const Query *queries, s
 
 /* A failure is told once, and the next call tries again. */
 Store *sources_get(Sources *sources, KubeClient *client, const Query *query, GError **error) {
-    g_autofree char *key = key_of(query);
+    g_autofree char *key = key_of(client, query);
     sources_fetch(sources, client, query, 1);
     Origin *origin = g_hash_table_lookup(sources->by_query, key);
     if (pass_on(&origin->error, error))

@@ -96,6 +96,19 @@ static bool add_changes(Table *table, const CliContext *context, GTree *before, 
     return changed;
 }
 
+/* It goes beside the table, so that the rows can be piped. */
+static void print_count(GTree *rows, guint *told) {
+    guint count = 0;
+    for (GTreeNode *at = g_tree_node_first(rows); at; at = g_tree_node_next(at)) {
+        const WatchRow *row = g_tree_node_value(at);
+        count += row->one && is_notable(row);
+    }
+    fflush(stdout);
+    if (count != *told)
+        fprintf(stderr, "%u %s attention now.\n", count, count == 1 ? "Machine needs" : "Machines need");
+    *told = count;
+}
+
 /* As a table, the rows that have changed. In the other forms, all of it again. */
 static void print_changes(Table *table, const CliContext *context, const StatusReport *report, GTree *before,
                           GTree *after) {
@@ -114,7 +127,8 @@ static void print_changes(Table *table, const CliContext *context, const StatusR
 /* Ends when the output does. A report that fails is told and tried again. */
 static void watch(CliContext *context, StatusReport *report, Table *table, GHashTable *told) {
     g_autoptr(GTree) rows = rows_of(report);
-    while (fflush(stdout) == 0 && !ferror(stdout)) {
+    for (guint count = 0; fflush(stdout) == 0 && !ferror(stdout);) {
+        print_count(rows, &count);
         g_usleep(WATCH_INTERVAL);
         status_report_clear(report);
         g_autoptr(GError) error = NULL;

@@ -26,10 +26,10 @@ static int worst_first(const void *a, const void *b) {
 
 bool status_is_notable(const char *state) { return !g_strv_contains(KEYS("ok", "deleting"), state); }
 
-static GPtrArray *status_notable(const StatusReport *report) {
+static GPtrArray *status_notable(const Options *options, const StatusReport *report) {
     GPtrArray *notable = g_ptr_array_new();
     EACH (MachineStatus, one, report->machines)
-        if (status_is_notable(machine_output_state(one)))
+        if (options->selected_reason || status_is_notable(machine_output_state(one)))
             g_ptr_array_add(notable, one);
     g_ptr_array_sort(notable, worst_first); /* stable, so equals stay in the order of their names */
     return notable;
@@ -44,6 +44,8 @@ static const char *if_wide(const CliContext *context, const char *cell) {
 }
 
 void status_add_header(Table *table, const CliContext *context) {
+    if (context->options->no_headers)
+        return;
     status_add_cells(table, context,
                      KEYS("NAMESPACE", "NAME", "STATE", "REASON", "FOR", "PHASE", "CLASS", "NODE", "AGE",
                           if_wide(context, "PROVIDERID"), "MESSAGE"));
@@ -94,8 +96,11 @@ static void print_nodes(const CliContext *context, GPtrArray *nodes) {
 
 /* For a report in which no pool and no Machine needs attention. */
 static void print_sentence(const CliContext *context, const StatusReport *report, bool is_settled) {
+    const Options *options = context->options;
     const char *scope = *context->namespace ? "namespace " : "any namespace";
-    const char *which = context->options->selector ? "with these labels " : "";
+    const char *which = !options_select(options)                             ? ""
+                        : options->selected_pool || options->selected_reason ? "of this selection "
+                                                                             : "with these labels ";
     bool is_well = is_settled && !*which && !report->released->len && !report->releasing->len && !report->nodes->len &&
                    !context->warnings.has_warning;
     if (report->machines->len == 0)
@@ -105,6 +110,12 @@ static void print_sentence(const CliContext *context, const StatusReport *report
                is_well ? "All is well. " : "", which, scope, context->namespace, report->machines->len);
     if (is_well && report->pools->len)
         printf("Each pool is at strength and up to date (%u checked).\n", report->pools->len);
+}
+
+static void print_rows(const CliContext *context, GPtrArray *notable, Table *table) {
+    EACH (const MachineStatus, one, notable)
+        status_add_row(table, context, one);
+    table_print(table);
 }
 
 static void print_text(const CliContext *context, const StatusReport *report, GPtrArray *notable, Table *table) {
@@ -118,9 +129,7 @@ static void print_text(const CliContext *context, const StatusReport *report, GP
         status_add_header(table, context);
     else if (!has_summary)
         print_sentence(context, report, !on_the_way);
-    EACH (const MachineStatus, one, notable)
-        status_add_row(table, context, one);
-    table_print(table);
+    print_rows(context, notable, table);
     print_nodes(context, report->nodes);
     print_records(context, "Releasing Machines; leave their VMs alone until they are gone:", report->releasing);
     print_records(context, "Machines that have gone, and whose VMs may still be running:", report->released);
@@ -147,21 +156,26 @@ static void print_data(const CliContext *context, const StatusReport *report, GP
     output_print_data(context->options, out);
 }
 
-static void print_names(GPtrArray *notable) {
+/* Each line is the arguments by which kubectl finds the Machine. */
+static void print_names(const CliContext *context, GPtrArray *notable) {
     g_auto(Table) table = {0};
     EACH (const MachineStatus, one, notable) {
-        g_autofree char *name = g_strconcat("machine." MCM_GROUP "/", one->machine->meta.name, NULL);
-        table_add(&table, KEYS(name));
+        const Object *machine = &one->machine->meta;
+        g_autofree char *where = *context->namespace ? g_strdup("") : g_strconcat("-n ", machine->namespace, " ", NULL);
+        g_autofree char *line = g_strconcat(where, "machine." MCM_GROUP "/", machine->name, NULL);
+        table_add(&table, KEYS(line));
     }
     table_print(&table);
 }
 
 void status_print(const CliContext *context, const StatusReport *report, Table *table) {
-    g_autoptr(GPtrArray) notable = status_notable(report);
+    g_autoptr(GPtrArray) notable = status_notable(context->options, report);
     if (output_is_data(context->options))
         print_data(context, report, notable);
     else if (g_str_equal(context->options->output, "name"))
-        print_names(notable);
+        print_names(context, notable);
+    else if (context->options->no_headers)
+        print_rows(context, notable, table);
     else
         print_text(context, report, notable, table);
 }

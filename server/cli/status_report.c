@@ -5,6 +5,7 @@
 #include "server/cli/output.h"
 #include "server/cli/pool_status.h"
 #include "server/cli/record_report.h"
+#include "server/cli/status_filter.h"
 
 #define MACHINES_PER_PAGE 1000 /* about 5 MiB. Each page costs the API server a walk over all that are left */
 
@@ -15,8 +16,9 @@ typedef struct {
     Store *listed;     /* the Machines */
     bool sees_all;     /* they are all of their namespaces' Machines */
     Caches caches;
+    const KubeClient *target; /* that was last asked for its Nodes */
     Store *nodes;
-    bool nodes_asked, nodes_examined;
+    bool nodes_examined;
     ReleaseLimiter limiter;
     ExtraReads extra_reads;
 } ReportBuilder;
@@ -30,8 +32,9 @@ static void builder_clear(ReportBuilder *builder) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportBuilder, builder_clear)
 
 void status_report_clear(StatusReport *report) {
-    GPtrArray **arrays[] = {&report->pools,    &report->examined,  &report->machines, &report->nodes,
-                            &report->released, &report->releasing, &report->groups};
+    GPtrArray **arrays[] = {&report->pools,  &report->examined,   &report->machines,
+                            &report->nodes,  &report->released,   &report->releasing,
+                            &report->groups, &report->unselected, &report->unselected_examined};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(arrays[i], g_ptr_array_unref);
 }
@@ -65,14 +68,16 @@ static const Record *record_of(const StatusReport *report, const Machine *machin
     return NULL;
 }
 
-/* All instances that we can follow to their Nodes have them in one cluster. */
+/* Either all namespaces share one cluster, or each has its own. */
 static Store *read_nodes(ReportBuilder *builder, KubeClient *target, const Policy *policy, GPtrArray *machines) {
     const Machine *named = builder->context->options->machine && machines->len ? machines->pdata[0] : NULL;
     const char *only = named && !machine_awaits_mcm(named) ? named->node_name : NULL; /* an orphan needs all */
-    if (target && !builder->nodes_asked)
+    if (target && target != builder->target) {
         builder->nodes =
             read_or_warn(builder->context, target, QUERY(KIND_NODE, .name = only, .policy = policy), "Nodes");
-    builder->nodes_asked |= target != NULL;
+        builder->target = target;
+        builder->nodes_examined = false;
+    }
     return target ? builder->nodes : NULL;
 }
 
@@ -152,7 +157,8 @@ static void examine_nodes(ReportBuilder *builder, const NamespaceInputs *inputs,
         is_target |= one->node != NULL;
     if (!is_target || builder->nodes_examined)
         return;
-    g_autoptr(GPtrArray) machines = store_all(builder->listed); /* with -A, several namespaces may share the cluster */
+    bool is_shared = !options_have_target_per_namespace(builder->context->options);
+    g_autoptr(GPtrArray) machines = store_in(builder->listed, is_shared ? "" : inputs->client->namespace);
     nodes_find_left_behind(builder->report->nodes, inputs->client->namespace, nodes, machines, steady_time_now());
     builder->nodes_examined = true;
 }
@@ -173,7 +179,7 @@ static gboolean examine_namespace(void *name, void *has_pools, void *data) {
     ReportBuilder *builder = data;
     CliContext *context = builder->context;
     const Instance *instance = cli_context_instance(context, namespace);
-    Target target = cli_context_target(context, instance);
+    Target target = cli_context_target(context, namespace);
     g_autoptr(GPtrArray) machines = store_in(builder->listed, namespace);
     g_autoptr(GPtrArray) groups = caches_list_groups(&builder->caches, namespace);
     g_auto(ShootClient) client = {namespace, policy_for(builder, instance, namespace), &builder->caches,
@@ -256,7 +262,9 @@ bool status_report_gather(StatusReport *report, CliContext *context, GError **er
                              .nodes = node_findings_new(),
                              .released = views_new(),
                              .releasing = views_new(),
-                             .groups = views_new()};
+                             .groups = views_new(),
+                             .unselected = g_ptr_array_new_with_free_func(machine_status_free),
+                             .unselected_examined = g_ptr_array_new_with_free_func(g_free)};
     g_auto(ReportBuilder) builder = {.context = context, .report = report, .extra_reads.context = context};
     if (!cli_context_find_instances(context, error) || !read_objects(&builder, error))
         return false;
@@ -269,5 +277,5 @@ bool status_report_gather(StatusReport *report, CliContext *context, GError **er
     if (!store_size(builder.listed) && !report->released->len && !cli_context_check_namespace(context, error))
         return false;
     g_tree_foreach(builder.namespaces, examine_namespace, &builder);
-    return true;
+    return status_filter_apply(report, context, error);
 }

@@ -28,10 +28,11 @@ typedef struct {
     GPtrArray *released;  /* of Record: those whose Machine is gone */
     GPtrArray *releasing; /* of Record: the others */
     GPtrArray *groups;    /* which the pools borrow */
-    Store *classes;       /* NULL when they cannot be read */
+    GPtrArray *unselected, *unselected_examined; /* Machines that only the pools still borrow */
+    Store *classes;                              /* NULL when they cannot be read */
 } StatusReport;
 
-/* Covers the command's Machine, or else all that its selector takes. Only the Machines are indispensable. */
+/* Covers the command's Machine, or else all that it selects. Only the Machines are indispensable. */
 bool status_report_gather(StatusReport *report, CliContext *context, GError **error);
 
 void status_report_clear(StatusReport *report);

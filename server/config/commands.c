@@ -2,21 +2,36 @@
 
 #include "server/config/flags.h"
 
+#define SELECTION " MACHINE...|-l SELECTOR|--pool NAME|--reason REASON"
+
 // clang-format off
 const CommandInfo commands[] = {
     {"status", "", COMMAND_STATUS, "List the pools and Machines that need attention",
      "  kubectl mcm-keeper status -n shoot--dev--app\n"
      "  kubectl mcm-keeper status -A --watch\n"
+     "  kubectl mcm-keeper status -A --reason DrainBlocked -o name | xargs -L1 kubectl describe\n"
      "  kubectl mcm-keeper status -l name=pool-a -o json --exit-code\n"},
-    {"explain", " MACHINE|machinedeployment/NAME", COMMAND_EXPLAIN,
-     "Say why a Machine or a pool is in its state, and what to do",
+    {"explain", " MACHINE|node/NAME|machinedeployment/NAME", COMMAND_EXPLAIN,
+     "Say why a Machine or a pool is in its state, or why a Machine has gone",
      "  kubectl mcm-keeper explain machinedeployment/pool-a-z1 -n shoot--dev--app\n"
      "  kubectl mcm-keeper explain worker-1 -n shoot--dev--app\n"
-     "  kubectl mcm-keeper explain worker-1 --target-context shoot -o yaml\n"},
+     "  kubectl mcm-keeper explain node/ip-10-250-3-17 --target-context shoot -o yaml\n"},
+    {"log", "", COMMAND_LOG, "List the Machines that have gone, and what mcm-keeper has done",
+     "  kubectl mcm-keeper log -n shoot--dev--app --since 12h\n"
+     "  kubectl mcm-keeper log --pool pool-a-z1 -o wide\n"
+     "  kubectl mcm-keeper log -A --since 2d -o json\n"},
     {"check", "", COMMAND_CHECK, "Check that mcm-keeper, its webhooks and MCM are working",
-     "  kubectl mcm-keeper check -n shoot--dev--app\n"},
-    {"preserve", " MACHINE", COMMAND_PRESERVE, "Start, extend or end a Machine's preservation",
+     "  kubectl mcm-keeper check -n shoot--dev--app\n"
+     "  kubectl mcm-keeper check -A\n"},
+    {"wake", SELECTION, COMMAND_WAKE, "Have MCM reconcile Machines now",
+     "  kubectl mcm-keeper wake worker-1 worker-2 -n shoot--dev--app\n"
+     "  kubectl mcm-keeper wake --reason CreationFailing --dry-run\n"},
+    {"release", SELECTION, COMMAND_RELEASE, "Have mcm-keeper let orphans go now, without deleting their VMs",
+     "  kubectl mcm-keeper release worker-1 -n shoot--dev--app\n"
+     "  kubectl mcm-keeper release --reason ReleaseLimitReached --yes\n"},
+    {"preserve", SELECTION, COMMAND_PRESERVE, "Start, extend or end the preservation of Machines",
      "  kubectl mcm-keeper preserve worker-1 --for 12h\n"
+     "  kubectl mcm-keeper preserve --pool pool-a-z1 --for 3d\n"
      "  kubectl mcm-keeper preserve worker-1 --stop\n"},
     {"history", " CLASS", COMMAND_HISTORY, "Show who changed which fields of a MachineClass",
      "  kubectl mcm-keeper history pool-a-z1 -n shoot--dev--app -o wide\n"

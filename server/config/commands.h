@@ -10,7 +10,7 @@ typedef enum { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_USAGE, OUTCOME_NEEDS_ATTENT
 
 typedef Outcome CommandFunction(const Options *options, GError **error);
 
-#define MACHINE_COMMANDS (COMMAND_EXPLAIN | COMMAND_PRESERVE) /* their argument is a Machine */
+#define BULK_COMMANDS (COMMAND_WAKE | COMMAND_RELEASE | COMMAND_PRESERVE) /* their arguments are Machines */
 #define CLASS_COMMANDS (COMMAND_HISTORY | COMMAND_ROLLBACK)
 #define RECORD_COMMANDS (COMMAND_CLOSE | COMMAND_RECLAIM) /* theirs are the Machines of records */
 #define SHELLS KEYS("bash", "zsh", "fish")

@@ -1,6 +1,7 @@
 #include "server/config/flags.h"
 
 #include "handlers/base/times.h"
+#include "handlers/reason.h"
 #include "server/config/commands.h"
 
 #include <string.h>
@@ -9,6 +10,8 @@
 #define PLUGIN PLUGIN_COMMANDS
 #define POLICY (SERVE | FOLLOWED)
 #define REPORTS (COMMAND_STATUS | COMMAND_EXPLAIN)
+#define LISTS (COMMAND_STATUS | COMMAND_CHECK | COMMAND_RECORDS | COMMAND_LOG)
+#define SELECTING (COMMAND_STATUS | BULK_COMMANDS)
 #define MAX_COUNT 1000000
 #define AT(field) offsetof(Options, field)
 
@@ -18,16 +21,16 @@ const Flag flags[] = {
      "Cluster of the Machines (default: in-cluster, $KUBECONFIG or ~/.kube/config)"},
     {"kubeconfig", 0, PLUGIN, FLAG_TEXT, AT(control_kubeconfig), "FILE", NULL,
      "Cluster of the Machines (default: $KUBECONFIG or ~/.kube/config)"},
-    {"context", 0, PLUGIN, FLAG_TEXT, AT(context), "NAME", NULL,
+    {"context", 0, PLUGIN, FLAG_TEXT, AT(overrides.context), "NAME", NULL,
      "Context in that kubeconfig (default: its current one)"},
     {"target-kubeconfig", 0, SERVE | PLUGIN, FLAG_TEXT, AT(target_kubeconfig), "FILE|none", NULL,
      "Cluster of the Nodes (default: the control cluster)"},
     {"target-context", 0, PLUGIN, FLAG_TEXT, AT(target_context), "NAME", NULL,
-     "Context for the Nodes, in --target-kubeconfig or else in the usual kubeconfig"},
+     "Context for the Nodes, in --target-kubeconfig or else in the usual kubeconfig; it may contain {namespace}"},
     {"namespace", 'n', SERVE | PLUGIN, FLAG_NAME, AT(namespace), "NAME", NULL,
      "Namespace of the Machines (default: the pod's or the context's)"},
-    {"all-namespaces", 'A', SERVE | REPORTS | COMMAND_RECORDS, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
-     "Cover every namespace; implies no target cluster"},
+    {"all-namespaces", 'A', SERVE | REPORTS | LISTS, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
+     "Cover every namespace; the only target cluster is then a --target-context with {namespace}"},
     {"seed", 0, POLICY, FLAG_BOOLEAN, AT(policy.seed), "BOOL", "false",
      "Serve each namespace that has a Gardener Cluster with workers"},
     {"shoot-server", 0, SERVE, FLAG_TEXT, AT(shoot_server), "URL", "https://kube-apiserver.{namespace}.svc",
@@ -39,16 +42,22 @@ const Flag flags[] = {
      "Holds snapshots, histories and our Lease (default: --namespace)"},
     {"record-namespace", 0, POLICY, FLAG_NAME, AT(record_namespace), "NAME", NULL,
      "Holds release records, so that they can outlive the shoot (default: --state-namespace)"},
-    {"output", 'o', REPORTS | COMMAND_CHECK | COMMAND_HISTORY | COMMAND_RECORDS | RECORD_COMMANDS, FLAG_CHOICE,
-     AT(output), "text|wide|name|json|yaml", "text",
-     "Output format; wide changes only status, history and records, and name only status"},
-    {"selector", 'l', COMMAND_STATUS, FLAG_TEXT, AT(selector), "SELECTOR", NULL, "Only the Machines with these labels"},
+    {"output", 'o', PLUGIN & ~COMMAND_ROLLBACK, FLAG_CHOICE, AT(output), "text|wide|name|json|yaml", "text",
+     "Output format; wide changes only the tables, and name only status"},
+    {"no-headers", 0, LISTS | COMMAND_HISTORY, FLAG_BOOLEAN, AT(no_headers), "BOOL", "false",
+     "Print only the rows of the main table"},
+    {"selector", 'l', SELECTING, FLAG_TEXT, AT(selector), "SELECTOR", NULL, "Only the Machines with these labels"},
+    {"pool", 0, SELECTING | COMMAND_LOG, FLAG_NAME, AT(selected_pool), "NAME", NULL,
+     "Only the Machines of this MachineDeployment, or of this MachineSet that has no owner"},
+    {"reason", 0, SELECTING, FLAG_REASON, AT(selected_reason), "REASON", NULL,
+     "Only those that status shows with this reason"},
+    {"since", 0, COMMAND_LOG, FLAG_DURATION, AT(since), "DURATION", NULL, "Only the entries of this last stretch of time"},
     {"watch", 'w', COMMAND_STATUS, FLAG_BOOLEAN, AT(watch), "BOOL", "false", "Go on, and print what changes"},
     {"exit-code", 0, COMMAND_STATUS, FLAG_BOOLEAN, AT(exit_code), "BOOL", "false",
      "Exit 3 for a fault, and 4 when something could not be seen"},
     {"for", 0, COMMAND_PRESERVE, FLAG_DURATION, AT(preserve_for), "DURATION", NULL,
-     "Preserve the Machine for at least this long from now"},
-    {"stop", 0, COMMAND_PRESERVE, FLAG_BOOLEAN, AT(stop), "BOOL", "false", "End its preservation"},
+     "Preserve the Machines for at least this long from now"},
+    {"stop", 0, COMMAND_PRESERVE, FLAG_BOOLEAN, AT(stop), "BOOL", "false", "End their preservation"},
     {"revision", 0, COMMAND_HISTORY, FLAG_SERIAL, AT(revision), "N", NULL, "Print this revision as a manifest"},
     {"to-revision", 0, COMMAND_ROLLBACK, FLAG_SERIAL, AT(revision), "N", NULL,
      "The revision to go back to (default: the one before)"},
@@ -56,10 +65,30 @@ const Flag flags[] = {
     {"class", 0, COMMAND_RECLAIM, FLAG_NAME, AT(class_name), "NAME", NULL,
      "A MachineClass for the records that have no content; it has to look where their VMs are"},
     {"wait", 0, COMMAND_RECLAIM, FLAG_BOOLEAN, AT(wait), "BOOL", "true", "Wait until MCM has finished"},
-    {"dry-run", 0, COMMAND_ROLLBACK | RECORD_COMMANDS, FLAG_BOOLEAN, AT(dry_run), "BOOL", "false",
+    {"dry-run", 0, COMMAND_ROLLBACK | RECORD_COMMANDS | BULK_COMMANDS, FLAG_BOOLEAN, AT(dry_run), "BOOL", "false",
      "Show what would happen, but store nothing"},
+    {"yes", 'y', RECORD_COMMANDS | BULK_COMMANDS, FLAG_BOOLEAN, AT(yes), "BOOL", "false",
+     "On a terminal, do not ask before a step that can cost a VM"},
     {"request-timeout", 0, PLUGIN, FLAG_TIMEOUT, AT(request_timeout), "DURATION", "30s",
      "Give up on a request after this long; 0 sets no limit"},
+    {"cluster", 0, PLUGIN, FLAG_TEXT, AT(overrides.cluster), "NAME", NULL, "Cluster in the kubeconfig"},
+    {"server", 's', PLUGIN, FLAG_TEXT, AT(overrides.server), "URL", NULL, "Address of the API server"},
+    {"certificate-authority", 0, PLUGIN, FLAG_TEXT, AT(overrides.ca_file), "FILE", NULL, "CA of the API server"},
+    {"tls-server-name", 0, PLUGIN, FLAG_TEXT, AT(overrides.tls_server_name), "NAME", NULL,
+     "Name in the API server's certificate"},
+    {"insecure-skip-tls-verify", 0, PLUGIN, FLAG_BOOLEAN, AT(overrides.insecure), "BOOL", "false",
+     "Do not check that certificate"},
+    {"user", 0, PLUGIN, FLAG_TEXT, AT(overrides.user), "NAME", NULL, "User in the kubeconfig"},
+    {"token", 0, PLUGIN, FLAG_TEXT, AT(overrides.token), "TOKEN", NULL, "Bearer token"},
+    {"client-certificate", 0, PLUGIN, FLAG_TEXT, AT(overrides.certificate_file), "FILE", NULL, "Client certificate"},
+    {"client-key", 0, PLUGIN, FLAG_TEXT, AT(overrides.key_file), "FILE", NULL, "Key of the client certificate"},
+    {"username", 0, PLUGIN, FLAG_TEXT, AT(overrides.username), "NAME", NULL, "Name for basic authentication"},
+    {"password", 0, PLUGIN, FLAG_TEXT, AT(overrides.password), "PASSWORD", NULL, "Password for basic authentication"},
+    {"as", 0, PLUGIN, FLAG_TEXT, AT(overrides.as), "NAME", NULL, "User to impersonate"},
+    {"as-group", 0, PLUGIN, FLAG_REPEATED, AT(overrides.as_groups), "NAME", NULL, "Group to impersonate; repeatable"},
+    {"as-uid", 0, PLUGIN, FLAG_TEXT, AT(overrides.as_uid), "UID", NULL, "UID to impersonate"},
+    {"cache-dir", 0, PLUGIN, FLAG_TEXT, AT(ignored), "DIR", NULL, "Taken as by kubectl, and ignored"},
+    {"v", 'v', PLUGIN, FLAG_TEXT, AT(ignored), "LEVEL", NULL, "Taken as by kubectl, and ignored"},
     {"controllers", 0, POLICY, FLAG_LIST, AT(controllers), "LIST", "machine", "Any of machine,topology"},
     {"mode", 0, POLICY, FLAG_CHOICE, AT(mode), "enforce|observe", "enforce", "observe only says what would happen"},
     {"bind-address", 0, SERVE, FLAG_TEXT, AT(bind_address), "IP", NULL, "For both ports (default: all addresses)"},
@@ -98,10 +127,12 @@ const Flag flags[] = {
     {"reclaim", 0, POLICY, FLAG_BOOLEAN, AT(policy.reclaim), "BOOL", "true",
      "Have MCM delete the VMs of automatic and unproven records, once it can"},
     {"history-retention", 0, SERVE, FLAG_DURATION, AT(policy.history_retention), "DURATION", "168h",
-     "Keep a class's history this long after the class and its Machines"},
+     "Keep the journal's entries this long, and a class's history this long after the class and its Machines"},
     {"watch-filter", 0, SERVE, FLAG_TEXT, AT(policy.watch_filter), "VALUE", NULL, "Cluster API's watch-filter value"},
-    {"kube-api-qps", 0, SERVE, FLAG_RATE, AT(qps), "N", "50", "Requests a second to each cluster; 0 is unlimited"},
-    {"kube-api-burst", 0, SERVE, FLAG_COUNT, AT(burst), "N", "100", "Requests at once above that; 0 is unlimited"},
+    {"kube-api-qps", 0, SERVE, FLAG_RATE, AT(qps), "N", "50",
+     "Requests a second to each cluster; 0 is unlimited; with --seed, 200"},
+    {"kube-api-burst", 0, SERVE, FLAG_COUNT, AT(burst), "N", "100",
+     "Requests at once above that; 0 is unlimited; with --seed, 400"},
     {"shutdown-delay", 0, SERVE, FLAG_DURATION, AT(shutdown_delay), "DURATION", "0s",
      "After SIGTERM, go on answering reviews for this long"},
     {"log-format", 0, SERVE, FLAG_CHOICE, AT(log_format), "text|json", "text", "Format of the log"},
@@ -133,7 +164,7 @@ const Flag *flag_find(const char *argument, const char **rest) {
     size_t length = strcspn(name, "=");
     *rest = name + length;
     g_autofree char *whole = g_strndup(name, length);
-    return flag_named(whole);
+    return flag_named(g_strdelimit(whole, "_", '-'));
 }
 
 /* The plugin's commands can be given serve's own arguments. */
@@ -160,7 +191,7 @@ static bool parse_limit(const char *text, gint64 *limit, GError **error) {
 
 static bool parse_timeout(const char *text, gint64 *timeout, GError **error) {
     g_autofree char *with_unit = g_strconcat(text, parse_integer(text, 0, MAX_COUNT, timeout, NULL) ? "s" : "", NULL);
-    if (!duration_parse(with_unit, timeout, error))
+    if (!duration_parse_with_days(with_unit, timeout, error))
         return false;
     *timeout = *timeout ? MAX(*timeout, MILLISECOND) : DAY;
     return true;
@@ -173,9 +204,25 @@ static bool parse_rate(const char *text, double *rate, GError **error) {
            fail(error, "\"%s\" is not 0 or a number from 0.001 to 1000000", text);
 }
 
-static bool parse_boolean(const char *text, bool *value, GError **error) {
-    *value = g_str_equal(text, "true");
-    return *value || g_str_equal(text, "false") || fail(error, "\"%s\" is neither true nor false", text);
+/* As in Go. kubectl has three more words for --dry-run. */
+static bool parse_boolean(const Flag *flag, const char *text, bool *value, GError **error) {
+    bool is_dry_run = flag->offset == AT(dry_run);
+    *value = g_strv_contains(KEYS("true", "True", "TRUE", "t", "T", "1"), text) ||
+             (is_dry_run && g_strv_contains(KEYS("client", "server"), text));
+    return *value ||
+           g_strv_contains(KEYS("false", "False", "FALSE", "f", "F", "0", is_dry_run ? "none" : NULL), text) ||
+           fail(error, "\"%s\" is neither true nor false", text);
+}
+
+static bool check_reason(const char *text, GError **error) {
+    const char *names[REASON_COUNT + 1] = {0};
+    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+        names[reason] = reason_name(reason);
+    if (g_strv_contains(names, text))
+        return true;
+    const char *nearest = text_nearest(text, names);
+    return fail(error, "\"%s\" is no reason; %s%s%s", text, nearest ? "did you mean " : "`status` shows them",
+                nearest ? nearest : "", nearest ? "?" : "");
 }
 
 static bool check_choice(const char *text, const char *form, GError **error) {
@@ -209,6 +256,8 @@ static bool store_text(const Flag *flag, const char *text, const char **field, G
     *field = text;
     if (flag->type == FLAG_NAME && !text_is_object_name(text))
         return fail(error, "\"%s\" is not a valid Kubernetes name", text);
+    if (flag->type == FLAG_REASON)
+        return check_reason(text, error);
     return flag->type != FLAG_CHOICE || check_choice(text, flag->form, error);
 }
 
@@ -217,13 +266,13 @@ static void *field_of(const Flag *flag, Options *options) { return G_STRUCT_MEMB
 bool flag_store(const Flag *flag, const char *text, Options *options, GError **error) {
     void *field = field_of(flag, options);
     switch (flag->type) {
-    case FLAG_BOOLEAN: return parse_boolean(text, field, error);
+    case FLAG_BOOLEAN: return parse_boolean(flag, text, field, error);
     case FLAG_PORT: return parse_integer(text, 1, G_MAXUINT16, field, error);
     case FLAG_COUNT: return parse_integer(text, 0, MAX_COUNT, field, error);
     case FLAG_SERIAL: return parse_integer(text, 1, G_MAXINT32, field, error);
     case FLAG_LIMIT: return parse_limit(text, field, error);
     case FLAG_RATE: return parse_rate(text, field, error);
-    case FLAG_DURATION: return duration_parse(text, field, error);
+    case FLAG_DURATION: return duration_parse_with_days(text, field, error);
     case FLAG_TIMEOUT: return parse_timeout(text, field, error);
     case FLAG_LIST: return parse_list(text, options, field, error);
     case FLAG_REPEATED: append_item(text, options, field); return true;

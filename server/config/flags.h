@@ -10,6 +10,7 @@ typedef enum {
     FLAG_LIST,     /* comma-separated */
     FLAG_REPEATED, /* given several times; the default is comma-separated */
     FLAG_BOOLEAN,
+    FLAG_REASON,
     FLAG_PORT,
     FLAG_COUNT,
     FLAG_SERIAL, /* a number from 1 */

@@ -2,14 +2,13 @@
 
 #include "certs/x509.h"
 #include "handlers/base/times.h"
-#include "handlers/objects/names.h"
 #include "server/config/commands.h"
 #include "server/config/flags.h"
+#include "server/config/operands.h"
 
 #include <string.h>
 
 #define MIN_CERT_LIFETIME (10 * SECOND) /* certificates count in whole seconds */
-#define SEED_RELEASE_LIMIT "50"
 
 void options_clear(Options *options) {
     g_clear_pointer(&options->settings, g_array_unref);
@@ -104,88 +103,6 @@ static bool check_settings(const Options *options, GError **error) {
     return true;
 }
 
-static bool read_hosts(Options *options, char **operands, GError **error) {
-    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
-    if (!options->cert_dir || !options->hosts)
-        return fail(error, "--cert-dir and at least one --host are required");
-    g_strv_builder_addv(all, (const char **)options->hosts);
-    g_strv_builder_addv(all, (const char **)operands);
-    char **hosts = g_strv_builder_end(all);
-    g_ptr_array_add(options->storage, hosts);
-    options->hosts = (const char *const *)hosts;
-    for (; *hosts; hosts++)
-        if (!x509_is_host(*hosts))
-            return fail(error, "--host: \"%s\" is neither a DNS name nor an IP address", *hosts);
-    return true;
-}
-
-/* Takes the name alone, or with its kind as kubectl takes and prints it. */
-static bool read_name(const Options *options, const char *operand, const char *kind, const char *const *spellings,
-                      const char **name, GError **error) {
-    if (!operand)
-        return fail(error, "the name of a %s is required", kind);
-    const char *slash = strchr(operand, '/');
-    g_autofree char *given = slash ? g_ascii_strdown(operand, slash - operand) : NULL;
-    if (given && !g_strv_contains(spellings, given))
-        return fail(error, "%s takes a %s, not a \"%s\"", command_info(options->command)->name, kind, given);
-    *name = slash ? slash + 1 : operand;
-    return text_is_object_name(*name) || fail(error, "\"%s\" is not the name of a %s", operand, kind);
-}
-
-#define SPELLINGS(one, many, short) KEYS(one, many, short, one "." MCM_GROUP, many "." MCM_GROUP)
-
-#define MACHINE_SPELLINGS SPELLINGS("machine", "machines", "mc")
-#define DEPLOYMENT_SPELLINGS SPELLINGS("machinedeployment", "machinedeployments", "mcd")
-#define SET_SPELLINGS SPELLINGS("machineset", "machinesets", "mcs")
-
-static bool is_of_kind(const char *operand, const char *const *spellings) {
-    const char *slash = operand ? strchr(operand, '/') : NULL;
-    g_autofree char *given = slash ? g_ascii_strdown(operand, slash - operand) : NULL;
-    return given && g_strv_contains(spellings, given);
-}
-
-static bool read_pool(Options *options, const char *operand, GError **error) {
-    options->pool_is_set = is_of_kind(operand, SET_SPELLINGS);
-    return read_name(options, operand, options->pool_is_set ? "MachineSet" : "MachineDeployment",
-                     options->pool_is_set ? SET_SPELLINGS : DEPLOYMENT_SPELLINGS, &options->pool, error);
-}
-
-static bool read_machines(Options *options, char **operands, GError **error) {
-    if (!*operands == !options->all)
-        return fail(error, "either the names of Machines or --all is required");
-    char **names = g_new0(char *, g_strv_length(operands) + 1);
-    g_ptr_array_add(options->storage, names);
-    options->machines = (const char *const *)names;
-    for (const char *name; *operands; *names++ = g_strdup(name))
-        if (!read_name(options, *operands++, "Machine", MACHINE_SPELLINGS, &name, error))
-            return false;
-    return true;
-}
-
-static bool read_operands(Options *options, char **operands, GError **error) {
-    if (options->command == COMMAND_CERTS)
-        return read_hosts(options, operands, error);
-    if (options->command & RECORD_COMMANDS)
-        return read_machines(options, operands, error);
-    bool names_pool = options->command == COMMAND_EXPLAIN &&
-                      (is_of_kind(*operands, DEPLOYMENT_SPELLINGS) || is_of_kind(*operands, SET_SPELLINGS));
-    if (names_pool && !read_pool(options, *operands++, error))
-        return false;
-    if (options->command & MACHINE_COMMANDS && !names_pool &&
-        !read_name(options, *operands++, "Machine", MACHINE_SPELLINGS, &options->machine, error))
-        return false;
-    if (options->command & CLASS_COMMANDS &&
-        !read_name(options, *operands++, MCM_CLASS_KIND, SPELLINGS("machineclass", "machineclasses", "mcc"),
-                   &options->class_name, error))
-        return false;
-    if (options->command == COMMAND_COMPLETION) {
-        options->shell = *operands++;
-        if (!options->shell || !g_strv_contains(SHELLS, options->shell))
-            return fail(error, "the shell has to be bash, zsh or fish");
-    }
-    return !*operands || fail(error, "unexpected argument \"%s\"", *operands);
-}
-
 bool options_derive(Options *options, GError **error) {
     for (const char *const *name = options->controllers; *name; name++)
         if (!g_strv_contains(KEYS("machine", "topology"), *name))
@@ -225,20 +142,28 @@ static bool check_seed(const Options *options, GError **error) {
     return check_url("shoot-server", example->str, error) && check_url("webhook-url", options->webhook_url, error);
 }
 
-/* The limit becomes a setting, so that the instance publishes it. */
+/* These become settings, so that the instance publishes them. All shoots share the requests to the seed, and 50 that
+ * have work at the same moment must leave enough for the next. */
 static void imply_by_seed(Options *options) {
-    const Flag *limit = flag_named("orphan-release-limit-total");
     options->all_namespaces = true;
-    if (!flag_is_given(limit, options))
-        set(options, limit, SEED_RELEASE_LIMIT, NULL);
+    for (const char *const *pair =
+             KEYS("orphan-release-limit-total", "50", "kube-api-qps", "200", "kube-api-burst", "400");
+         *pair; pair += 2)
+        if (!flag_is_given(flag_named(pair[0]), options))
+            set(options, flag_named(pair[0]), pair[1], NULL);
+}
+
+bool options_have_target_per_namespace(const Options *options) {
+    return options->target_context && strstr(options->target_context, "{namespace}");
 }
 
 static bool check_together(const Options *options, GError **error) {
     bool names_a_target = options->target_kubeconfig && !g_str_equal(options->target_kubeconfig, "none");
-    if (options->all_namespaces && (names_a_target || options->target_context))
-        return fail(error, "--all-namespaces cannot have a target cluster: Node names repeat across shoots");
-    if (options->all_namespaces &&
-        options->command & (COMMAND_CHECK | COMMAND_PRESERVE | CLASS_COMMANDS | RECORD_COMMANDS))
+    if (options->all_namespaces && (names_a_target || options->target_context) &&
+        !options_have_target_per_namespace(options))
+        return fail(error, "--all-namespaces cannot have a target cluster: Node names repeat across shoots%s",
+                    options->command == COMMAND_SERVE ? "" : ". Put {namespace} into --target-context");
+    if (options->all_namespaces && options->command & (BULK_COMMANDS | CLASS_COMMANDS | RECORD_COMMANDS))
         return fail(error, "%s works in one namespace; choose it with -n", command_info(options->command)->name);
     if (options->command == COMMAND_PRESERVE && !options->preserve_for == !options->stop)
         return fail(error, "exactly one of --for, with a duration above 0, and --stop is required");
@@ -272,7 +197,7 @@ bool options_parse(Options *options, char **arguments, GError **error) {
     flags_complete_lists(options);
     char **operands = g_strv_builder_end(builder);
     g_ptr_array_add(options->storage, operands);
-    if (!check_settings(options, error) || !read_operands(options, operands, error) ||
+    if (!check_settings(options, error) || !operands_read(options, operands, error) ||
         !options_derive(options, error) || !check_together(options, error))
         return false;
     if (options->command == COMMAND_SERVE && options->policy.seed)

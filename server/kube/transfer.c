@@ -141,8 +141,11 @@ static void set_connection(Transfer *transfer, const KubeConfig *config, const C
     set_trust(handle, config, credentials->ca ? credentials->ca : config->ca);
     set_pem(handle, CURLOPT_SSLCERT_BLOB, credentials->pair.certificate);
     set_pem(handle, CURLOPT_SSLKEY_BLOB, credentials->pair.key);
-    if (credentials->token && g_ascii_strncasecmp(url, "https:", 6) == 0) /* like kubectl, never in the clear */
+    bool is_encrypted = g_ascii_strncasecmp(url, "https:", 6) == 0; /* like kubectl, we send no secret in the clear */
+    if (is_encrypted && credentials->token)
         add_header(transfer, "Authorization: Bearer ", credentials->token);
+    if (is_encrypted && config->password)
+        add_header(transfer, "Authorization: Basic ", config->password);
     for (guint i = 0; config->impersonation && i < config->impersonation->len; i++)
         add_header(transfer, config->impersonation->pdata[i], NULL);
 }

@@ -16,6 +16,16 @@ typedef struct {
     bool wants_cluster_info, never_interactive, needs_terminal;
 } ExecPlugin;
 
+/* kubectl's flags for who and where. Each is borrowed, and NULL or false leaves that to the files. */
+typedef struct {
+    const char *context, *cluster, *user;
+    const char *server, *tls_server_name, *ca_file;
+    bool insecure;
+    const char *token, *certificate_file, *key_file, *username, *password;
+    const char *as, *as_uid;
+    const char *const *as_groups;
+} Overrides;
+
 /* A string is NULL when it is not set. */
 typedef struct {
     char *server; /* without a trailing slash */
@@ -26,6 +36,7 @@ typedef struct {
     char *namespace;
     Source token, certificate, key;
     ExecPlugin exec;
+    char *password;           /* "user:password" in base64 */
     GPtrArray *impersonation; /* HTTP headers */
 } KubeConfig;
 
@@ -33,8 +44,8 @@ void kubeconfig_free(KubeConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KubeConfig, kubeconfig_free)
 
 /* Loads `path`. Without one: the pod's service account, else $KUBECONFIG, else ~/.kube/config.
- * `like_kubectl` tries the service account last. `context` is optional. */
-KubeConfig *kubeconfig_load(const char *path, const char *context, bool like_kubectl, GError **error);
+ * `like_kubectl` tries the service account last. */
+KubeConfig *kubeconfig_load(const char *path, const Overrides *overrides, bool like_kubectl, GError **error);
 
-/* Merges parsed files as kubectl does: the first that defines a name wins. */
-KubeConfig *kubeconfig_from_files(GPtrArray *files, const char *context, GError **error);
+/* Merges parsed files as kubectl does: the first that defines a name wins. There may be none. */
+KubeConfig *kubeconfig_from_files(GPtrArray *files, const Overrides *overrides, GError **error);

@@ -23,15 +23,17 @@ static char *pod_namespace(void) {
     return namespace ? g_strstrip(namespace) : NULL;
 }
 
-static KubeConfig *load_service_account(GError **error) {
-    g_autoptr(KubeConfig) config = g_new0(KubeConfig, 1);
+static KubeConfig *load_service_account(GPtrArray *no_files, Overrides overrides, GError **error) {
     const char *host = variable("KUBERNETES_SERVICE_HOST");
-    config->server = g_strdup_printf(strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s", host,
-                                     variable("KUBERNETES_SERVICE_PORT"));
-    config->token.path = g_strdup(SERVICE_ACCOUNT "token");
-    config->namespace = pod_namespace();
-    config->ca = file_read(SERVICE_ACCOUNT "ca.crt", NULL, error);
-    return config->ca ? g_steal_pointer(&config) : NULL;
+    g_autofree char *server = g_strdup_printf(strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s", host,
+                                              variable("KUBERNETES_SERVICE_PORT"));
+    overrides.server = server;
+    if (!overrides.ca_file && !overrides.insecure)
+        overrides.ca_file = SERVICE_ACCOUNT "ca.crt";
+    KubeConfig *config = kubeconfig_from_files(no_files, &overrides, error);
+    if (config && !overrides.token)
+        config->token.path = g_strdup(SERVICE_ACCOUNT "token");
+    return config;
 }
 
 static bool add_file(GPtrArray *files, const char *path, GError **error) {
@@ -55,32 +57,32 @@ static bool add_listed_files(GPtrArray *files, const char *list, GError **error)
     return true;
 }
 
-static KubeConfig *load(const char *path, const char *context, bool like_kubectl, GError **error) {
-    if (!path && !context && !like_kubectl && in_pod())
-        return load_service_account(error);
+static KubeConfig *load(const char *path, const Overrides *overrides, bool like_kubectl, GError **error) {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)yaml_file_free);
+    if (!path && !like_kubectl && in_pod())
+        return load_service_account(files, *overrides, error);
     g_autofree char *at_home = g_build_filename(g_get_home_dir(), ".kube", "config", NULL);
     const char *source = path ? path : variable("KUBECONFIG") ? variable("KUBECONFIG") : at_home;
     if (!(path ? add_file(files, path, error) : add_listed_files(files, source, error)))
         return NULL;
-    if (!files->len && in_pod())
-        return load_service_account(error);
-    if (!files->len) {
+    if (!files->len && !overrides->server && in_pod())
+        return load_service_account(files, *overrides, error);
+    if (!files->len && !overrides->server) {
         g_set_error(error, INPUT_ERROR, 0, "no kubeconfig: this is not a pod, and %s does not exist", source);
         return NULL;
     }
-    KubeConfig *config = kubeconfig_from_files(files, context, error);
+    KubeConfig *config = kubeconfig_from_files(files, overrides, error);
     if (!config)
-        g_prefix_error(error, "kubeconfig %s: ", source);
-    else if (!config->namespace)
-        config->namespace = pod_namespace();
+        g_prefix_error(error, "kubeconfig %s: ", files->len ? source : "from flags");
     return config;
 }
 
-KubeConfig *kubeconfig_load(const char *path, const char *context, bool like_kubectl, GError **error) {
-    g_autoptr(KubeConfig) config = load(path, context, like_kubectl, error);
+KubeConfig *kubeconfig_load(const char *path, const Overrides *overrides, bool like_kubectl, GError **error) {
+    g_autoptr(KubeConfig) config = load(path, overrides, like_kubectl, error);
     g_auto(GStrv) environment = g_get_environ();
     if (!config || !proxy_choose(config->server, config->proxy_url, environment, &config->proxy, error))
         return NULL;
+    if (!config->namespace)
+        config->namespace = pod_namespace();
     return g_steal_pointer(&config);
 }

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(YamlFile) file = yaml_file_parse("config", size ? (const char *)data : "", size, &error);
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_ptr_array_add(files, file);
-    g_autoptr(KubeConfig) config = file ? kubeconfig_from_files(files, NULL, &error) : NULL;
+    g_autoptr(KubeConfig) config = file ? kubeconfig_from_files(files, &(Overrides){0}, &error) : NULL;
     g_assert(!config != !error);
     if (config && config->exec.cluster_config)
         assert_is_json(config->exec.cluster_config);

@@ -10,7 +10,7 @@ from .process import ROOT, run, wait_for
 BLOCK = re.compile(r"^( *)```(sh|console)\n(.*?)^\1```$", re.M | re.S)
 LINE = r"(?:.*[\\|]\n)*.*\n"  # with its continuations
 # These change nothing, so they are repeated until the cluster has caught up.
-READS = re.compile(r"kubectl (mcm-keeper (status|explain|check|history|records -)|get|logs|describe)")
+READS = re.compile(r"kubectl (mcm-keeper (status|explain|log|check|history|records -)|get|logs|describe)")
 # Times, ages, versions and commits differ from run to run.
 VARIABLE = re.compile(r"\d{4}-\d\d-\d\dT[\d:]+Z|\b(\d+[dhms])+\b|(?<=[nr] )\d+\.\d+\.\d+|(?<=commit )[\w-]+")
 # What is searched for in a log need not be there.

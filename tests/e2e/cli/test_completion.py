@@ -13,7 +13,7 @@ from harness.terminal import terminal
 @pytest.fixture
 def installed(site):
     """The environment of a user who has the plugin."""
-    site.machine("worker-1"), site.machine("other")
+    site.machine("worker-1"), site.machine("other", metadata={"labels": {"node": "ip-10"}})
     (site.dir / "bin").mkdir()
     for name in ("mcm-keeper", "kubectl-mcm_keeper", "kubectl_complete-mcm_keeper"):
         (site.dir / "bin" / name).symlink_to(BINARY)
@@ -26,6 +26,10 @@ def completions(site):
         ("expl", "explain"),
         (f"-n {site.ns} explain wor", "worker-1"),
         (f"preserve --namespace={site.ns} oth", "other"),
+        (f"wake -n {site.ns} worker-1 oth", "other"),
+        (f"explain -n {site.ns} node/", "node/ip-10"),
+        ("release --reason ReleaseLi", "ReleaseLimitReached"),
+        ("log --sin", "--since"),
         ("status --exit", "--exit-code"),
         ("status --output=ya", "yaml"),
         (f"status -n {site.ns[:-1]}", site.ns),

@@ -25,7 +25,7 @@ def test_preserve_starts_extends_and_stops_where_the_value_is(alive, holder):
             expiry and round((o.seconds_of(expiry) - time.time()) / 3600),
         )
 
-    assert preserve("--stop")[0] == "The Machine is not preserved.\n"
+    assert preserve("--stop")[0] == "worker-1 unchanged: it is not preserved.\n"
     assert preserve("--for=2h")[1:] == ("now", 2)
     assert explain(alive, machine)["preserveHolder"] == holder
     assert preserve("--for", "48h")[1:] == ("now", 48)
@@ -36,7 +36,7 @@ def test_preserve_starts_extends_and_stops_where_the_value_is(alive, holder):
 
     alive.api.annotate(holding, {o.PRESERVE: "auto-preserved"})
     alive.preserve(machine, node)
-    assert preserve("--for=3h")[1:] == ("auto-preserved", 3)
+    assert preserve("--for=3h")[1:] == ("now", 3)
     out, value, _ = preserve("--stop")
     assert value == "false" and "will delete it and its VM" in out
 
@@ -60,5 +60,5 @@ def test_preserve_refuses_what_would_not_work(new_plane, new_site):
         ("x", "not found"),
     ):
         result = site.cli("preserve", name, "--for=1h", "--target-kubeconfig=none", check=False)
-        assert result.returncode == 1 and cause in result.stderr
+        assert result.returncode == 1 and cause in result.stdout + result.stderr
     assert not o.annotations(site.api.get(o.machine(site.ns, "old")))

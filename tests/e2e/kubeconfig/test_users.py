@@ -76,7 +76,7 @@ def exec_user(command, **more):
         ({"token": "s3cret\r\nX-Injected: 1"}, "line break"),
         ({"token": "s3cret"}, "401 Unauthorized"),
         ({"tokenFile": "/none"}, "cannot read /none"),
-        ({"client-key-data": "s3cret"}, "client-key-data is not PEM"),
+        ({"client-certificate": "x", "client-key-data": "s3cret"}, "client-key-data is not PEM"),
         ({"client-certificate": "x"}, "both client-certificate and client-key"),
     ],
 )

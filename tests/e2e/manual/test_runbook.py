@@ -135,6 +135,20 @@ def test_a_vm_may_be_left(shoot, reader):
     assert not shoot.records()
 
 
+def test_why_a_machine_was_replaced_and_acting_on_many(shoot, reader):
+    deployment = pools.group("MachineDeployment", shoot.ns, "web", 2, "web-v1")
+    machine_set = pools.group("MachineSet", shoot.ns, "web-1", 2, "web-v1", **pools.owned_by(deployment))
+    silent = {"conditions": [{"type": "Ready", "status": "Unknown", "reason": "NodeStatusUnknown"}]}
+    on_node = {"labels": {"node": "ip-10-250-3-17"}}
+    machine = o.merged(pools.member(machine_set, "web-1-a", spec=VM, status=silent), {"metadata": on_node})
+    failing = [pools.member(machine_set, f"web-1-{letter}", **pools.failing("quota exceeded")) for letter in "bc"]
+    pools.store(shoot, [deployment, machine_set, machine, *failing]), shoot.settle()
+    shoot.play(machine, "Failed", "HealthCheck", "Failed", "Machine health checks failing since last 10m0s minutes.")
+    shoot.api.delete(machine), shoot.finish_deletion(machine)
+    reader.follow("Why a Machine was replaced", "Acting on many Machines")
+    assert all(o.wake(shoot.api.get(each)).startswith("person") for each in failing)
+
+
 def test_other_tasks(shoot, reader):
     machine = shoot.machine("web-1-a", "web-v1")
     add_mcm_deployment(shoot)

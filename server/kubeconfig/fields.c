@@ -1,0 +1,31 @@
+#include "server/kubeconfig/fields.h"
+
+#include <string.h>
+
+const char *field_text(Yaml mapping, const char *key) { return yaml_text(yaml_get(mapping, key)); }
+
+const char *field_or(Yaml mapping, const char *key, const char *given) {
+    return given ? given : field_text(mapping, key);
+}
+
+char *field_path(Yaml mapping, const char *key) {
+    const char *path = field_text(mapping, key);
+    if (!path)
+        return NULL;
+    g_autofree char *relative = g_path_get_dirname(mapping.file->path);
+    g_autofree char *directory = g_canonicalize_filename(relative, NULL);
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(directory, path, NULL);
+}
+
+bool field_read_pem(Yaml mapping, const char *key, const char *given_path, Source *source, GError **error) {
+    g_autofree char *data_key = g_strconcat(key, "-data", NULL);
+    const char *encoded = field_text(mapping, data_key);
+    if (given_path || !encoded) {
+        source->path = given_path ? g_strdup(given_path) : field_path(mapping, key);
+        return true;
+    }
+    gsize length = 0;
+    g_autofree guchar *decoded = g_base64_decode(encoded, &length);
+    source->text = g_strndup((const char *)decoded, length);
+    return (source->text && strstr(source->text, "-----BEGIN ")) || fail(error, "%s is not PEM in base64", data_key);
+}

@@ -1,0 +1,138 @@
+"""kubectl's flags for who and where, and more forms of a user. Each is tried with the real kubectl too."""
+
+import base64
+import json
+import os
+import time
+
+import pytest
+
+from harness import objects as o
+from harness import pki
+from harness.control_plane import b64
+from harness.keeper import cli
+from harness.kubeconfigs import UNSET, both, status
+from harness.process import run, tool
+
+# The flags, and what comes of them: it works, it fails, or it is that user who is refused.
+CASES = [
+    ("--as=intern", "intern"),
+    ("--as intern --as-group=a --as-group system:masters --as-uid=7", "works"),
+    ("--as-group=system:masters", "fails"),
+    ("--user=guest", "guest"),
+    ("--user=nobody", "fails"),
+    ("--user=stale", "fails"),
+    ("--user=stale --token={admin}", "works"),
+    ("--user=guest --token={admin}", "guest"),
+    ("--user=stale --client-certificate=tls.crt --client-key=tls.key", "visitor"),
+    ("--user=guest --client-certificate tls.crt --client-key tls.key", "visitor"),
+    ("--user=stale --client-certificate=tls.crt", "fails"),
+    ("--client-key=tls.key", "works"),
+    ("--username=a --password=b", "fails"),
+    ("--user=guest --username=a --password=b", "guest"),
+    ("--context=userless --token={admin}", "works"),
+    ("--context=astray", "fails"),
+    ("--context=astray --cluster=here", "works"),
+    ("--cluster=nowhere", "fails"),
+    ("--cluster=moved --server={server}", "works"),
+    ("--cluster moved -s {server}/", "works"),
+    ("--cluster=moved -s127.0.0.1:{port}", "works"),
+    ("--cluster=misnamed", "fails"),
+    ("--cluster=misnamed --tls-server-name=api.test", "works"),
+    ("--cluster=misnamed --server={server}", "works"),
+    ("--cluster=stranger", "fails"),
+    ("--cluster=stranger --insecure-skip-tls-verify", "works"),
+    ("--cluster=stranger --insecure_skip_tls_verify=1", "works"),
+    ("--cluster=stranger --insecure-skip-tls-verify=false", "fails"),
+    ("--cluster=stranger --certificate-authority=ca.crt", "works"),
+    ("--certificate-authority=ca.crt --insecure-skip-tls-verify", "fails"),
+    ("--certificate-authority=missing.crt", "fails"),
+    ("--kubeconfig=empty --server={server} --token={admin} --certificate-authority ca.crt", "works"),
+    ("--kubeconfig= --server={server} --token={admin} --insecure-skip-tls-verify=True", "works"),
+    ("--token= --context= --as= -v=0 --v 0 --cache-dir=cache --request-timeout=1m", "works"),
+]
+# kubectl refuses a file's name beside the kubeconfig's data, and uses no credentials for a server without a scheme.
+ONLY_WE_ACCEPT = [
+    "--user=guest --client-certificate tls.crt --client-key tls.key",
+    "--cluster=moved -s127.0.0.1:{port}",
+]
+
+
+def outcome(result):
+    if "cannot list" in result.stderr and 'User "' in result.stderr:
+        return result.stderr.partition('User "')[2].partition('"')[0]
+    return "fails" if result.returncode else "works"
+
+
+def test_flags_do_what_they_do_for_kubectl(control, config, tmp_path):
+    guest, here = pki.issue("guest", control.ca), config["clusters"][0]["cluster"]
+    pki.issue("visitor", control.ca).write(tmp_path)
+    clusters = {
+        "moved": here | {"server": "https://127.0.0.1:1"},
+        "misnamed": here | {"tls-server-name": "other.test"},
+        "stranger": here | {"certificate-authority-data": b64(pki.issue("stranger").pem)},
+    }
+    users = {
+        "guest": {"client-certificate-data": b64(guest.pem), "client-key-data": b64(guest.key)},
+        "stale": {"token": "stale"},
+    }
+    contexts = {"astray": {"cluster": "moved", "user": "me"}, "userless": {"cluster": "here", "user": "deleted"}}
+    for kind, entries in (("cluster", clusters), ("user", users), ("context", contexts)):
+        config[kind + "s"] += [{"name": name, kind: entry} for name, entry in entries.items()]
+    for name, text in {"config": json.dumps(config), "empty": "", "ca.crt": control.ca.pem}.items():
+        (tmp_path / name).write_text(text)
+    values = {"admin": control.tokens["admin"], "server": here["server"], "port": control.port}
+    env, options = UNSET | {"KUBECONFIG": "", "HOME": str(tmp_path)}, {"check": False, "input": "", "cwd": tmp_path}
+    found = []
+    for flags, _ in CASES:
+        words = ["--kubeconfig=config", *flags.format(**values).split()]
+        raw = f"/apis/{o.MCM_API}/namespaces/default/machines"
+        theirs = run(tool("kubectl"), "get", "--raw", raw, *words, env=os.environ | env, **options)
+        ours = cli("status", *words, env=env, **options)
+        assert values["admin"] not in ours.stderr
+        found.append((flags, outcome(theirs), outcome(ours)))
+    assert [(flags, ours) for flags, _, ours in found] == CASES
+    assert [flags for flags, theirs, ours in found if theirs != ours and flags not in ONLY_WE_ACCEPT] == []
+
+
+def oidc_user(expires_in):
+    claims = json.dumps({"exp": int(time.time()) + expires_in, "name": "?>?>?"}).encode()
+    token = f"e30.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.c2ln"
+    settings = {"id-token": token, "client-id": "kubernetes", "idp-issuer-url": "https://127.0.0.1:1"}
+    return token, {"auth-provider": {"name": "oidc", "config": settings}}
+
+
+@pytest.mark.parametrize("form", ["oidc", "password"])
+def test_id_token_and_password_are_sent_as_by_kubectl(site, config, tmp_path, form):
+    """kubectl-pods_on 1"""
+    token, user = oidc_user(3600)
+    config["users"][0]["user"] = user if form == "oidc" else {"username": "me", "password": "p:w"}
+    proxy, sent = site.proxy(), []
+    config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{proxy.port}"
+
+    def authenticate(request):
+        (handler,) = [each for each in proxy.handlers if getattr(each, "current", None) is request]
+        sent.append(handler.headers["Authorization"])
+        handler.headers.replace_header("Authorization", f"Bearer {site.control.tokens['admin']}")
+
+    proxy.rule = authenticate
+    assert both(config, tmp_path)
+    assert set(sent) == {f"Bearer {token}" if form == "oidc" else f"Basic {b64('me:p:w')}"}
+
+
+def test_id_token_that_has_expired_is_named(config, tmp_path):
+    token, config["users"][0]["user"] = oidc_user(-60)
+    result = status(tmp_path / "config", config)
+    assert "id-token has expired" in result.stderr and token not in result.stderr and not both(config, tmp_path)
+
+
+def test_flags_for_the_control_cluster_do_not_reach_the_target(shoot, new_site):
+    site = new_site(target=shoot).install()
+    site.machine_class(), site.machine_with_node()
+    proxy = site.proxy(shoot)
+    target = shoot.write_kubeconfig(site.dir / "target", {"token": shoot.tokens["admin"]}, port=proxy.port)
+    flags = [f"--token={site.control.tokens['admin']}", "--as=intern", "--as-group=system:masters"]
+    site.cli("status", f"--target-kubeconfig={target}", *flags)
+    assert {(r.headers["Authorization"], r.headers.get("Impersonate-User")) for r in proxy.requests} == {
+        (f"Bearer {shoot.tokens['admin']}", None)
+    }
