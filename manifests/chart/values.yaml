@@ -60,6 +60,11 @@ gardener:
   enabled: false
   genericKubeconfigSecret: "" # the namespace's Secret generic-token-kubeconfig-<hash>
 
+# A ClusterRole for the commands that only read. It is bound to nobody; see docs/permissions.md.
+readerRole:
+  create: false
+  secrets: true # they ask only whether a Secret exists, but the right shows its data too
+
 replicas: 2
 resources:
   requests:

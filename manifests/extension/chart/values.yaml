@@ -31,6 +31,11 @@ monitoring:
   dashboard: true
   dashboardLabels: {}
 
+# A ClusterRole for the commands that only read. It is bound to nobody; see docs/permissions.md.
+readerRole:
+  create: false
+  secrets: true # they ask only whether a Secret exists, but the right shows its data too
+
 replicas: 2
 resources:
   requests:
