@@ -192,14 +192,17 @@ static bool explain(CliContext *context, const StatusReport *report, GError **er
 
 Outcome explain_run(const Options *options, GError **error) {
     Options named = *options;
-    g_autofree char *machine_of_node = NULL;
+    g_autofree char *namespace = NULL, *machine = NULL;
     g_auto(CliContext) context = {0};
     g_auto(StatusReport) report = {0};
-    if (!cli_context_open(&context, &named, error))
+    if (!cli_context_open(&context, &named, error) ||
+        (options->node && !node_lookup_machine(&context, options->node, &namespace, &machine, error)))
         return OUTCOME_FAILED;
-    if (options->node)
-        named.machine = machine_of_node = node_lookup_machine(&context, options->node, error);
-    if ((options->node && !machine_of_node) || !status_report_gather(&report, &context, error))
+    if (options->node) { /* with -A, the Machine's name may be in other namespaces too */
+        named.machine = machine;
+        context.namespace = namespace;
+    }
+    if (!status_report_gather(&report, &context, error))
         return OUTCOME_FAILED;
     bool explained = explain(&context, &report, error);
     if (explained || context.warnings.has_warning)

@@ -64,17 +64,19 @@ static bool check(const Lookup *lookup, const CliContext *context, GError **erro
         return fail(error, "several namespaces have a Node \"%s\"; choose one with -n", lookup->node);
     if (strchr(lookup->living->str, ','))
         return fail(error, "several Machines name Node \"%s\"; explain each of %s", lookup->node, lookup->living->str);
-    return (lookup->machine && text_is_object_name(lookup->machine)) ||
+    return (lookup->machine && text_is_object_name(lookup->machine) && text_is_object_name(lookup->namespace)) ||
            (cli_context_check_namespace(context, error) &&
             fail(error, "no Machine in %s%s has Node \"%s\", and the journal knows of none that had it",
                  *context->namespace ? "namespace " : "any namespace", context->namespace, lookup->node));
 }
 
-char *node_lookup_machine(CliContext *context, const char *node, GError **error) {
+bool node_lookup_machine(CliContext *context, const char *node, char **namespace, char **machine, GError **error) {
     g_auto(Lookup) lookup = {node, .living = g_string_new(NULL)};
     if (!kube_list_each(context->clusters->control, QUERY(KIND_MACHINE, context->namespace), note_living, &lookup, NULL,
                         error) ||
         (!lookup.machine && !note_gone(&lookup, context, error)) || !check(&lookup, context, error))
-        return NULL;
-    return g_steal_pointer(&lookup.machine);
+        return false;
+    *namespace = g_steal_pointer(&lookup.namespace);
+    *machine = g_steal_pointer(&lookup.machine);
+    return true;
 }

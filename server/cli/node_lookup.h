@@ -3,5 +3,5 @@
 
 #include "server/cli/context.h"
 
-/* The name of the Machine that has the Node, or else of the last that had it; NULL on failure. The caller frees it. */
-char *node_lookup_machine(CliContext *context, const char *node, GError **error);
+/* Finds the Machine that has the Node, or else the last that had it. The caller frees both names. */
+bool node_lookup_machine(CliContext *context, const char *node, char **namespace, char **machine, GError **error);

@@ -110,7 +110,7 @@ def test_cluster_that_is_only_assumed_to_be_the_target_is_not_trusted(site):
     site.api.delete(seeds)
     site.control.backdate(seeds, deletionTimestamp=700)
     assert status(site)["nodes"] == []
-    assert "Node elsewhere holds" in site.cli("preserve", "worker-1", "--stop", check=False).stderr
+    assert "Node elsewhere holds" in site.cli("preserve", "worker-1", "--stop", check=False).stdout
 
 
 def test_instance_without_a_target_promises_no_drain_and_a_flag_still_shows_the_budget(site):

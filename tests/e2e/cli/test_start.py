@@ -40,7 +40,7 @@ from harness.process import ROOT, VERSION, run, wait_for
         ("--watch explain x", "explain does not take --watch"),
         ("preserve x", "exactly one of --for"),
         ("preserve x --for=1h --stop", "exactly one of --for"),
-        ("check -A", "one namespace"),
+        ("history small -A", "one namespace"),
         ("completion csh", "bash, zsh or fish"),
         ("certs --cert-dir=x", "--host"),
         ("certs --cert-dir=x --host=a,DNS:b", "neither a DNS name"),

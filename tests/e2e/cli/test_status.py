@@ -76,7 +76,8 @@ def test_explain_says_why_what_next_and_when(eventful):
     missing = eventful.cli("explain", "nobody", check=False)
     assert (missing.returncode, missing.stderr) == (
         1,
-        f'mcm-keeper: Machine "nobody" not found in namespace {eventful.ns}\n',
+        f'mcm-keeper: Machine "nobody" not found in namespace {eventful.ns}, nor in the journal. '
+        "For a Node, say node/NAME\n",
     )
 
 

@@ -149,7 +149,8 @@ def test_reclaim_says_before_it_waits_that_no_node_is_drained(site):
     site.class_with_secrets()
     vanished(site)
     with terminal(BINARY, "reclaim", "worker-1", "--kubeconfig", site.control.kubeconfig, "-n", site.ns) as expect:
-        expect("no Node is drained")
+        assert "no Node is drained" in expect(r"delete 1 VM .*\s+Go on")
+        expect("to go", "y\n")
         site.finish_deletion(*wait_repointed(site))
 
 
