@@ -46,12 +46,19 @@ bool journal_concerns(const Machine *old, const Machine *now) {
     return !now || (now->meta.deleted_at && !old->meta.deleted_at) || begins_to_fail(old, now);
 }
 
-/* `alive` is its last state before the deletion, or NULL if that was not seen. The pool has moved on since then. */
+/* After a gap in the watch, the pool has moved on, and no longer shows why the deletion began. */
+static bool saw_deletion_begin(const EndFacts *facts) {
+    return facts->now ? !g_str_equal(facts->now->phase, "Terminating")
+                      : !object_has_finalizer(&facts->old->meta, FINALIZER_MCM);
+}
+
+/* `alive` is its last known state before the deletion, or NULL. */
 static End find_end(const EndFacts *facts, const Machine *alive) {
     const MachineGroup *set = facts->set;
-    if (facts->old->is_reclaim)
+    const Machine *latest = facts->now ? facts->now : facts->old;
+    if (latest->is_reclaim)
         return END_RECLAIM;
-    if (facts->is_migrating && !facts->old->vm_is_deleted)
+    if (facts->is_migrating && !latest->vm_is_deleted && !machine_awaits_mcm(latest))
         return END_MIGRATED;
     if (!alive)
         return END_DELETED;
@@ -59,10 +66,11 @@ static End find_end(const EndFacts *facts, const Machine *alive) {
         return machine_failed_to_start(alive) ? END_FAILED_TO_START : END_UNHEALTHY;
     if ((set && set->meta.deleted_at) || (facts->deployment && facts->deployment->meta.deleted_at))
         return END_POOL_DELETED;
-    if (facts->has_newer_set)
-        return END_ROLLED_OUT;
-    bool is_marked = alive->marked_for_deletion_at || (facts->node && facts->node->scale_down_since);
-    return is_marked || (set && facts->others_in_set >= set->replicas) ? END_SCALED_DOWN : END_DELETED;
+    if (alive->marked_for_deletion_at || (facts->node && facts->node->scale_down_since))
+        return END_SCALED_DOWN;
+    if (!set || !saw_deletion_begin(facts) || facts->others_in_set < set->replicas)
+        return END_DELETED;
+    return facts->has_newer_set ? END_ROLLED_OUT : END_SCALED_DOWN;
 }
 
 static void set_text(cJSON *object, const char *key, const char *text) {
@@ -91,10 +99,9 @@ static cJSON *begin_entry(const char *type, const Object *about, const char *poo
 }
 
 static const Machine *last_state_alive(const EndFacts *facts) {
-    const Machine *now = facts->now;
     if (facts->old->meta.deleted_at)
         return NULL;
-    return now && !g_str_equal(now->phase, "Terminating") ? now : facts->old;
+    return facts->now && saw_deletion_begin(facts) ? facts->now : facts->old;
 }
 
 JournalEntry *journal_entry_of_end(const EndFacts *facts) {

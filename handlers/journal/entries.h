@@ -18,7 +18,7 @@ typedef struct {
     const Machine *old, *now;
     const MachineGroup *set, *deployment;
     const Node *node;
-    gint64 others_in_set; /* that are not deleting */
+    gint64 others_in_set; /* that are not deleting, and are no replacement for it */
     bool has_newer_set, is_migrating;
     gint64 time;
 } EndFacts;

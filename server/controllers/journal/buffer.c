@@ -18,7 +18,7 @@ static void pending_free(void *pending) {
 
 void journal_buffer_clear(JournalBuffer *buffer) { g_clear_pointer(&buffer->namespaces, g_hash_table_unref); }
 
-/* This and the next two are for under the lock. */
+/* This and the next three are for under the lock. */
 static Pending *pending_for(JournalBuffer *buffer, const char *namespace) {
     if (!buffer->namespaces)
         buffer->namespaces = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pending_free);
@@ -35,15 +35,19 @@ static void trim(JournalBuffer *buffer, Pending *pending, gint64 oldest, size_t 
     buffer->size += pending->size;
 }
 
+static void shrink(JournalBuffer *buffer, Pending *pending, size_t limit) {
+    guint count = pending->entries->len;
+    trim(buffer, pending, 0, limit);
+    pending->dropped += count - pending->entries->len;
+}
+
 static void make_room(JournalBuffer *buffer) {
     while (buffer->size > MAX_BUFFERED) {
         Pending *largest = NULL;
         EACH_IN_TABLE (Pending, pending, buffer->namespaces)
             largest = !largest || pending->size > largest->size ? pending : largest;
         g_assert(largest);
-        guint count = largest->entries->len;
-        trim(buffer, largest, 0, largest->size / 2);
-        largest->dropped += count - largest->entries->len;
+        shrink(buffer, largest, largest->size / 2);
     }
 }
 
@@ -82,7 +86,8 @@ bool journal_buffer_end(JournalBuffer *buffer, const char *namespace, JournalBat
         g_autoptr(GPtrArray) later = pending->entries;
         pending->entries = g_steal_pointer(&entries);
         journal_merge(pending->entries, later);
-        trim(buffer, pending, 0, MAX_JOURNAL); /* the journal would not take more */
+        pending->dropped += batch->dropped;
+        shrink(buffer, pending, MAX_JOURNAL); /* the journal would not take more */
         make_room(buffer);
     }
     pending->next_at = next_at;

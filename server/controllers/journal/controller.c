@@ -90,11 +90,13 @@ static MachineGroup *find_group(Store *store, const char *namespace, const char 
 static void count_others(const Caches *caches, EndFacts *facts) {
     const Machine *machine = facts->old;
     const MachineGroup *set = facts->set;
+    gint64 deleted_at = facts->now ? facts->now->meta.deleted_at : facts->time;
     EACH_OF (const MachineGroup, other, store_in(caches->sets, machine->meta.namespace))
         facts->has_newer_set |=
             *set->deployment && g_str_equal(other->deployment, set->deployment) && other->revision > set->revision;
     EACH_OF (const Machine, other, store_find(caches->machines, BY_CLASS, machine->meta.namespace, machine->class_name))
-        facts->others_in_set += !other->meta.deleted_at && g_str_equal(other->set, machine->set);
+        facts->others_in_set +=
+            !other->meta.deleted_at && other->meta.created_at < deleted_at && g_str_equal(other->set, machine->set);
 }
 
 static void on_machine(Loop *loop, const Machine *old, const Machine *now) {

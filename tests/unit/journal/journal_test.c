@@ -11,12 +11,14 @@ typedef enum {
     HAS_SET = 4,
     NEWER_SET = 8,
     SET_DELETED = 16,
-    MIGRATING = 32
+    MIGRATING = 32,
+    WATCH_GAP = 64 /* MCM has worked on the deletion, or finished it, before we saw it begin */
 } Circumstance;
 
 static Machine *new_machine(const char *phase, const char *operation, bool is_deleting) {
     return unit_view(machine_parse, KIND_MACHINE,
-                     "{'metadata':{'name':'m','uid':'u','deletionTimestamp':'%s'},'status':{'currentStatus':"
+                     "{'metadata':{'name':'m','uid':'u','deletionTimestamp':'%s','finalizers':['" FINALIZER_MCM "']},"
+                     "'status':{'currentStatus':"
                      "{'phase':'%s'},'lastOperation':{'type':'%s','state':'%s','description':'It broke'},'conditions':"
                      "[{'type':'Ready','status':'False','reason':'Down'},{'type':'DiskPressure','status':'True'}]}}",
                      is_deleting ? time_format(NOW).text : "", phase, operation, *operation ? "Failed" : "");
@@ -36,6 +38,11 @@ static const struct {
     {"PoolDeleted", "Running", "", DELETING | HAS_SET | SET_DELETED, 2, false},
     {"Migrated", "Running", "", MIGRATING, 0, false},
     {"Deleted", "Running", "", DELETING | HAS_SET, 1, false},
+    {"Deleted", "Running", "", DELETING | HAS_SET | NEWER_SET, 1, false},
+    {"Deleted", "Running", "", DELETING | MIGRATING, 0, false},
+    {"Deleted", "Running", "", DELETING | WATCH_GAP | HAS_SET, 2, false},
+    {"Deleted", "Running", "", WATCH_GAP | HAS_SET | NEWER_SET, 2, false},
+    {"Unhealthy", "Failed", "HealthCheck", WATCH_GAP | HAS_SET, 2, true},
     {"Deleted", "Unknown", "", DELETING, 0, true},
     {"Deleted", "Terminating", "", WAS_DELETING | HAS_SET | NEWER_SET, 2, false}, /* its beginning was not seen */
 };
@@ -44,7 +51,9 @@ TEST(end_of_a_machine_gets_only_a_cause_that_is_known) {
     for (size_t i = 0; i < G_N_ELEMENTS(ENDS); i++) {
         unsigned is = ENDS[i].circumstances;
         g_autoptr(Machine) old = new_machine(ENDS[i].phase, ENDS[i].operation, is & WAS_DELETING);
-        g_autoptr(Machine) now = is & DELETING ? new_machine("Terminating", "", true) : NULL;
+        const char *phase = is & WATCH_GAP ? "Terminating" : ENDS[i].phase;
+        g_autoptr(Machine) now =
+            is & DELETING ? new_machine(phase, is & WATCH_GAP ? "" : ENDS[i].operation, true) : NULL;
         MachineGroup set = {.meta.deleted_at = is & SET_DELETED ? NOW : 0, .deployment = "pool", .replicas = 2};
         JournalEntry *entry =
             journal_entry_of_end(&(EndFacts){old, now, is & HAS_SET ? &set : NULL, .others_in_set = ENDS[i].others,
@@ -123,5 +132,8 @@ TEST(namespace_that_floods_the_buffer_loses_only_its_own_entries) {
     CU_ASSERT(!journal_buffer_end(&buffer, "quiet", &quiet, true, 11));
     CU_ASSERT(journal_buffer_end(&buffer, "loud", &loud, false, 11));
     CU_ASSERT(journal_buffer_begin(&buffer, "loud", 2).wait == 9 && buffer.size <= MAX_JOURNAL + KIB);
+    JournalBatch again = journal_buffer_begin(&buffer, "loud", 11);
+    CU_ASSERT(again.entries->len + again.dropped == 30000);
+    journal_buffer_end(&buffer, "loud", &again, true, 21);
     journal_buffer_clear(&buffer);
 }
