@@ -117,10 +117,14 @@ static bool find_part(GPtrArray *files, Yaml context, const char *kind, const ch
     return !name || find_entry(files, kind, name, found, may_be_missing ? NULL : error) || may_be_missing;
 }
 
+bool overrides_give_credentials(const Overrides *overrides) {
+    return overrides->token || overrides->certificate_file || overrides->username;
+}
+
 KubeConfig *kubeconfig_from_files(GPtrArray *files, const Overrides *overrides, GError **error) {
     g_autoptr(KubeConfig) config = g_new0(KubeConfig, 1);
     Yaml context = {0}, cluster = {0}, user = {0};
-    bool gives_user = overrides->token || overrides->certificate_file || overrides->username;
+    bool gives_user = overrides_give_credentials(overrides);
     if (!find_context(files, overrides, &context, error) ||
         !find_part(files, context, "cluster", overrides->cluster, overrides->server, &cluster, error) ||
         !find_part(files, context, "user", overrides->user, gives_user, &user, error) ||

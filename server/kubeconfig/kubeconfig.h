@@ -26,6 +26,8 @@ typedef struct {
     const char *const *as_groups;
 } Overrides;
 
+bool overrides_give_credentials(const Overrides *overrides);
+
 /* A string is NULL when it is not set. */
 typedef struct {
     char *server; /* without a trailing slash */

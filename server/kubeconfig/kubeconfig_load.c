@@ -31,7 +31,7 @@ static KubeConfig *load_service_account(GPtrArray *no_files, Overrides overrides
     if (!overrides.ca_file && !overrides.insecure)
         overrides.ca_file = SERVICE_ACCOUNT "ca.crt";
     KubeConfig *config = kubeconfig_from_files(no_files, &overrides, error);
-    if (config && !overrides.token)
+    if (config && !overrides_give_credentials(&overrides))
         config->token.path = g_strdup(SERVICE_ACCOUNT "token");
     return config;
 }

@@ -9,8 +9,9 @@ import pytest
 
 from harness import objects as o
 from harness import pki
+from harness.chart import MOUNT_OVER
 from harness.control_plane import b64
-from harness.keeper import cli
+from harness.keeper import BINARY, SANITIZER_ENV, cli
 from harness.kubeconfigs import UNSET, both, status
 from harness.process import run, tool
 
@@ -95,6 +96,26 @@ def test_flags_do_what_they_do_for_kubectl(control, config, tmp_path):
     assert [flags for flags, theirs, ours in found if theirs != ours and flags not in ONLY_WE_ACCEPT] == []
 
 
+def test_in_a_pod_the_service_account_is_only_for_those_who_give_no_credentials(site, tmp_path):
+    account = tmp_path / "secrets/kubernetes.io/serviceaccount"
+    account.mkdir(parents=True)
+    (account / "token").write_text(site.control.tokens["admin"])
+    (account / "ca.crt").write_text(site.control.ca.pem)
+    pki.issue("visitor", site.control.ca).write(tmp_path)
+    proxy = site.proxy()
+    pod = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(proxy.port), "KUBECONFIG": "/none"}
+    for flags, expected in (
+        ("", f"Bearer {site.control.tokens['admin']}"),
+        ("--token=other", "Bearer other"),
+        ("--username=me --password=pw", f"Basic {b64('me:pw')}"),
+        ("--client-certificate=tls.crt --client-key=tls.key", None),
+    ):
+        proxy.requests.clear()
+        command = [*MOUNT_OVER, tmp_path, "/var/run", BINARY, "status", *flags.split()]
+        run(*command, env=os.environ | SANITIZER_ENV | UNSET | pod, cwd=tmp_path, check=False)
+        assert {request.headers.get("Authorization") for request in proxy.requests} == {expected}, flags
+
+
 def oidc_user(expires_in):
     claims = json.dumps({"exp": int(time.time()) + expires_in, "name": "?>?>?"}).encode()
     token = f"e30.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.c2ln"
@@ -104,7 +125,6 @@ def oidc_user(expires_in):
 
 @pytest.mark.parametrize("form", ["oidc", "password"])
 def test_id_token_and_password_are_sent_as_by_kubectl(site, config, tmp_path, form):
-    """kubectl-pods_on 1"""
     token, user = oidc_user(3600)
     config["users"][0]["user"] = user if form == "oidc" else {"username": "me", "password": "p:w"}
     proxy, sent = site.proxy(), []
