@@ -192,16 +192,18 @@ static bool explain(CliContext *context, const StatusReport *report, GError **er
 
 Outcome explain_run(const Options *options, GError **error) {
     Options named = *options;
-    g_autofree char *namespace = NULL, *machine = NULL;
+    g_auto(FoundMachine) found = {0};
     g_auto(CliContext) context = {0};
     g_auto(StatusReport) report = {0};
     if (!cli_context_open(&context, &named, error) ||
-        (options->node && !node_lookup_machine(&context, options->node, &namespace, &machine, error)))
+        (options->node && !node_lookup_machine(&context, options->node, &found, error)))
         return OUTCOME_FAILED;
     if (options->node) { /* with -A, the Machine's name may be in other namespaces too */
-        named.machine = machine;
-        context.namespace = namespace;
+        named.machine = found.name;
+        context.namespace = found.namespace;
     }
+    if (found.stored_in && !*context.clusters->policy.namespace) /* no instance may be left to say where that is */
+        context.clusters->policy.state_namespace = found.stored_in;
     if (!status_report_gather(&report, &context, error))
         return OUTCOME_FAILED;
     bool explained = explain(&context, &report, error);

@@ -28,6 +28,7 @@ static void take_entries(void *data, void *view) {
     CliContext *context = reading->context;
     g_autoptr(Journal) journal = view;
     const char *namespace = g_string_chunk_insert_const(context->texts, journal->machine_namespace);
+    const char *stored_in = g_string_chunk_insert_const(context->texts, journal->meta.namespace);
     const char *where = *context->namespace ? NULL : namespace;
     if (!is_in_its_place(context, journal))
         return;
@@ -35,7 +36,7 @@ static void take_entries(void *data, void *view) {
     g_autoptr(GPtrArray) entries = journal_entries(journal, &damaged);
     g_ptr_array_set_free_func(entries, NULL);
     EACH (JournalEntry, entry, entries)
-        g_ptr_array_add(reading->entries, NEW(ReportEntry, namespace, entry));
+        g_ptr_array_add(reading->entries, NEW(ReportEntry, namespace, stored_in, entry));
     if (journal->has_newer_format)
         warnings_add(&context->warnings, LEVEL_UNSEEN, where, "a later version wrote the journal; upgrade this plugin");
     if (damaged)

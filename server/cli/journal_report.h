@@ -5,7 +5,7 @@
 #include "server/cli/context.h"
 
 typedef struct {
-    const char *namespace; /* it lasts as long as the context's instances */
+    const char *namespace, *stored_in; /* they last as long as the context's instances */
     JournalEntry *entry;
 } ReportEntry;
 

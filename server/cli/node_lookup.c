@@ -8,27 +8,28 @@
 /* Node names repeat across shoots, and are reused within one. */
 typedef struct {
     const char *node;
-    char *namespace, *machine;
+    FoundMachine *found;
     gint64 time;
     bool is_in_several_namespaces;
     GString *living; /* the Machines that name it now */
 } Lookup;
 
-static void lookup_clear(Lookup *lookup) {
-    g_free(lookup->namespace);
-    g_free(lookup->machine);
-    g_string_free(lookup->living, TRUE);
+void found_machine_clear(FoundMachine *found) {
+    g_free(found->namespace);
+    g_free(found->name);
+    g_free(found->stored_in);
 }
+
+static void lookup_clear(Lookup *lookup) { g_string_free(lookup->living, TRUE); }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lookup, lookup_clear)
 
-static void note(Lookup *lookup, const char *namespace, const char *machine, gint64 time) {
-    lookup->is_in_several_namespaces |= lookup->namespace && !g_str_equal(lookup->namespace, namespace);
+static void note(Lookup *lookup, const char *namespace, const char *machine, const char *stored_in, gint64 time) {
+    FoundMachine *found = lookup->found;
+    lookup->is_in_several_namespaces |= found->namespace && !g_str_equal(found->namespace, namespace);
     if (time < lookup->time)
         return;
-    g_free(lookup->namespace);
-    g_free(lookup->machine);
-    lookup->namespace = g_strdup(namespace);
-    lookup->machine = g_strdup(machine);
+    found_machine_clear(found);
+    *found = (FoundMachine){g_strdup(namespace), g_strdup(machine), g_strdup(stored_in)};
     lookup->time = time;
 }
 
@@ -38,7 +39,7 @@ static void note_living(void *data, void *view) {
     if (!g_str_equal(machine->node_name, lookup->node) && !g_str_equal(machine->disowned_node, lookup->node))
         return;
     g_string_append_printf(lookup->living, "%s%s", lookup->living->len ? ", " : "", machine->meta.name);
-    note(lookup, machine->meta.namespace, machine->meta.name, 0);
+    note(lookup, machine->meta.namespace, machine->meta.name, NULL, 0);
 }
 
 static bool note_gone(Lookup *lookup, CliContext *context, GError **error) {
@@ -48,35 +49,32 @@ static bool note_gone(Lookup *lookup, CliContext *context, GError **error) {
     EACH_OF (const Record, record, store_all(records))
         if (g_str_equal(record->node, lookup->node) &&
             (!*context->namespace || g_str_equal(record->machine_namespace, context->namespace)))
-            note(lookup, record->machine_namespace, record->machine, record->time);
-    g_autoptr(GPtrArray) entries = journal_report_read(context, lookup->machine ? NULL : error);
+            note(lookup, record->machine_namespace, record->machine, record->meta.namespace, record->time);
+    g_autoptr(GPtrArray) entries = journal_report_read(context, lookup->found->name ? NULL : error);
     EACH (const ReportEntry, one, entries) {
         g_autofree char *name =
             report_entry_has(one, "node", lookup->node) ? journal_entry_text(one->entry, "name") : NULL;
         if (name)
-            note(lookup, one->namespace, name, one->entry->time);
+            note(lookup, one->namespace, name, one->stored_in, one->entry->time);
     }
-    return entries || lookup->machine;
+    return entries || lookup->found->name;
 }
 
 static bool check(const Lookup *lookup, const CliContext *context, GError **error) {
+    const FoundMachine *found = lookup->found;
     if (lookup->is_in_several_namespaces)
         return fail(error, "several namespaces have a Node \"%s\"; choose one with -n", lookup->node);
     if (strchr(lookup->living->str, ','))
         return fail(error, "several Machines name Node \"%s\"; explain each of %s", lookup->node, lookup->living->str);
-    return (lookup->machine && text_is_object_name(lookup->machine) && text_is_object_name(lookup->namespace)) ||
+    return (found->name && text_is_object_name(found->name) && text_is_object_name(found->namespace)) ||
            (cli_context_check_namespace(context, error) &&
             fail(error, "no Machine in %s%s has Node \"%s\", and the journal knows of none that had it",
                  *context->namespace ? "namespace " : "any namespace", context->namespace, lookup->node));
 }
 
-bool node_lookup_machine(CliContext *context, const char *node, char **namespace, char **machine, GError **error) {
-    g_auto(Lookup) lookup = {node, .living = g_string_new(NULL)};
-    if (!kube_list_each(context->clusters->control, QUERY(KIND_MACHINE, context->namespace), note_living, &lookup, NULL,
-                        error) ||
-        (!lookup.machine && !note_gone(&lookup, context, error)) || !check(&lookup, context, error))
-        return false;
-    *namespace = g_steal_pointer(&lookup.namespace);
-    *machine = g_steal_pointer(&lookup.machine);
-    return true;
+bool node_lookup_machine(CliContext *context, const char *node, FoundMachine *found, GError **error) {
+    g_auto(Lookup) lookup = {node, found, .living = g_string_new(NULL)};
+    return kube_list_each(context->clusters->control, QUERY(KIND_MACHINE, context->namespace), note_living, &lookup,
+                          NULL, error) &&
+           (found->name || note_gone(&lookup, context, error)) && check(&lookup, context, error);
 }

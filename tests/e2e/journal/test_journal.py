@@ -69,6 +69,16 @@ def test_released_machine_has_its_record_and_its_story(site):
     assert "From the journal:" in site.cli("explain", "worker-1").stdout
 
 
+def test_node_is_explained_from_the_journal_of_an_instance_that_has_been_removed(new_site):
+    site, elsewhere = new_site(), new_site()
+    entry = {"type": "machine", "time": o.timestamp(-60), "name": "worker-1", "uid": "u", "node": site.ns}
+    stored = config_map(site, format="1", entries=json.dumps(entry | {"gone": entry["time"]}) + "\n")
+    metadata = {"namespace": elsewhere.ns, "labels": {"mcm-keeper/record": "journal"}}
+    site.api.create(o.merged(stored, {"metadata": metadata}))
+    found = json.loads(site.cli("explain", f"node/{site.ns}", "-A", "-ojson").stdout)
+    assert (found["namespace"], found["name"], found["state"]) == (site.ns, "worker-1", "gone")
+
+
 def test_log_selects_by_time_and_pool_and_prints_text_as_text(site):
     def entry(name, pool, age, **more):
         return {"type": "machine", "time": o.timestamp(-age), "name": name, "uid": name, "pool": pool} | more
@@ -95,7 +105,9 @@ def test_rolling_update_of_500_takes_a_write_in_10_s_and_leaves_last_nights_fail
     site.api.create(config_map(site, format="1", entries="".join(json.dumps(f) + "\n" for f in [expired, *failures])))
     name = "shoot--project--cluster-worker-pool-z1"
     deployment = group("MachineDeployment", site.ns, name, 500)
-    old, new = (group("MachineSet", site.ns, f"{name}-{i}", 500, **owned_by(deployment)) for i in "ab")
+    old, new = (
+        group("MachineSet", site.ns, f"{name}-{i}", n, **owned_by(deployment)) for i, n in (("a", 0), ("b", 500))
+    )
     new["metadata"]["annotations"] = {"deployment.kubernetes.io/revision": "2"}
     machines = [member(old, f"{name}-a-{i}") for i in range(500)]
     store(site, [deployment, old, new, *machines])
