@@ -11,8 +11,9 @@ typedef struct {
     Target target;
     Machine *machine;
     Node *node;
-    gint64 until;   /* 0 to stop */
-    GString *steps; /* what has been done, each followed by a semicolon */
+    gint64 until;      /* 0 to stop */
+    bool must_keep_vm; /* the user has not been asked about this one */
+    GString *steps;    /* what has been done, each followed by a semicolon */
 } Request;
 
 static void request_clear(Request *request) {
@@ -57,12 +58,18 @@ static void decide(const Request *request, Plan *plan) {
         preserve_request_stop(request->machine, request->node, plan);
 }
 
+static bool is_kept_by_preservation_alone(const Machine *machine) {
+    return machine->preserve_expiry && !machine->meta.deleted_at && g_str_equal(machine->phase, "Failed");
+}
+
 static bool carry_out(Request *request, GError **error) {
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         g_auto(Plan) plan = {0};
         decide(request, &plan);
         if (!plan.write)
             return true;
+        if (request->must_keep_vm && is_kept_by_preservation_alone(request->machine))
+            return fail(error, "it has just turned Failed, so that this would cost its VM; run the command again");
         g_autoptr(GError) failure = NULL;
         KubeClient *client =
             plan.write->kind == KIND_NODE ? request->target.client : request->bulk->context.clusters->control;
@@ -80,15 +87,14 @@ static bool start(Request *request, const char *name, GError **error) {
     const Options *options = request->bulk->context.options;
     gint64 wanted = (steady_time_now() + options->preserve_for + SECOND - 1) / SECOND * SECOND;
     request->until = MAX(wanted, request->machine->preserve_expiry);
+    bool had_policy = g_str_equal(preservation_effective_value(request->machine, request->node), PRESERVE_WHEN_FAILED);
     if (!check_support(request, error) || (!options->dry_run && !carry_out(request, error)))
         return false;
-    return bulk_add(request->bulk, name, options->dry_run ? "planned" : "preserved", "%sit %s preserved until %s%s",
+    return bulk_add(request->bulk, name, options->dry_run ? "planned" : "preserved", "%sit %s preserved until %s%s%s",
                     request->steps->str, options->dry_run ? "would be" : "is", time_format(request->until).text,
-                    request->until > wanted ? ", which is later than asked" : "");
-}
-
-static bool is_kept_by_preservation_alone(const Machine *machine) {
-    return machine->preserve_expiry && !machine->meta.deleted_at && g_str_equal(machine->phase, "Failed");
+                    request->until > wanted ? ", which is later than asked" : "",
+                    had_policy ? ". The value " PRESERVE_WHEN_FAILED " does not return after that, so set it again"
+                               : "");
 }
 
 static bool stop(Request *request, const char *name, GError **error) {
@@ -107,8 +113,10 @@ static bool stop(Request *request, const char *name, GError **error) {
 static bool preserve(Bulk *bulk, const Machine *machine, GError **error) {
     g_auto(Request) request = {bulk, cli_context_target(&bulk->context, bulk->context.namespace), object_ref(machine),
                                .steps = g_string_new(NULL)};
-    if (read_objects(&request, error) &&
-        (bulk->context.options->stop ? stop : start)(&request, machine->meta.name, error))
+    bool stops = bulk->context.options->stop;
+    request.must_keep_vm =
+        stops && results_need_confirmation(&bulk->results) && !is_kept_by_preservation_alone(machine);
+    if (read_objects(&request, error) && (stops ? stop : start)(&request, machine->meta.name, error))
         return true;
     return fail_within(error, "%s", request.steps->str);
 }

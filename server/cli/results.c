@@ -51,9 +51,13 @@ Outcome results_end(const Results *results) {
     return results->failures ? OUTCOME_FAILED : OUTCOME_DONE;
 }
 
-bool results_confirm(Results *results, GError **error, const char *format, ...) {
+bool results_need_confirmation(const Results *results) {
     const Options *options = results->context->options;
-    if (options->yes || options->dry_run || !isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+    return !options->yes && !options->dry_run && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
+bool results_confirm(Results *results, GError **error, const char *format, ...) {
+    if (!results_need_confirmation(results))
         return true;
     FORMAT_ARGUMENTS(text, format);
     g_autofree char *printable = text_printable(text, MAX_LINE);

@@ -22,5 +22,8 @@ void results_add(Results *results, cJSON *object, const char *name, const char *
 /* Prints the counts, or all as data. */
 Outcome results_end(const Results *results);
 
-/* On a terminal, prints the warnings and the text, and asks whether to go on. Without a yes, it fails. */
+/* That is so on a terminal, without --yes or --dry-run. */
+bool results_need_confirmation(const Results *results);
+
+/* Where that is needed, prints the warnings and the text, and asks whether to go on. Without a yes, it fails. */
 bool results_confirm(Results *results, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);

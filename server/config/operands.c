@@ -101,13 +101,18 @@ static bool read_machines(Options *options, char **operands, GError **error) {
     return true;
 }
 
-/* A shell variable that is not set must not widen a selection. */
+/* Neither a shell variable that is not set, nor a second flag that replaces the first, may widen a selection. */
 static bool check_selection(const Options *options, bool has_names, GError **error) {
+    g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < options->settings->len; i++) {
         const Setting *setting = &g_array_index(options->settings, Setting, i);
-        if (g_strv_contains(KEYS("selector", "pool", "reason"), setting->flag->name) &&
-            !setting->text[strspn(setting->text, " \t\r\n")])
-            return fail(error, "--%s is empty, and would take all Machines", setting->flag->name);
+        const char *name = setting->flag->name;
+        if (!g_strv_contains(KEYS("selector", "pool", "reason"), name))
+            continue;
+        if (!setting->text[strspn(setting->text, " \t\r\n")])
+            return fail(error, "--%s is empty, and would take all Machines", name);
+        if (!g_hash_table_add(given, (char *)name))
+            return fail(error, "--%s is given twice", name);
     }
     return has_names != options_select(options) ||
            fail(error, "either the names of Machines, or any of --selector, --pool and --reason, is required");

@@ -95,6 +95,7 @@ def test_selections_take_just_their_machines(new_site):
             (["-l", ""], 2, "would take all"),
             (["-l", " ", "--pool=a"], 2, "would take all"),
             (["--pool=", "--reason=CreationFailing"], 2, "would take all"),
+            (["-l", "tier=web", "-l", "tier"], 2, "given twice"),
             (["--pool=a", "b-stuck"], 2, "either"),
             (["--pool=a", "-A"], 2, "one namespace"),
             (["--reason=CreationFailed"], 2, "did you mean CreationFailing?"),
@@ -186,6 +187,13 @@ def test_preserve_takes_several_and_asks_before_a_stop_that_costs_a_vm(alive):
         assert "1 Failed Machine and its VM" in expect(r"\[y/N\]")
         expect("exit 1", "n\n")
     assert o.annotations(alive.api.get(pairs[1][0]))[o.PRESERVE] == "now"
+
+    alive.cli("preserve", "well", "--for=3d")
+    with on_terminal(alive, "preserve", "--stop", "-l", "keep") as expect:
+        expect(r"1 Failed Machine and its VM\.\s+Go on\? \[y/N\]")
+        alive.preserve(*pairs[0])
+        assert "well failed: it has just turned Failed" in expect("exit 1", "y\n")
+    assert [o.annotations(alive.api.get(machine))[o.PRESERVE] for machine, _ in pairs] == ["now", "false"]
 
 
 def test_pause_says_that_it_does_not_stop_mcm(alive):

@@ -26,7 +26,9 @@ def test_preserve_starts_extends_and_stops_where_the_value_is(alive, holder):
         )
 
     assert preserve("--stop")[0] == "worker-1 unchanged: it is not preserved.\n"
-    assert preserve("--for=2h")[1:] == ("now", 2)
+    assert ("when-failed does not return" in preserve("--for=2h", "--dry-run")[0]) == (holder == "Node")
+    out, *state = preserve("--for=2h")
+    assert state == ["now", 2] and ("when-failed does not return" in out) == (holder == "Node")
     assert explain(alive, machine)["preserveHolder"] == holder
     assert preserve("--for", "48h")[1:] == ("now", 48)
     out, *state = preserve("--for=1h")
