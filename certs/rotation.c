@@ -23,12 +23,12 @@ static gint64 expiry(const PemPair *pair, gint64 now) { return last_part(pair, 0
 static gint64 renewal_time(const PemPair *pair, gint64 now) { return last_part(pair, 3, now); }
 
 /* A cluster that never takes the new bundle must not make the others lose the webhook too. */
-static gint64 last_call(const PemPair *ca, gint64 now) { return last_part(ca, 30, now); }
+static gint64 forced_switch_time(const PemPair *ca, gint64 now) { return last_part(ca, 30, now); }
 
 static bool advance_ca(CertificateSet *set, const RotationFacts *facts, Rotation *rotation, GError **error) {
     gint64 now = facts->now, lifetime = CA_LIFETIME_FACTOR * facts->lifetime;
-    bool has_next = last_call(&set->next_ca, now) > now;
-    if (has_next && (facts->bundle_is_trusted || last_call(&set->ca, now) <= now)) {
+    bool has_next = forced_switch_time(&set->next_ca, now) > now;
+    if (has_next && (facts->bundle_is_trusted || forced_switch_time(&set->ca, now) <= now)) {
         pem_pair_clear(&set->ca);
         set->ca = set->next_ca;
         set->next_ca = (PemPair){0};
@@ -94,7 +94,8 @@ bool rotation_advance(CertificateSet *set, const RotationFacts *facts, Rotation 
             return false;
     }
     update_bundle(set, facts->now, rotation);
-    gint64 ca_due = set->next_ca.certificate ? last_call(&set->ca, facts->now) : renewal_time(&set->ca, facts->now);
+    gint64 ca_due =
+        set->next_ca.certificate ? forced_switch_time(&set->ca, facts->now) : renewal_time(&set->ca, facts->now);
     gint64 serving_due = renewal_time(&set->serving, facts->now);
     rotation->due_at = serving_due > facts->now ? MIN(ca_due, serving_due) : ca_due;
     return true;

@@ -35,8 +35,8 @@ typedef enum {
 typedef enum { NOT_READ, READ_CACHED, READ_LIVE } Freshness;
 
 typedef struct {
-    /* For people. Nothing is done because of these. */
     Reason reason;
+    /* These two are for people. Nothing is done because of them. */
     char *message; /* why; the same for as long as the state lasts, since Events are told apart by it */
     char *next;    /* what happens next, and when; may be NULL */
 

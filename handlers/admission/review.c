@@ -9,7 +9,7 @@ const char *review_kind_name(ReviewKind kind) {
 static ReviewKind read_kind(Json group_version_kind, Json subresource) {
     Json group, kind;
     json_pick(group_version_kind, {"group", &group}, {"kind", &kind});
-    if (json_type(subresource) == JSON_STRING && !json_is(subresource, ""))
+    if (json_has_text(subresource))
         return REVIEW_OTHER;
     if (json_is(group, MCM_GROUP) && json_is(kind, "Machine"))
         return REVIEW_MACHINE;
@@ -43,7 +43,7 @@ static bool read_request(Review *review, Json request, GError **error) {
     json_pick(request, {"uid", &review->uid}, {"kind", &kind}, {"subResource", &subresource},
               {"namespace", &review->namespace}, {"operation", &operation}, {"userInfo", &user_info},
               {"object", &object}, {"oldObject", &old}, {"dryRun", &dry_run}, {"options", &options});
-    if (json_type(review->uid) != JSON_STRING || json_is(review->uid, ""))
+    if (!json_has_text(review->uid))
         return fail(error, "request.uid is missing");
     if (review->uid.length > MAX_UID || !g_utf8_validate_len(review->uid.start, review->uid.length, NULL))
         return fail(error, "request.uid is not text of at most %d bytes", MAX_UID);
@@ -102,7 +102,7 @@ bool review_removes_mcm_finalizer(const Review *review) {
 
 bool review_names_vm(const ReviewObject *machine) {
     Json provider_id = json_get(machine->spec, "providerID");
-    return json_type(provider_id) == JSON_STRING && !json_is(provider_id, "");
+    return json_has_text(provider_id);
 }
 
 bool review_restores_machine(const Review *review) {

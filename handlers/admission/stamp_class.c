@@ -78,8 +78,8 @@ void stamp_class(const Review *review, const AdmissionContext *context, Verdict 
     bool edited =
         review->operation == OPERATION_CREATE || !machine_class_same_content(review->object.root, review->old.root);
     bool touched = asks_to_reconcile(review) || is_reinvoked_request(review) || changes_metadata(review);
-    bool held = streak_holds(streak_read(review->old.metadata.annotations), context->now);
-    if (edited || (touched && !held)) {
+    bool is_frozen = streak_holds(streak_read(review->old.metadata.annotations), context->now);
+    if (edited || (touched && !is_frozen)) {
         move_stamp(review, context, edited, verdict);
         return;
     }

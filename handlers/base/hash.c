@@ -33,6 +33,8 @@ Hash hash_of(const char *text, size_t length) {
     return hash_end(hasher);
 }
 
+Hash hash_of_text(const char *text) { return hash_of(text, strlen(text)); }
+
 Hash hash_from_json(Json string) {
     Hash hash = {""};
     size_t digits = sizeof hash.hex - 1;

@@ -261,3 +261,10 @@ bool json_same_except(Json a, Json b, const char *const *keys) {
     }
     return true;
 }
+
+Json json_find(Json array, const char *key, const char *text) {
+    JSON_EACH (item, array)
+        if (json_is(json_get(item.value, key), text))
+            return item.value;
+    return JSON_NONE;
+}

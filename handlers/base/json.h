@@ -96,3 +96,8 @@ bool json_same_members(Json a, Json b, bool (*ignore)(Json key, Json value));
 
 /* Compares two objects apart from the value at `keys` and the parents that only it needs. */
 bool json_same_except(Json a, Json b, const char *const *keys);
+
+static inline bool json_has_text(Json value) { return json_type(value) == JSON_STRING && !json_is(value, ""); }
+
+/* The first item of the array whose member `key` is that string. */
+Json json_find(Json array, const char *key, const char *text);

@@ -1,11 +1,11 @@
 #include "handlers/deletion/evictions.h"
+#include "handlers/objects/machine.h"
 
 #include <string.h>
 
-#define LONGEST_PAUSE (20 * SECOND) /* MCM's own interval for a refused eviction */
-#define EVICTED_FOR (5 * SECOND)    /* longer than a list of pods is used for */
-#define ENTRY_COST 128              /* an Eviction, its place in the table, and what malloc adds */
-#define MAX_LATECOMERS 10           /* a pod that names its Node comes back without end, whatever it tolerates */
+#define EVICTED_FOR (5 * SECOND) /* longer than a list of pods is used for */
+#define ENTRY_COST 128           /* an Eviction, its place in the table, and what malloc adds */
+#define MAX_LATECOMERS 10        /* a pod that names its Node comes back without end, whatever it tolerates */
 
 static void eviction_free(void *eviction) {
     g_free(((Eviction *)eviction)->fault);
@@ -58,8 +58,8 @@ void evictions_note(Evictions *evictions, const char *uid, EvictionResult result
 
 gint64 evictions_pause(const Evictions *evictions, gint64 now) {
     if (!evictions || !evictions->progress_at)
-        return LONGEST_PAUSE;
-    return CLAMP(2 * (now - evictions->progress_at), SECOND, LONGEST_PAUSE);
+        return MCM_EVICTION_INTERVAL;
+    return CLAMP(2 * (now - evictions->progress_at), SECOND, MCM_EVICTION_INTERVAL);
 }
 
 void evictions_clear(Evictions *evictions) {

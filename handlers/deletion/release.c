@@ -24,7 +24,7 @@ bool release_is_within_limits(const Releases *releases, const Policy *policy) {
 }
 
 /* All that makes the release right, for the steps that cannot be undone. */
-static void rest_on_grounds(Plan *plan) {
+static void require_live_facts(Plan *plan) {
     plan_rests_on(plan, FACTS(FACT_MACHINE, FACT_CLASS, FACT_NODE, FACT_OTHER_CLAIMANT));
     plan_rests_on_if_used(plan, FACTS(FACT_SNAPSHOT, FACT_SECRETS, FACT_OTHER_VMS));
 }
@@ -90,7 +90,7 @@ static void decide_record(const OrphanFacts *facts, const Policy *policy, Plan *
                          .time = facts->now};
     records_plan_creation(draft, facts->class ? facts->class : facts->published.lost, policy, plan);
     plan->records_release = true;
-    rest_on_grounds(plan);
+    require_live_facts(plan);
     plan_because(plan, REASON_RELEASE_RECORDED, "Recording the release in ConfigMap %s/%s: %s", plan->write->namespace,
                  plan->write->name, cause);
 }
@@ -103,7 +103,7 @@ static bool decide_node(const OrphanFacts *facts, Plan *plan) {
         return false;
     if (drain_decide(facts, plan))
         return true;
-    rest_on_grounds(plan);
+    require_live_facts(plan);
     plan_rests_on(plan, FACTS(FACT_RECORD));
     if (has_finalizer) {
         plan_remove_finalizers(plan, node, KEYS(FINALIZER_MCM_NODE));
@@ -128,7 +128,7 @@ static void release_machine(const OrphanFacts *facts, Plan *plan) {
     /* MCM deletes by the label when the Machine vanishes, and by then the name may be another Node's. */
     if (*machine->node_name && has_other_finalizer(machine))
         disown_patch(patch, machine);
-    rest_on_grounds(plan);
+    require_live_facts(plan);
     plan_rests_on(plan, FACTS(FACT_RECORD));
 
     bool has_deleted_node = !facts->node && facts->record && !*facts->record->node_doubt;

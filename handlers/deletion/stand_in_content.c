@@ -45,7 +45,7 @@ static void substitute(OrphanFacts *facts, const char *content, const char *refe
     copy_members(merged, content, false);
     copy_members(merged, references, true);
     facts->substitute = cJSON_PrintUnformatted(merged);
-    facts->stand_in_name = snapshot_stand_in_name(hash_of(content, strlen(content)).hex);
+    facts->stand_in_name = snapshot_stand_in_name(hash_of_text(content).hex);
 }
 
 void stand_in_choose(OrphanFacts *facts) {

@@ -3,8 +3,6 @@
 #include "handlers/diagnosis/causes.h"
 #include "handlers/objects/disruption_budget.h"
 
-#define MCM_RESYNC (10 * MINUTE) /* MCM's longest interval between two attempts */
-
 void diagnosis_make(const Symptoms *symptoms, Finding *finding) {
     (symptoms->machine->meta.deleted_at ? cause_in_deletion : cause_in_life)(symptoms, finding);
 }

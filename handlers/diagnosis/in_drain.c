@@ -7,7 +7,6 @@
 
 /* In a rolling update a budget is spent until the evicted pod's successor is ready. That is no fault. */
 #define BUDGET_RECOVERY (5 * MINUTE)
-#define EVICTION_INTERVAL (20 * SECOND) /* MCM's */
 
 static bool has_drain_error(const Machine *machine) {
     return *machine->last_error && machine->task == (machine->meta.deleted_at ? TASK_DRAIN : TASK_IN_PLACE_DRAIN);
@@ -60,7 +59,7 @@ static gint64 deadline_for(const Symptoms *symptoms, const DisruptionBudget *bud
     if (machine->max_evict_retries < 0 || (ends_attempts && machine->max_evict_retries > 0))
         return timeout_at(symptoms);
     gint64 began_at = MAX(diagnosis_draining_since(machine, symptoms->node), machine->task_at);
-    return MIN(timeout_at(symptoms), began_at + machine->max_evict_retries * EVICTION_INTERVAL);
+    return MIN(timeout_at(symptoms), began_at + machine->max_evict_retries * MCM_EVICTION_INTERVAL);
 }
 
 static void tell_deadline(const Symptoms *symptoms, gint64 deadline, const char *first, Finding *finding) {

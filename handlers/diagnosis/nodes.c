@@ -2,7 +2,6 @@
 
 #include "handlers/machine/node_ownership.h"
 
-#define PATIENCE (10 * MINUTE)    /* MCM's longest interval between two attempts */
 #define SHORT_DRAIN (30 * SECOND) /* MCM passes through the drain also for a Machine that never had a Node */
 
 static void node_finding_free(void *data) {
@@ -43,7 +42,7 @@ static bool has_any_of_their_nodes(GPtrArray *nodes, GPtrArray *machines) {
 }
 
 static bool is_established(const Node *node, gint64 now) {
-    return node->is_made_by_mcm && now >= node->meta.created_at + PATIENCE;
+    return node->is_made_by_mcm && now >= node->meta.created_at + MCM_RESYNC;
 }
 
 bool nodes_are_of_another_cluster(GPtrArray *nodes, GPtrArray *machines, gint64 now) {
@@ -61,7 +60,7 @@ bool nodes_are_of_another_cluster(GPtrArray *nodes, GPtrArray *machines, gint64 
 /* A healthy Node may be another MCM's, unless the cluster is known to be ours or its own MCM has given the Node up. */
 static bool is_left_behind_without_machine(const Node *node, bool is_our_cluster, gint64 now) {
     if (node->meta.deleted_at)
-        return now >= node->meta.deleted_at + PATIENCE;
+        return now >= node->meta.deleted_at + MCM_RESYNC;
     return node->is_given_up || (is_our_cluster && is_established(node, now));
 }
 

@@ -60,7 +60,7 @@ static void patch_class_stamps(cJSON *patch, const Machine *machine, const Publi
 /* A Machine that has no room for stamps shows by its wake key alone which state of its class it was woken for. */
 static void wake_without_stamps(const Machine *machine, const MachineClass *class, Plan *plan) {
     g_autofree char *state = g_strconcat(class->meta.uid, class->digest.hex, integer_format(class->stamp).text, NULL);
-    g_autofree char *wake = g_strdup_printf("class-%.16s", hash_of(state, strlen(state)).hex);
+    g_autofree char *wake = g_strdup_printf("class-%.16s", hash_of_text(state).hex);
     if (g_str_equal(machine->wake, wake))
         return;
     json_set_text(plan_patch(plan, &machine->meta), wake, WAKE_PATH);

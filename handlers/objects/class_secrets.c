@@ -1,9 +1,6 @@
 #include "handlers/objects/class_secrets.h"
 
-static bool has_name(Json reference) {
-    Json name = json_get(reference, "name");
-    return json_type(name) == JSON_STRING && !json_is(name, "");
-}
+static bool has_name(Json reference) { return json_has_text(json_get(reference, "name")); }
 
 /* MCM caches the Secrets of its own namespace alone, and does not default an empty one. */
 static bool is_in_sight(Json reference, const char *class_namespace) {

@@ -8,14 +8,12 @@ const char *shoot_state_name(ShootState state) {
     return (const char *const[]){"awake", "dozing", "hibernated", "leaving"}[state];
 }
 
-static bool is_named(Json name) { return json_type(name) == JSON_STRING && !json_is(name, ""); }
-
 /* A shoot that is new on this seed has no seed in its status yet. */
 static bool is_migrating(Json spec, Json status) {
     Json operation = json_at(status, "lastOperation", "type");
     Json wanted = json_get(spec, "seedName"), present = json_get(status, "seedName");
     return json_is(operation, "Migrate") || json_is(operation, "LiveMigrate") ||
-           (is_named(wanted) && is_named(present) && !json_same(wanted, present));
+           (json_has_text(wanted) && json_has_text(present) && !json_same(wanted, present));
 }
 
 void *gardener_cluster_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
@@ -28,7 +26,8 @@ void *gardener_cluster_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy 
     GardenerCluster cluster = {.has_workers = json_next(&worker),
                                .is_hibernated = wants_sleep && sleeps,
                                .is_migrating = is_migrating(spec, status)};
-    if (is_named(metadata.deleted) || is_named(json_get(shoot_metadata, "deletionTimestamp")) || cluster.is_migrating)
+    if (json_has_text(metadata.deleted) || json_has_text(json_get(shoot_metadata, "deletionTimestamp")) ||
+        cluster.is_migrating)
         cluster.state = SHOOT_LEAVING;
     else if (wants_sleep || sleeps)
         cluster.state = cluster.is_hibernated ? SHOOT_HIBERNATED : SHOOT_DOZING;
@@ -78,11 +77,9 @@ static bool is_in_shape(Json object, Json name) {
 }
 
 static bool is_applied(Json status, Json generation) {
-    JSON_EACH (condition, json_get(status, "conditions"))
-        if (json_is(json_get(condition.value, "type"), "ResourcesApplied"))
-            return json_is(json_get(condition.value, "status"), "True") &&
-                   json_same(json_get(status, "observedGeneration"), generation);
-    return false;
+    Json applied = conditions_find(json_get(status, "conditions"), "ResourcesApplied");
+    return json_is(json_get(applied, "status"), "True") &&
+           json_same(json_get(status, "observedGeneration"), generation);
 }
 
 void *provision_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
@@ -93,7 +90,7 @@ void *provision_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy
     Provision provision = {.is_ours = json_is(json_get(metadata.labels, LABEL_MANAGED_BY), KEEPER_NAME),
                            .is_in_shape = is_in_shape(object, metadata.name),
                            .token_refused_at = time_from_json(json_get(metadata.annotations, ANNOTATION_TOKEN_REFUSED)),
-                           .objects = hash_of(objects, strlen(objects)),
+                           .objects = hash_of_text(objects),
                            .is_applied = is_applied(status, metadata.generation),
                            .is_unconfirmed = json_get(metadata.annotations, ANNOTATION_UNCONFIRMED).start != NULL};
     ViewBuilder builder = view_begin(&provision.meta, sizeof provision, kind, &metadata);

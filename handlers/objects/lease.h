@@ -25,6 +25,6 @@ typedef enum { MCM_UNPROVEN, MCM_ALIVE, MCM_DOWN } McmState;
 /* What one orphan is told. */
 typedef struct {
     McmState state;
-    gint64 silent_at; /* by the wall clock: when we last watched a whole Lease duration pass without a renewal */
+    gint64 silent_at; /* by steady_time_now(): when we last watched a whole Lease duration pass without a renewal */
     char *fault;      /* why the Lease cannot be read */
 } McmReport;

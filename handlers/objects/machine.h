@@ -78,3 +78,6 @@ bool machine_operation_has_deleted_vm(Json operation);
 
 /* Whether that many bytes of annotations fit beside all others; with 0, whether our bookkeeping does. */
 bool machine_has_room(const Machine *machine, size_t bytes);
+
+#define MCM_RESYNC (10 * MINUTE)            /* MCM's longest interval between two attempts */
+#define MCM_EVICTION_INTERVAL (20 * SECOND) /* after a refused eviction */

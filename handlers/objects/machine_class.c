@@ -36,7 +36,7 @@ Hash machine_class_fingerprint(Json object) {
 ShortText machine_class_key(const char *namespace, const char *name) {
     g_autofree char *path = g_strconcat(namespace, "/", name, NULL);
     ShortText key;
-    g_snprintf(key.text, sizeof key.text, "%.16s", hash_of(path, strlen(path)).hex);
+    g_snprintf(key.text, sizeof key.text, "%.16s", hash_of_text(path).hex);
     return key;
 }
 

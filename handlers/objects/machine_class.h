@@ -15,7 +15,7 @@ typedef struct {
     bool stamp_is_due;    /* there is no stamp, or the class was edited or annotated without the webhook */
     bool stamp_is_frozen; /* the digest has moved on, and a full streak keeps the stamp from following */
     Streak streak;
-    bool is_full; /* it has no room for a stamp, and so is held from the start */
+    bool is_full; /* it has no room for a stamp, and so is frozen from the start */
     bool reconcile_requested, stand_in;
     gint64 written_at;  /* the last write; 0 when unknown */
     const char *writer; /* the field manager that managedFields has last */
@@ -37,7 +37,7 @@ Hash machine_class_fingerprint(Json object);
 Hash machine_class_digest(Json object, const Metadata *metadata);
 bool machine_class_same_content(Json a, Json b);
 
-/* What a Machine notes beside the stamp: "" unless the class is held. */
+/* What a Machine notes beside the stamp: "" unless the class's stamp is frozen. */
 ShortText machine_class_frozen_digest(const MachineClass *class);
 
 /* Names a class in few characters, whatever its name's length. */

@@ -15,12 +15,7 @@ bool node_is_same_vm(const char *a, const char *b) {
     return *last_segment(a) && g_ascii_strcasecmp(last_segment(a), last_segment(b)) == 0;
 }
 
-static Json find_taint(Json taints, const char *key) {
-    JSON_EACH (taint, taints)
-        if (json_is(json_get(taint.value, "key"), key))
-            return taint.value;
-    return JSON_NONE;
-}
+static Json find_taint(Json taints, const char *key) { return json_find(taints, "key", key); }
 
 static bool has_taint(Json taints, const char *key) { return find_taint(taints, key).start != NULL; }
 

@@ -25,19 +25,9 @@ gint64 metadata_written_at(const Metadata *metadata, const char *const *fields) 
     return latest;
 }
 
-Json metadata_owner(const Metadata *metadata, const char *kind) {
-    JSON_EACH (owner, metadata->owners)
-        if (json_is(json_get(owner.value, "kind"), kind))
-            return owner.value;
-    return JSON_NONE;
-}
+Json metadata_owner(const Metadata *metadata, const char *kind) { return json_find(metadata->owners, "kind", kind); }
 
-Json conditions_find(Json conditions, const char *type) {
-    JSON_EACH (condition, conditions)
-        if (json_is(json_get(condition.value, "type"), type))
-            return condition.value;
-    return JSON_NONE;
-}
+Json conditions_find(Json conditions, const char *type) { return json_find(conditions, "type", type); }
 
 bool metadata_entry_is_ours(Json entry) {
     return json_is(json_get(entry, "manager"), KEEPER_NAME) && !json_get(entry, "subresource").start;

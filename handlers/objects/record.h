@@ -58,7 +58,7 @@ typedef struct {
 
 cJSON *record_build(const RecordDraft *draft, const Policy *policy);
 
-/* Signs what record_build() has made, unless its trigger may keep the VM. */
+/* Whether the loop may reclaim what record_build() has made. Only such a record is signed. */
 bool record_wants_signature(const cJSON *map);
 void record_sign(cJSON *map, const char *key);
 

@@ -17,7 +17,7 @@ ShortText snapshot_stand_in_name(const char *fingerprint) {
 }
 
 cJSON *snapshot_build(const char *class_namespace, const char *class_name, const char *content) {
-    g_autofree char *name = snapshot_name(class_namespace, hash_of(content, strlen(content)).hex);
+    g_autofree char *name = snapshot_name(class_namespace, hash_of_text(content).hex);
     cJSON *map = cJSON_CreateObject();
     json_set_text(map, name, "metadata", "name");
     json_set_text(map, RECORD_SNAPSHOT, "metadata", "labels", LABEL_RECORD);

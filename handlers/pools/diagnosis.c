@@ -27,8 +27,6 @@ static void advise_on(Finding *finding, const MachineGroup *group, const char *v
     finding_advise(finding, (Kubectl){false, verb, kind, group->meta.name, group->meta.namespace, rest});
 }
 
-static bool lacks_machines(const Pool *pool) { return pool_is_short(pool) || pool_is_outdated(pool); }
-
 static bool manager_down(const PoolFacts *facts, Finding *finding) {
     const Pool *pool = facts->pool;
     if (facts->symptoms->manager != MCM_DOWN)
@@ -49,7 +47,7 @@ static bool manager_down(const PoolFacts *facts, Finding *finding) {
  * the count is back within the replicas, the surge and one more. */
 static bool is_ordinary_freeze(const PoolFacts *facts) {
     const Pool *pool = facts->pool;
-    if (pool->deleting && !lacks_machines(pool))
+    if (pool->deleting && !pool_lacks_machines(pool))
         return true;
     if (pool->deleting && pool->live + pool->deleting > pool->desired + 1)
         return false;
@@ -121,7 +119,7 @@ static bool take_reported(const PoolFacts *facts, Reason reason, Finding *findin
 static bool replacement_loop(const PoolFacts *facts, Finding *finding) {
     const Pool *pool = facts->pool;
     const FailedStarts *failed = facts->progress.failed;
-    if (lacks_machines(pool) && take_reported(facts, REASON_REPLACEMENT_LOOP, finding))
+    if (pool_lacks_machines(pool) && take_reported(facts, REASON_REPLACEMENT_LOOP, finding))
         return true;
     if (!facts->progress.is_looping)
         return false;
@@ -255,8 +253,8 @@ static bool explain_standstill(const PoolFacts *facts, Reason reason, const char
 static bool standstill(const PoolFacts *facts, Finding *finding) {
     const Pool *pool = facts->pool;
     const MachineGroup *newest = pool_newest_set(pool);
-    bool is_unseen = pool->desired && !pool->group->is_observed;
-    bool rolls = (pool_is_outdated(pool) && !pool->group->is_updated_by_hand) || (is_unseen && !pool_is_short(pool));
+    bool rolls =
+        (pool_is_outdated(pool) && !pool->group->is_updated_by_hand) || (pool_is_unseen(pool) && !pool_is_short(pool));
     if ((!rolls && !pool_is_short(pool)) || has_machine_at_work(facts) ||
         facts->symptoms->now < facts->progress.since + facts->progress.timeout)
         return false;
@@ -270,13 +268,13 @@ static bool standstill(const PoolFacts *facts, Finding *finding) {
         return true;
     bool lacks_set = !newest || !g_str_equal(newest->class_name, pool->group->class_name);
     plan_because(&finding->plan, reason, "%s%s", state,
-                 is_unseen   ? ". MCM has not taken up its last change, as when it finds the spec invalid"
-                 : lacks_set ? ". MCM has made no MachineSet for its template"
-                             : "");
+                 pool_is_unseen(pool) ? ". MCM has not taken up its last change, as when it finds the spec invalid"
+                 : lacks_set          ? ". MCM has made no MachineSet for its template"
+                                      : "");
     plan_next(&finding->plan, "Its Events or the log of MCM's manager say why.");
     advise_on(finding, pool->group, "describe", NULL);
     finding_advise_logs(finding, pool->group->meta.namespace);
-    if (is_unseen)
+    if (pool_is_unseen(pool))
         advise_on(finding, pool->group, "edit", NULL);
     return true;
 }

@@ -73,10 +73,13 @@ GPtrArray *pools_assemble(GPtrArray *groups, GPtrArray *examined) {
 
 bool pool_is_outdated(const Pool *pool) { return pool->up_to_date < pool->live; }
 
+bool pool_lacks_machines(const Pool *pool) { return pool_is_short(pool) || pool_is_outdated(pool); }
+
+bool pool_is_unseen(const Pool *pool) { return pool->desired && !pool->group->is_observed; }
+
 bool pool_is_settled(const Pool *pool) {
-    bool is_unseen = pool->desired && !pool->group->is_observed;
     return pool->ready == pool->desired && pool->live == pool->desired && !pool->deleting && !pool_is_outdated(pool) &&
-           !is_unseen && !pool->group->meta.deleted_at;
+           !pool_is_unseen(pool) && !pool->group->meta.deleted_at;
 }
 
 const MachineGroup *pool_newest_set(const Pool *pool) {

@@ -23,6 +23,8 @@ void pool_free(void *pool);
 
 static inline bool pool_is_short(const Pool *pool) { return pool->ready < pool->desired; }
 bool pool_is_outdated(const Pool *pool);
+bool pool_lacks_machines(const Pool *pool); /* either of those */
+bool pool_is_unseen(const Pool *pool);      /* MCM has not acted on its latest spec */
 
 /* At strength, up to date, and with nothing left for MCM to do. */
 bool pool_is_settled(const Pool *pool);

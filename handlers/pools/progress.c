@@ -123,8 +123,8 @@ Progress progress_of(const Pool *pool, GHashTable *failed_starts, gint64 now) {
     bool is_about_starts = is_failed_rollout || progress.failed || (began_at && !members.has_unhealthy);
     bool has_successor =
         is_about_starts && members.last_created_at >= successor_from && now >= progress.since + progress.timeout;
-    bool lacks_machines = pool_is_short(pool) || pool_is_outdated(pool);
-    progress.is_looping = lacks_machines && (has_successor || (progress.failed && progress.failed->count >= 2));
+    progress.is_looping =
+        pool_lacks_machines(pool) && (has_successor || (progress.failed && progress.failed->count >= 2));
     return progress;
 }
 

@@ -51,7 +51,7 @@ static bool write_access(const ProvisionFacts *facts, Plan *plan) {
 static bool write_objects(const ProvisionFacts *facts, Plan *plan) {
     g_autofree char *text = registration_shoot_objects(facts->registration, facts->namespace, facts->status.mode);
     g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
-    bool has_them = facts->objects && g_str_equal(facts->objects->objects.hex, hash_of(encoded, strlen(encoded)).hex);
+    bool has_them = facts->objects && g_str_equal(facts->objects->objects.hex, hash_of_text(encoded).hex);
     cJSON *body = begin_write(facts, facts->objects, OBJECTS_SECRET, has_them, plan);
     if (body)
         json_set_text(body, encoded, "data", OBJECTS_KEY);

@@ -223,7 +223,7 @@ void registration_decide(const Registration *registration, Kind kind, const Whol
                              build_seed_webhook(registration, &TYPOS));
     registration_set_owner(registration, configuration);
     g_autofree char *text = cJSON_PrintUnformatted(configuration);
-    Hash digest = hash_of(text, strlen(text));
+    Hash digest = hash_of_text(text);
     Json present = json_trusted(stored ? stored->json : ""), webhooks = json_get(json_trusted(text), "webhooks");
     if (!stored || !json_is(json_at(present, "metadata", "annotations", ANNOTATION_DIGEST), digest.hex)) {
         json_set_text(configuration, digest.hex, "metadata", "annotations", ANNOTATION_DIGEST);
@@ -236,7 +236,7 @@ void registration_decide(const Registration *registration, Kind kind, const Whol
 
 ShortText registration_name_bundle(const char *bundle) {
     ShortText name;
-    g_snprintf(name.text, sizeof name.text, "%.16s", hash_of(bundle, strlen(bundle)).hex);
+    g_snprintf(name.text, sizeof name.text, "%.16s", hash_of_text(bundle).hex);
     return name;
 }
 

@@ -25,7 +25,7 @@ G_GNUC_PRINTF(4, 5) static void tell(Checks *checks, const char *name, Result re
     FORMAT_ARGUMENTS(detail, format);
     checks->has_failed |= result == FAIL;
     const CliContext *context = checks->context;
-    if (*context->namespace || result == FAIL || g_str_equal(context->options->output, "wide"))
+    if (*context->namespace || result == FAIL || output_is_wide(context->options))
         status_add_cells(&checks->table, context, KEYS(checks->namespace, name, words[result], detail));
     cJSON *row = cJSON_CreateObject();
     output_set_text(row, "namespace", *context->namespace ? NULL : checks->namespace);
@@ -270,7 +270,7 @@ Outcome check_run(const Options *options, GError **error) {
         status_add_cells(&checks.table, &context, KEYS("NAMESPACE", "CHECK", "RESULT", "DETAIL"));
     g_tree_foreach(namespaces, check_and_count, &checks);
     if (output_is_data(options))
-        output_print_data(options, out);
+        cli_context_print_data(&context, out);
     else
         print_table(&checks, g_tree_nnodes(namespaces));
     table_clear(&checks.table);

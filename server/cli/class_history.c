@@ -104,3 +104,16 @@ cJSON *class_history_changes_json(const GArray *changes) {
     }
     return list;
 }
+
+void class_history_print_changes(GArray *changes, const char *before_heading, const char *after_heading) {
+    g_auto(Table) table = {0};
+    table_add(&table, KEYS("FIELD", before_heading, after_heading));
+    for (guint i = 0; i < changes->len; i++) {
+        const Change *change = &g_array_index(changes, Change, i);
+        g_autofree char *before = class_history_show(change->before), *after = class_history_show(change->after);
+        table_add(&table, KEYS(change->path, before, after));
+    }
+    table_print(&table);
+    if (changes->len == MAX_CHANGES)
+        puts("More fields may differ.");
+}

@@ -30,3 +30,4 @@ bool class_history_is_current(const ClassHistory *history, guint index);
 char *class_history_show(Json value);
 
 cJSON *class_history_changes_json(const GArray *changes); /* of Change */
+void class_history_print_changes(GArray *changes, const char *before_heading, const char *after_heading);

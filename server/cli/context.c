@@ -292,6 +292,17 @@ bool cli_context_check_enforces(CliContext *context, const char *task, GError **
     }
 }
 
+const char *cli_context_scope(const CliContext *context) {
+    g_autofree char *scope =
+        g_strconcat(*context->namespace ? "namespace " : "any namespace", context->namespace, NULL);
+    return g_intern_string(scope);
+}
+
+void cli_context_print_data(const CliContext *context, cJSON *object) {
+    json_set(object, warnings_json(&context->warnings), "remarks");
+    output_print_data(context->options, object);
+}
+
 bool cli_context_check_namespace(const CliContext *context, GError **error) {
     g_autoptr(Object) namespace = NULL;
     if (!*context->namespace ||

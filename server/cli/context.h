@@ -83,5 +83,11 @@ void cli_context_warn_about(CliContext *context, const char *namespace, bool nee
 /* Fails unless a living instance enforces in the command's namespace. `task` is such as "a reclaim". */
 bool cli_context_check_enforces(CliContext *context, const char *task, GError **error);
 
+/* "namespace NAME", or "any namespace". */
+const char *cli_context_scope(const CliContext *context);
+
+/* Prints `object` as JSON or YAML, and adds the warnings to it. */
+void cli_context_print_data(const CliContext *context, cJSON *object);
+
 /* Fails if the command's namespace is known not to exist. */
 bool cli_context_check_namespace(const CliContext *context, GError **error);

@@ -146,7 +146,7 @@ static bool has_record(const StatusReport *report, const char *name) {
 }
 
 static bool explain_gone(CliContext *context, const StatusReport *report, GError **error) {
-    const char *name = context->options->machine, *namespace = context->namespace;
+    const char *name = context->options->machine;
     g_autoptr(GError) unread = NULL;
     g_autoptr(GPtrArray) entries = journal_report_read(context, &unread);
     g_auto(Story) story = {0};
@@ -157,15 +157,14 @@ static bool explain_gone(CliContext *context, const StatusReport *report, GError
     if (has_record(report, name))
         return record_output_explain(context, &story, error);
     if (story_is_empty(&story))
-        return fail(error, "Machine \"%s\" not found in %s%s%s", name, *namespace ? "namespace " : "any namespace",
-                    namespace, entries ? ", nor in the journal. For a Node, say node/NAME" : "");
+        return fail(error, "Machine \"%s\" not found in %s%s", name, cli_context_scope(context),
+                    entries ? ", nor in the journal. For a Node, say node/NAME" : "");
     if (!output_is_data(context->options)) {
         story_print(&story);
         return true;
     }
     g_autoptr(cJSON) json = story_json(&story);
-    json_set(json, warnings_json(&context->warnings), "remarks");
-    output_print_data(context->options, json);
+    cli_context_print_data(context, json);
     return true;
 }
 
@@ -181,8 +180,7 @@ static bool explain(CliContext *context, const StatusReport *report, GError **er
     const MachineStatus *one = report->machines->pdata[0];
     if (output_is_data(options)) {
         g_autoptr(cJSON) json = machine_output_json(one);
-        json_set(json, warnings_json(&context->warnings), "remarks");
-        output_print_data(options, json);
+        cli_context_print_data(context, json);
     } else {
         print_machine(one, !context->warnings.has_warning);
         print_events(context, one->machine);

@@ -51,7 +51,7 @@ static void add_rows(Table *table, const ClassHistory *history, guint index, boo
 }
 
 static void print_table(const ClassHistory *history, const Options *options) {
-    bool wide = g_str_equal(options->output, "wide");
+    bool wide = output_is_wide(options);
     g_auto(Table) table = {0};
     if (!options->no_headers)
         table_add(&table, KEYS("REVISION", "TIME", "AGE", "AUTHOR", "CHANGED", wide ? "FROM" : NULL, "TO"));
@@ -75,8 +75,7 @@ static void print_data(const ClassHistory *history) {
             json_set(entry, class_history_changes_json(changes), "changes");
         cJSON_AddItemToArray(list, entry);
     }
-    json_set(json, warnings_json(&history->context.warnings), "remarks");
-    output_print_data(history->context.options, json);
+    cli_context_print_data(&history->context, json);
 }
 
 /* cJSON's strings end at a NUL, so a class that has one is printed as it is stored. JSON is YAML too. */

@@ -7,7 +7,7 @@
 typedef struct {
     CliContext *context;
     GPtrArray *entries;
-} Reading;
+} EntryCollector;
 
 static void entry_free(void *one) {
     journal_entry_free(((ReportEntry *)one)->entry);
@@ -24,8 +24,8 @@ static bool is_in_its_place(CliContext *context, const Journal *journal) {
 }
 
 static void take_entries(void *data, void *view) {
-    Reading *reading = data;
-    CliContext *context = reading->context;
+    EntryCollector *collector = data;
+    CliContext *context = collector->context;
     g_autoptr(Journal) journal = view;
     const char *namespace = g_string_chunk_insert_const(context->texts, journal->machine_namespace);
     const char *stored_in = g_string_chunk_insert_const(context->texts, journal->meta.namespace);
@@ -36,7 +36,7 @@ static void take_entries(void *data, void *view) {
     g_autoptr(GPtrArray) entries = journal_entries(journal, &damaged);
     g_ptr_array_set_free_func(entries, NULL);
     EACH (JournalEntry, entry, entries)
-        g_ptr_array_add(reading->entries, NEW(ReportEntry, namespace, stored_in, entry));
+        g_ptr_array_add(collector->entries, NEW(ReportEntry, namespace, stored_in, entry));
     if (journal->has_newer_format)
         warnings_add(&context->warnings, LEVEL_UNSEEN, where, "a later version wrote the journal; upgrade this plugin");
     if (damaged)
@@ -65,7 +65,7 @@ static int by_time(const void *a, const void *b) {
 
 GPtrArray *journal_report_read(CliContext *context, GError **error) {
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
-    Reading reading = {context, entries};
+    EntryCollector collector = {context, entries};
     KubeClient *control = context->clusters->control;
     const char *place = context->options->state_namespace;
     if (*context->namespace) {
@@ -75,10 +75,10 @@ GPtrArray *journal_report_read(CliContext *context, GError **error) {
         if (!kube_get(control, QUERY(KIND_JOURNAL, place, name), &journal, error))
             return NULL;
         if (journal)
-            take_entries(&reading, journal);
+            take_entries(&collector, journal);
     } else if (!kube_list_each(control,
                                QUERY(KIND_JOURNAL, place, .labels = JOURNAL_SELECTOR, .page_size = JOURNALS_PER_PAGE),
-                               take_entries, &reading, NULL, error)) {
+                               take_entries, &collector, NULL, error)) {
         return NULL;
     }
     warn_of_failed_writes(context, place);

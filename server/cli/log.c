@@ -27,7 +27,7 @@ static void add_row(Table *table, const CliContext *context, const ReportEntry *
     g_autofree char *object =
         g_strconcat(report_entry_has(one, "kind", MCM_CLASS_KIND) ? "machineclass/" : "", name, NULL);
     g_autofree char *message = entry->uid ? describe_end(entry, reason) : journal_entry_text(entry, "message");
-    if (g_str_equal(context->options->output, "wide"))
+    if (output_is_wide(context->options))
         status_add_cells(table, context, KEYS(one->namespace, time.text, object, pool, reason, node, vm, message));
     else
         status_add_cells(table, context, KEYS(one->namespace, time.text, object, pool, reason, message));
@@ -35,7 +35,7 @@ static void add_row(Table *table, const CliContext *context, const ReportEntry *
 
 static void print_table(const CliContext *context, GPtrArray *entries) {
     g_auto(Table) table = {0};
-    bool is_wide = g_str_equal(context->options->output, "wide");
+    bool is_wide = output_is_wide(context->options);
     if (!context->options->no_headers)
         status_add_cells(&table, context,
                          is_wide ? KEYS("NAMESPACE", "TIME", "NAME", "POOL", "REASON", "NODE", "PROVIDERID", "MESSAGE")
@@ -50,8 +50,7 @@ static void print_data(const CliContext *context, GPtrArray *entries) {
     cJSON *list = cJSON_AddArrayToObject(out, "entries");
     EACH (const ReportEntry, one, entries)
         cJSON_AddItemToArray(list, report_entry_json(one));
-    json_set(out, warnings_json(&context->warnings), "remarks");
-    output_print_data(context->options, out);
+    cli_context_print_data(context, out);
 }
 
 static void warn_about_instance(CliContext *context) {
@@ -83,8 +82,7 @@ Outcome log_run(const Options *options, GError **error) {
     else if (entries->len)
         print_table(&context, entries);
     else if (!options->no_headers)
-        printf("The journal has no %s for %s%s.\n", all->len ? "such entry" : "entry",
-               *context.namespace ? "namespace " : "any namespace", context.namespace);
+        printf("The journal has no %s for %s.\n", all->len ? "such entry" : "entry", cli_context_scope(&context));
     warnings_print(&context.warnings, NULL);
     return OUTCOME_DONE;
 }

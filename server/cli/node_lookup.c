@@ -68,8 +68,8 @@ static bool check(const Lookup *lookup, const CliContext *context, GError **erro
         return fail(error, "several Machines name Node \"%s\"; explain each of %s", lookup->node, lookup->living->str);
     return (found->name && text_is_object_name(found->name) && text_is_object_name(found->namespace)) ||
            (cli_context_check_namespace(context, error) &&
-            fail(error, "no Machine in %s%s has Node \"%s\", and the journal knows of none that had it",
-                 *context->namespace ? "namespace " : "any namespace", context->namespace, lookup->node));
+            fail(error, "no Machine in %s has Node \"%s\", and the journal knows of none that had it",
+                 cli_context_scope(context), lookup->node));
 }
 
 bool node_lookup_machine(CliContext *context, const char *node, FoundMachine *found, GError **error) {

@@ -110,6 +110,8 @@ static void print_yaml(const cJSON *value, bool in_a_stream) {
     yaml_emitter_delete(&emitter);
 }
 
+bool output_is_wide(const Options *options) { return g_str_equal(options->output, "wide"); }
+
 bool output_is_data(const Options *options) { return g_strv_contains(KEYS("json", "yaml"), options->output); }
 
 void output_print_data(const Options *options, const cJSON *value) {

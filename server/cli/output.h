@@ -24,6 +24,7 @@ void output_paragraph(int indent, const char *text);
 
 /* Whether -o asks for JSON or YAML, and the value in that form. */
 bool output_is_data(const Options *options);
+bool output_is_wide(const Options *options);
 void output_print_data(const Options *options, const cJSON *value);
 
 /* A value that was read, as a tree that can be printed in either form. Numbers stay as they are spelled. */

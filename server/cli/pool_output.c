@@ -80,16 +80,9 @@ static void show_class_changes(const StatusReport *report, const Pool *pool, cJS
         json_set(json, class_history_changes_json(changes), "classChanges");
         return;
     }
-    g_auto(Table) table = {0};
-    table_add(&table, KEYS("FIELD", old->meta.name, new->meta.name));
-    for (guint i = 0; i < changes->len; i++) {
-        const Change *change = &g_array_index(changes, Change, i);
-        g_autofree char *before = class_history_show(change->before), *after = class_history_show(change->after);
-        table_add(&table, KEYS(change->path, before, after));
-    }
     puts(changes->len ? "\nHow the new class differs from the old one:" : "\nThe two classes have the same content.");
     if (changes->len)
-        table_print(&table);
+        class_history_print_changes(changes, old->meta.name, new->meta.name);
 }
 
 /* A set that has an owner stands for its owner's pool. */
@@ -112,8 +105,7 @@ bool pool_output_explain(const CliContext *context, const StatusReport *report, 
         found = pool;
     }
     if (!found)
-        return fail(error, "%s \"%s\" not found in %s%s", kind, options->pool,
-                    *context->namespace ? "namespace " : "any namespace", context->namespace);
+        return fail(error, "%s \"%s\" not found in %s", kind, options->pool, cli_context_scope(context));
     if (!output_is_data(options)) {
         print_facts(context, report, found);
         show_class_changes(report, found, NULL);
@@ -121,7 +113,6 @@ bool pool_output_explain(const CliContext *context, const StatusReport *report, 
     }
     g_autoptr(cJSON) json = pool_output_json(report, found);
     show_class_changes(report, found, json);
-    json_set(json, warnings_json(&context->warnings), "remarks");
-    output_print_data(options, json);
+    cli_context_print_data(context, json);
     return true;
 }

@@ -6,7 +6,8 @@
 #include "server/cli/record_results.h"
 
 #define POLL SECOND
-#define LAST_WORD (10 * SECOND) /* for the instance to close a record, or say why not, after its Machine has gone */
+#define RECORD_CLOSE_TIMEOUT                                                                                           \
+    (10 * SECOND) /* for the instance to close a record, or say why not, after its Machine has gone */
 
 /* A reclaim that the command waits for. */
 typedef struct {
@@ -55,14 +56,14 @@ static Machine *begin(Results *results, const RecordStatus *one) {
     if (one->creation)
         one->creation->dry_run = context->options->dry_run;
     bool is_begun = one->creation && create_and_delete(context->clusters->control, one->creation, &machine, &error);
-    if (one->prospect.state == PROSPECT_UNDER_WAY || kube_error_is(error, KUBE_ERROR_EXISTS))
+    if (one->feasibility.state == FEASIBILITY_UNDER_WAY || kube_error_is(error, KUBE_ERROR_EXISTS))
         is_begun = kube_get(context->clusters->control, QUERY(KIND_MACHINE, context->namespace, record->machine),
                             &machine, NULL) &&
                    reclaim_machine_is_for(machine, record);
     if (!is_begun)
         record_results_add(results, record, error ? "failed" : "refused", "%s%s",
-                           error ? error->message : one->prospect.message,
-                           one->prospect.state == PROSPECT_NO_CONTENT && !context->options->class_name
+                           error ? error->message : one->feasibility.message,
+                           one->feasibility.state == FEASIBILITY_NO_CONTENT && !context->options->class_name
                                ? ". Lend one with --class; `explain` suggests it"
                                : "");
     else if (context->options->dry_run)
@@ -98,7 +99,7 @@ static bool look_at(Results *results, Awaited *awaited, const Machine *machine, 
         record_results_add(results, was, "ended", "its Machine and its record are gone; the Machine's Events say why");
     else if (g_str_equal(record->failure.machine_uid, awaited->machine_uid))
         record_results_add(results, was, "failed", "the record stays, because %s", record->failure.message);
-    else if (g_get_monotonic_time() > awaited->gone_at + LAST_WORD)
+    else if (g_get_monotonic_time() > awaited->gone_at + RECORD_CLOSE_TIMEOUT)
         record_results_add(results, was, "failed", "its Machine has gone and its record has not, so try again");
     else
         return false;

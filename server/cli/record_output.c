@@ -30,8 +30,8 @@ cJSON *record_output_json(const Record *record) {
 cJSON *record_output_status_json(const RecordStatus *one) {
     const Record *record = one->record;
     cJSON *object = record_output_json(record), *reclaim = cJSON_AddObjectToObject(object, "reclaim");
-    output_set_text(reclaim, "state", prospect_name(&one->prospect));
-    output_set_text(reclaim, "message", one->prospect.message);
+    output_set_text(reclaim, "state", feasibility_name(&one->feasibility));
+    output_set_text(reclaim, "message", one->feasibility.message);
     json_set(reclaim, cJSON_CreateBool(one->is_automatic), "automatic");
     if (record->failure.count)
         json_set(reclaim, json_new_integer(record->failure.count), "failures");
@@ -76,8 +76,8 @@ static void advise_class(const RecordStatus *one, Finding *advice) {
     g_autoptr(MachineGroup) pool = find_pool(one);
     g_autoptr(MachineClass) class =
         pool ? store_get(client->caches->classes, client->namespace, pool->class_name) : NULL;
-    g_auto(Prospect) fit = class ? prospect_by_class(one->record, class) : (Prospect){0};
-    bool fits = class && fit.state == PROSPECT_READY;
+    g_auto(Feasibility) fit = class ? feasibility_by_class(one->record, class) : (Feasibility){0};
+    bool fits = class && fit.state == FEASIBILITY_READY;
     g_autofree char *rest = g_strconcat("--class ", fits ? class->meta.name : "CLASS", NULL);
     plan_next(&advice->plan,
               "To have MCM delete the VM, lend it a class of the same account, region and zone%s. With any other, MCM "
@@ -89,22 +89,22 @@ static void advise_class(const RecordStatus *one, Finding *advice) {
 static void advise_reclaim(const RecordStatus *one, Finding *advice) {
     const Record *record = one->record;
     const char *namespace = record->machine_namespace;
-    switch (one->prospect.state) {
-    case PROSPECT_NO_CONTENT: advise_class(one, advice); return;
-    case PROSPECT_UNDER_WAY: plan_next(&advice->plan, "The record goes when MCM has deleted the VM."); return;
-    case PROSPECT_NO_PROVIDER_ID:
-    case PROSPECT_HAS_MACHINE:
+    switch (one->feasibility.state) {
+    case FEASIBILITY_NO_CONTENT: advise_class(one, advice); return;
+    case FEASIBILITY_UNDER_WAY: plan_next(&advice->plan, "The record goes when MCM has deleted the VM."); return;
+    case FEASIBILITY_NO_PROVIDER_ID:
+    case FEASIBILITY_HAS_MACHINE:
         plan_next(&advice->plan,
                   "Look for the VM at the provider. Delete it unless a Machine uses it, and then close the record.");
         advise(advice, record, KEEPER_NAME " records close", NULL);
         return;
-    case PROSPECT_OTHER_VMS_AT_RISK:
+    case FEASIBILITY_OTHER_VMS_AT_RISK:
         plan_next(&advice->plan,
                   "Look at those: `status` lists their records and Nodes. If all may go, reclaim them together.");
         finding_advise(advice, (Kubectl){.verb = KEEPER_NAME " reclaim --all", .namespace = namespace});
         return;
     default:
-        if (one->prospect.state == PROSPECT_READY)
+        if (one->feasibility.state == FEASIBILITY_READY)
             plan_next(
                 &advice->plan, "%s",
                 one->is_automatic
@@ -140,8 +140,8 @@ static void print_record(const RecordStatus *one, const Finding *advice) {
                    record->user);
     table_add_line(&table, "Record:", "ConfigMap %s/%s", record->meta.namespace, record->meta.name);
     table_add_line(&table, "Why:", "The VM may still be running: %s. " FATE_OF_UNOWNED_VM, record->reason);
-    table_add_line(&table, "Reclaim:", "%s%s%s", prospect_name(&one->prospect), one->prospect.message ? ": " : "",
-                   one->prospect.message ? one->prospect.message : "");
+    table_add_line(&table, "Reclaim:", "%s%s%s", feasibility_name(&one->feasibility),
+                   one->feasibility.message ? ": " : "", one->feasibility.message ? one->feasibility.message : "");
     if (record->failure.count)
         table_add_line(&table, "Last attempt:", "failed %s ago: %s", output_age(record->failure.time).text,
                        record->failure.message);
@@ -174,6 +174,6 @@ bool record_output_explain(CliContext *context, const Story *story, GError **err
     machine_output_set_advice(json, &advice);
     if (!story_is_empty(story))
         json_set(json, story_json(story), "journal");
-    output_print_data(context->options, json);
+    cli_context_print_data(context, json);
     return true;
 }

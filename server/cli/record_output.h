@@ -6,7 +6,7 @@
 
 cJSON *record_output_json(const Record *record);
 
-/* The same with its prospect, under `reclaim`. */
+/* The same with its feasibility, under `reclaim`. */
 cJSON *record_output_status_json(const RecordStatus *one);
 
 /* What a person looks for at the provider. The caller frees these. */

@@ -33,9 +33,9 @@ Store *cli_records_read(CliContext *context) {
     return store;
 }
 
-static void prospect_free(void *prospect) {
-    prospect_clear(prospect);
-    g_free(prospect);
+static void feasibility_free(void *feasibility) {
+    feasibility_clear(feasibility);
+    g_free(feasibility);
 }
 
 static void namespace_free(void *data) {
@@ -44,14 +44,14 @@ static void namespace_free(void *data) {
     store_free(namespace->caches.machines);
     store_free(namespace->caches.classes);
     g_clear_pointer(&namespace->client.nodes, store_free);
-    g_hash_table_unref(namespace->prospects);
+    g_hash_table_unref(namespace->feasibilities);
     g_free(namespace);
 }
 
 static void status_free(void *data) {
     RecordStatus *one = data;
     object_unref(one->record);
-    prospect_clear(&one->prospect);
+    feasibility_clear(&one->feasibility);
     g_clear_pointer(&one->creation, write_free);
     g_free(one);
 }
@@ -69,9 +69,10 @@ static RecordNamespace *open_namespace(RecordReport *report, const char *name, G
     if (namespace)
         return namespace;
     KubeClient *control = report->context->clusters->control;
-    namespace = NEW(RecordNamespace, .prospects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free),
-                    .caches = {store_new(INDEXES(BY_NODE, BY_VM), NULL, NULL), store_new(NO_INDEXES, NULL, NULL),
-                               .records = report->stored, .old_records = report->stored});
+    namespace =
+        NEW(RecordNamespace, .feasibilities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, feasibility_free),
+            .caches = {store_new(INDEXES(BY_NODE, BY_VM), NULL, NULL), store_new(NO_INDEXES, NULL, NULL),
+                       .records = report->stored, .old_records = report->stored});
     namespace->client = (ShootClient){name, .caches = &namespace->caches, .control = control};
     g_hash_table_insert(report->namespaces, (char *)name, namespace);
     return kube_fill(control, QUERY(KIND_MACHINE, name), namespace->caches.machines, error) ? namespace : NULL;
@@ -135,29 +136,29 @@ static void complete_namespace(CliContext *context, RecordNamespace *namespace) 
 }
 
 /* A record is worth showing even to somebody who may not read all that its reclaim depends on. */
-static Prospect unknown_for(const GError *failure) {
-    return (Prospect){PROSPECT_HELD, REASON_REQUEST_FAILED, .message = g_strdup(failure->message)};
+static Feasibility unknown_for(const GError *failure) {
+    return (Feasibility){FEASIBILITY_HELD, REASON_REQUEST_FAILED, .message = g_strdup(failure->message)};
 }
 
 static void assess_with(RecordStatus *one, const MachineClass *lent) {
     RecordNamespace *namespace = one->namespace;
-    g_autofree char *content = prospect_content_key(one->record);
+    g_autofree char *content = feasibility_content_key(one->record);
     g_autofree char *key = g_strconcat(content, lent ? "\nlent" : "", NULL);
-    const Prospect *known = g_hash_table_lookup(namespace->prospects, key);
+    const Feasibility *known = g_hash_table_lookup(namespace->feasibilities, key);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Write) creation = known && known->state != PROSPECT_READY
+    g_autoptr(Write) creation = known && known->state != FEASIBILITY_READY
                                     ? NULL
                                     : reclaim_prepare(&namespace->client, one->record, lent, &failure);
     if (known && !failure)
-        one->prospect = prospect_copy(known);
+        one->feasibility = feasibility_copy(known);
     else if (failure ||
-             !reclaim_assess_deletion(&namespace->client, creation, namespace->mcm, &one->prospect, NULL, &failure))
-        one->prospect = unknown_for(failure);
+             !reclaim_assess_deletion(&namespace->client, creation, namespace->mcm, &one->feasibility, NULL, &failure))
+        one->feasibility = unknown_for(failure);
     if (!known) {
-        Prospect copy = prospect_copy(&one->prospect);
-        g_hash_table_insert(namespace->prospects, g_steal_pointer(&key), g_memdup2(&copy, sizeof copy));
+        Feasibility copy = feasibility_copy(&one->feasibility);
+        g_hash_table_insert(namespace->feasibilities, g_steal_pointer(&key), g_memdup2(&copy, sizeof copy));
     }
-    one->creation = one->prospect.state == PROSPECT_READY ? g_steal_pointer(&creation) : NULL;
+    one->creation = one->feasibility.state == FEASIBILITY_READY ? g_steal_pointer(&creation) : NULL;
 }
 
 static bool assess_content(RecordStatus *one, const char *class_name, GError **error) {
@@ -168,11 +169,11 @@ static bool assess_content(RecordStatus *one, const char *class_name, GError **e
         return fail(error, "MachineClass \"%s\" not found in namespace %s", class_name, client->namespace);
     g_clear_pointer(&one->creation, write_free);
     assess_with(one, NULL);
-    if (!lent || one->prospect.state != PROSPECT_NO_CONTENT)
+    if (!lent || one->feasibility.state != FEASIBILITY_NO_CONTENT)
         return true;
-    prospect_clear(&one->prospect);
-    one->prospect = prospect_by_class(one->record, lent);
-    one->borrows = one->prospect.state == PROSPECT_READY;
+    feasibility_clear(&one->feasibility);
+    one->feasibility = feasibility_by_class(one->record, lent);
+    one->borrows = one->feasibility.state == FEASIBILITY_READY;
     if (one->borrows)
         assess_with(one, lent);
     return true;
@@ -180,16 +181,16 @@ static bool assess_content(RecordStatus *one, const char *class_name, GError **e
 
 /* What is in the way of these is none of the others. */
 static bool may_become_ready(const RecordStatus *one) {
-    return one->prospect.state == PROSPECT_READY || one->prospect.state == PROSPECT_OTHER_VMS_AT_RISK;
+    return one->feasibility.state == FEASIBILITY_READY || one->feasibility.state == FEASIBILITY_OTHER_VMS_AT_RISK;
 }
 
 static bool assess_contents(RecordReport *report, GError **error) {
     EACH_IN_TABLE (RecordNamespace, namespace, report->namespaces)
-        g_hash_table_remove_all(namespace->prospects);
+        g_hash_table_remove_all(namespace->feasibilities);
     EACH (RecordStatus, one, report->records) {
         if (!may_become_ready(one))
             continue;
-        prospect_clear(&one->prospect);
+        feasibility_clear(&one->feasibility);
         if (!assess_content(one, report->context->options->class_name, error))
             return false;
     }
@@ -218,11 +219,11 @@ bool record_report_assess(RecordReport *report, bool together, GError **error) {
         const ShootClient *client = &one->namespace->client;
         g_autoptr(GPtrArray) of_vm = shoot_records_cached(client, RECORDS_BY_VM, one->record->provider_id);
         g_autoptr(GPtrArray) machines = together ? store_all(client->caches->machines) : NULL;
-        one->prospect =
-            machines ? prospect_by_machines(one->record, machines) : reclaim_assess_machines(client, one->record);
+        one->feasibility =
+            machines ? feasibility_by_machines(one->record, machines) : reclaim_assess_machines(client, one->record);
         one->is_automatic =
             instance_state(instance) == KEEPER_ENFORCES &&
-            prospect_is_automatic(one->record, of_vm, instance->health.target != TARGET_IS_NONE, &client->policy);
+            feasibility_is_automatic(one->record, of_vm, instance->health.target != TARGET_IS_NONE, &client->policy);
     }
     if (!assess_contents(report, error))
         return false;

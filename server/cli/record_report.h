@@ -1,7 +1,7 @@
 /* The records of VMs, and whether each VM can be reclaimed now. */
 #pragma once
 
-#include "handlers/reclaim/prospect.h"
+#include "handlers/reclaim/feasibility.h"
 #include "server/cli/context.h"
 #include "server/shoots/client.h"
 
@@ -14,14 +14,14 @@ typedef struct {
     McmState mcm;
     Caches caches;
     ShootClient client;
-    GHashTable *prospects; /* those worked out so far, by prospect_content_key() */
+    GHashTable *feasibilities; /* those worked out so far, by feasibility_content_key() */
 } RecordNamespace;
 
 typedef struct {
     Record *record;
     RecordNamespace *namespace;
-    Prospect prospect;
-    Write *creation;   /* of its Machine; NULL unless the prospect is ready */
+    Feasibility feasibility;
+    Write *creation;   /* of its Machine; NULL unless the feasibility is ready */
     bool borrows;      /* the class that --class names */
     bool is_automatic; /* the loop reclaims it by itself, unless the record was forged */
 } RecordStatus;
@@ -37,7 +37,7 @@ typedef struct {
  * been found. */
 bool record_report_gather(RecordReport *report, CliContext *context, const char *const *names, GError **error);
 
-/* Sets the prospects. With `together`, each holds provided that all of the report's records are reclaimed. */
+/* Sets the feasibilities. With `together`, each holds provided that all of the report's records are reclaimed. */
 bool record_report_assess(RecordReport *report, bool together, GError **error);
 
 void record_report_clear(RecordReport *report);

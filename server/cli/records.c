@@ -4,7 +4,7 @@
 #include "server/cli/record_output.h"
 
 static void add_row(Table *table, const Options *options, const char **cells, size_t narrow) {
-    if (!g_str_equal(options->output, "wide"))
+    if (!output_is_wide(options))
         cells[narrow] = NULL;
     table_add(table, options->all_namespaces ? cells : cells + 1);
 }
@@ -21,7 +21,7 @@ static void print_table(const RecordReport *report) {
         const Record *record = one->record;
         ShortText age = output_age(record->time);
         g_autofree char *where = record_output_where(record), *vm = record_output_vm(record);
-        g_autofree char *state = g_strconcat(prospect_name(&one->prospect), one->is_automatic ? ",Automatic" : "",
+        g_autofree char *state = g_strconcat(feasibility_name(&one->feasibility), one->is_automatic ? ",Automatic" : "",
                                              record->failure.count ? ",FailedBefore" : "", NULL);
         const char *cells[] = {record->machine_namespace,
                                record->machine,
@@ -32,7 +32,7 @@ static void print_table(const RecordReport *report) {
                                state,
                                record->node,
                                record->class_name,
-                               one->prospect.message ? one->prospect.message : record->failure.message,
+                               one->feasibility.message ? one->feasibility.message : record->failure.message,
                                NULL};
         add_row(&table, options, cells, narrow);
     }
@@ -44,8 +44,7 @@ static void print_data(const RecordReport *report) {
     cJSON *records = cJSON_AddArrayToObject(out, "records");
     EACH (const RecordStatus, one, report->records)
         cJSON_AddItemToArray(records, record_output_status_json(one));
-    json_set(out, warnings_json(&report->context->warnings), "remarks");
-    output_print_data(report->context->options, out);
+    cli_context_print_data(report->context, out);
 }
 
 Outcome records_run(const Options *options, GError **error) {
@@ -59,7 +58,7 @@ Outcome records_run(const Options *options, GError **error) {
     else if (report.records->len)
         print_table(&report);
     else if (!context.warnings.has_warning && !options->no_headers)
-        printf("No VM has a record in %s%s.\n", *context.namespace ? "namespace " : "any namespace", context.namespace);
+        printf("No VM has a record in %s.\n", cli_context_scope(&context));
     fflush(stdout);
     warnings_print(&context.warnings, NULL);
     return !report.records->len && context.warnings.has_warning ? OUTCOME_FAILED : OUTCOME_DONE;

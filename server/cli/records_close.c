@@ -7,8 +7,8 @@ static void close_one(Results *results, const RecordStatus *one) {
     const Record *record = one->record;
     g_autoptr(Write) write = write_delete(&record->meta);
     g_autoptr(GError) error = NULL;
-    g_auto(Prospect) prospect = reclaim_assess_machines(&one->namespace->client, record);
-    if (prospect.state == PROSPECT_UNDER_WAY)
+    g_auto(Feasibility) feasibility = reclaim_assess_machines(&one->namespace->client, record);
+    if (feasibility.state == FEASIBILITY_UNDER_WAY)
         record_results_add(results, record, "refused",
                            "its VM is being reclaimed, and closing the record would not stop that. "
                            "To end the reclaim, set " ANNOTATION_RELEASE "=now on its Machine");

@@ -37,8 +37,7 @@ Outcome results_end(const Results *results) {
     if (output_is_data(context->options)) {
         g_autoptr(cJSON) out = cJSON_CreateObject();
         cJSON_AddItemReferenceToObject(out, results->key, results->all);
-        json_set(out, warnings_json(&context->warnings), "remarks");
-        output_print_data(context->options, out);
+        cli_context_print_data(context, out);
     } else if (count > 1) {
         printf("%u of %u %s.", count - results->failures, count,
                context->options->dry_run ? "can be done" : "are done");

@@ -8,17 +8,7 @@
 
 static void print_changes(const char *before, const char *after) {
     g_autoptr(GArray) changes = changes_between(json_trusted(before), json_trusted(after));
-    g_auto(Table) table = {0};
-    table_add(&table, KEYS("FIELD", "FROM", "TO"));
-    for (guint i = 0; i < changes->len; i++) {
-        const Change *change = &g_array_index(changes, Change, i);
-        g_autofree char *from = class_history_show(change->before);
-        g_autofree char *to = class_history_show(change->after);
-        table_add(&table, KEYS(change->path, from, to));
-    }
-    table_print(&table);
-    if (changes->len == MAX_CHANGES)
-        puts("More fields may differ.");
+    class_history_print_changes(changes, "FROM", "TO");
 }
 
 /* After a conflict it goes on only if the content is still the one that the revision was chosen for. */

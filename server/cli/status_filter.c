@@ -23,8 +23,8 @@ static GHashTable *find_sets(CliContext *context, GError **error) {
         !add_sets(sets, context, KIND_MACHINE_DEPLOYMENT, &exists, error))
         return NULL;
     if (!exists)
-        g_set_error(error, INPUT_ERROR, 0, "pool \"%s\" not found in %s%s", context->options->selected_pool,
-                    *context->namespace ? "namespace " : "any namespace", context->namespace);
+        g_set_error(error, INPUT_ERROR, 0, "pool \"%s\" not found in %s", context->options->selected_pool,
+                    cli_context_scope(context));
     return exists ? g_steal_pointer(&sets) : NULL;
 }
 

@@ -40,7 +40,7 @@ void status_add_cells(Table *table, const CliContext *context, const char *const
 }
 
 static const char *if_wide(const CliContext *context, const char *cell) {
-    return g_str_equal(context->options->output, "wide") ? cell : NULL;
+    return output_is_wide(context->options) ? cell : NULL;
 }
 
 void status_add_header(Table *table, const CliContext *context) {
@@ -97,17 +97,17 @@ static void print_nodes(const CliContext *context, GPtrArray *nodes) {
 /* For a report in which no pool and no Machine needs attention. */
 static void print_sentence(const CliContext *context, const StatusReport *report, bool is_settled) {
     const Options *options = context->options;
-    const char *scope = *context->namespace ? "namespace " : "any namespace";
+    const char *scope = cli_context_scope(context);
     const char *which = !options_select(options)                             ? ""
                         : options->selected_pool || options->selected_reason ? "of this selection "
                                                                              : "with these labels ";
     bool is_well = is_settled && !*which && !report->released->len && !report->releasing->len && !report->nodes->len &&
                    !context->warnings.has_warning;
     if (report->machines->len == 0)
-        printf("There are no Machines %sin %s%s.\n", which, scope, context->namespace);
+        printf("There are no Machines %sin %s.\n", which, scope);
     else
-        printf("%sNo Machine %sin %s%s is orphaned, stuck, preserved, paused or without a class (%u checked).\n",
-               is_well ? "All is well. " : "", which, scope, context->namespace, report->machines->len);
+        printf("%sNo Machine %sin %s is orphaned, stuck, preserved, paused or without a class (%u checked).\n",
+               is_well ? "All is well. " : "", which, scope, report->machines->len);
     if (is_well && report->pools->len)
         printf("Each pool is at strength and up to date (%u checked).\n", report->pools->len);
 }
@@ -152,8 +152,7 @@ static void print_data(const CliContext *context, const StatusReport *report, GP
     cJSON *nodes = cJSON_AddArrayToObject(out, "nodes");
     EACH (const NodeFinding, node, report->nodes)
         cJSON_AddItemToArray(nodes, machine_output_node_json(node));
-    json_set(out, warnings_json(&context->warnings), "remarks");
-    output_print_data(context->options, out);
+    cli_context_print_data(context, out);
 }
 
 /* Each line is the arguments by which kubectl finds the Machine. */

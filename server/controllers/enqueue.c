@@ -45,5 +45,5 @@ void enqueue_machine_for_node(Loop *loop, Shoot *shoot, const Machine *machine, 
 }
 
 void enqueue_sweep(Loop *loop, const Controller *sweep, const char *namespace, const char *reason) {
-    loop_enqueue_job(loop, sweep, &(Job){"", {sweep->lane, namespace, sweep->name}, SWEEP_DELAY}, reason);
+    loop_enqueue_after(loop, sweep, namespace, "", SWEEP_DELAY, reason);
 }

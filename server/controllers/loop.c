@@ -109,9 +109,14 @@ void loop_enqueue_job(Loop *loop, const Controller *controller, const Job *job, 
     log_line(LOG_DEBUG, subject, "Enqueued", "%s", reason);
 }
 
+void loop_enqueue_after(Loop *loop, const Controller *controller, const char *namespace, const char *name, gint64 delay,
+                        const char *reason) {
+    loop_enqueue_job(loop, controller, &(Job){name, {controller->lane, namespace, controller->name}, delay}, reason);
+}
+
 void loop_enqueue(Loop *loop, const Controller *controller, const char *namespace, const char *name,
                   const char *reason) {
-    loop_enqueue_job(loop, controller, &(Job){name, .bucket = {controller->lane, namespace, controller->name}}, reason);
+    loop_enqueue_after(loop, controller, namespace, name, 0, reason);
 }
 
 void loop_enqueue_each(Loop *loop, const Controller *controller, GPtrArray *views, const char *reason) {

@@ -103,6 +103,8 @@ typedef struct {
 void loop_enqueue_job(Loop *loop, const Controller *controller, const Job *job, const char *reason);
 void loop_enqueue(Loop *loop, const Controller *controller, const char *namespace, const char *name,
                   const char *reason);
+void loop_enqueue_after(Loop *loop, const Controller *controller, const char *namespace, const char *name, gint64 delay,
+                        const char *reason);
 void loop_enqueue_each(Loop *loop, const Controller *controller, GPtrArray *views,
                        const char *reason); /* takes `views` */
 

@@ -32,7 +32,7 @@ bool event_emit(KubeClient *client, const Event *event, const _Atomic gint64 *fe
     const char *namespace = event->about->namespace;
     g_autofree char *identity =
         g_strjoin("\n", event->about->uid, event->reason, event->message, event->occasion, NULL);
-    g_autofree char *name = g_strdup_printf(KEEPER_NAME ".%.32s", hash_of(identity, strlen(identity)).hex);
+    g_autofree char *name = g_strdup_printf(KEEPER_NAME ".%.32s", hash_of_text(identity).hex);
     g_autoptr(Object) said = NULL;
     if (event->may_exist && !kube_get(client, QUERY(KIND_EVENT, namespace, name), &said, error))
         return false;

@@ -1,5 +1,4 @@
-/* A libcurl multi handle on epoll. curl_multi_poll would be shorter, but it visits every transfer for each event. With
- * libcurl 7.88, one byte on one of 250 idle streams takes it 670 us of CPU, and this 30 us; with 1,000, 2,400 and 30.
+/* A libcurl multi handle on epoll. curl_multi_poll would be shorter, but it visits every transfer for each event.
  *
  * Any thread may wake it. The rest is for one thread. */
 #pragma once

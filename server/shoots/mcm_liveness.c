@@ -175,7 +175,7 @@ GPtrArray *mcm_liveness_observe(McmLiveness *mcm, const LeaseRead *read) {
     else
         note_lease(mcm, read);
     if (is_silent(mcm))
-        mcm->silent_at = read->wall_clock;
+        mcm->silent_at = read->time_of_day;
     if (!mcm->dependants)
         return affected;
 

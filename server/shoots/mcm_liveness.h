@@ -59,7 +59,7 @@ typedef struct {
     Lease *lease;        /* NULL when it does not exist */
     const GError *fault; /* or why it could not be read */
     gint64 asked_at, answered_at;
-    gint64 wall_clock, server_clock; /* at the answer; the second may be 0 */
+    gint64 time_of_day, server_clock; /* at the answer; the second may be 0 */
 } LeaseRead;
 
 /* Returns the names of the dependants for which the read changes anything. The array frees them. */

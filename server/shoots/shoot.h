@@ -27,7 +27,7 @@ typedef struct {
     KubeConfig *own_config;
     _Atomic ShootState state;
     atomic_bool is_migrating, is_lowered; /* as in ShootStatus */
-    _Atomic gint64 token_refused_at;      /* by the wall clock */
+    _Atomic gint64 token_refused_at;      /* by steady_time_now() */
     RateLimit node_changes;               /* of those that enqueue a Machine; its informer's alone */
 
     Lock lock;        /* guards data */

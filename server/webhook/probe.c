@@ -44,6 +44,6 @@ gint64 probe_delay(const char *namespace, guint shoots, gint64 now) {
     gint64 round = shoots * PROBE_SPACING;
     if (round <= PROBE_INTERVAL)
         return PROBE_INTERVAL;
-    gint64 turn = (gint64)(hash_shorten(hash_of(namespace, strlen(namespace)).hex) % (ShortHash)round);
+    gint64 turn = (gint64)(hash_shorten(hash_of_text(namespace).hex) % (ShortHash)round);
     return round - (now + turn) % round;
 }

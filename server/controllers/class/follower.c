@@ -5,9 +5,7 @@
 #define LEADER_TIME (10 * SECOND) /* in which the leader usually saves it, and our caches catch up */
 
 void class_follower_enqueue(Loop *loop, const MachineClass *class, const char *reason) {
-    const Controller *controller = &class_follower_controller;
-    Job job = {class->meta.name, {controller->lane, class->meta.namespace, controller->name}, LEADER_TIME};
-    loop_enqueue_job(loop, controller, &job, reason);
+    loop_enqueue_after(loop, &class_follower_controller, class->meta.namespace, class->meta.name, LEADER_TIME, reason);
 }
 
 static bool reconcile(Work *work, GError **error) {

@@ -6,7 +6,7 @@
 #include "handlers/deletion/orphan_facts.h"
 #include "server/base/sync.h"
 
-/* Zeroed, it is empty. Any thread may use it. Times are by the wall clock, like those in records. */
+/* Zeroed, it is empty. Any thread may use it. Times are by steady_time_now(), like those in records. */
 typedef struct {
     atomic_int lists_awaited; /* the count means nothing until all records have been seen once */
     Lock lock;                /* guards taken */

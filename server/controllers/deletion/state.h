@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Deletion, deletion_unref)
 
 /* Any thread may use it. */
 typedef struct {
-    _Atomic gint64 stand_in_changed_at; /* by the wall clock */
+    _Atomic gint64 stand_in_changed_at; /* by steady_time_now() */
     atomic_bool may_have_placeholders;  /* so the sweep has to list Secrets */
 
     Lock lock;                   /* guards the rest */

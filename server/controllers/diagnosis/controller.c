@@ -11,8 +11,6 @@
 #define AFTER_CHANGE (3 * SECOND) /* one pass serves a burst */
 #define PERIOD (10 * SECOND)
 
-FindingsState diagnosis_findings_state(Shoot *shoot) { return finding_events_state(shoot); }
-
 /* Time alone can give such a Machine a finding before the next resync. */
 static bool is_unsettled(const Examined *one, gint64 now) {
     const Node *node = one->node;
@@ -43,9 +41,8 @@ static bool reconcile(Work *work, GError **error) {
 }
 
 static void enqueue(Loop *loop, const char *namespace, gint64 delay, const char *reason) {
-    const Controller *self = &diagnosis_controller;
     if (reason)
-        loop_enqueue_job(loop, self, &(Job){"", {self->lane, namespace, self->name}, delay}, reason);
+        loop_enqueue_after(loop, &diagnosis_controller, namespace, "", delay, reason);
 }
 
 static void enqueue_all(Loop *loop, const char *namespace, const char *reason) {

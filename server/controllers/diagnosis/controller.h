@@ -2,9 +2,6 @@
  * keeps the findings in Events, and reads what only those need. */
 #pragma once
 
-#include "server/config/description.h"
 #include "server/controllers/loop.h"
 
 extern const Controller diagnosis_controller;
-
-FindingsState diagnosis_findings_state(Shoot *shoot);

@@ -1,7 +1,7 @@
 #include "server/controllers/diagnosis/describe.h"
 
 #include "server/controllers/deletion/state.h"
-#include "server/controllers/diagnosis/controller.h"
+#include "server/controllers/diagnosis/finding_events.h"
 #include "server/controllers/diagnosis/webhook_probe.h"
 #include "server/webhook/keypair.h"
 
@@ -16,7 +16,7 @@ static void add_findings(Registry *registry, cJSON *description) {
     description_begin_findings(description);
     EACH_OF (Shoot, shoot, registry_list(registry, ""))
         if (!shoot_observes(shoot)) /* a command knows that by itself */
-            description_add_findings(description, shoot->namespace, diagnosis_findings_state(shoot));
+            description_add_findings(description, shoot->namespace, finding_events_state(shoot));
 }
 
 static void add_shoots(const Discovery *discovery, cJSON *description) {

@@ -18,7 +18,7 @@
 typedef struct {
     bool is_stored;     /* the Event exists, and has its label */
     Hash told;          /* of the finding that it holds */
-    gint64 written_at;  /* by the wall clock */
+    gint64 written_at;  /* by steady_time_now() */
     gint64 found_since; /* monotonic; 0 when the finding has gone */
     bool is_found;      /* in this pass */
 } Entry;
@@ -73,8 +73,6 @@ static Entry *entry_for(FindingEvents *events, const char *name) {
         g_hash_table_insert(events->entries, g_strdup(name), entry = g_new0(Entry, 1));
     return entry;
 }
-
-static Hash hash_of_text(const char *text) { return hash_of(text, strlen(text)); }
 
 static void adopt(void *events, void *view) {
     g_autoptr(FindingEvent) event = view;

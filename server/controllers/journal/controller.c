@@ -17,8 +17,7 @@
 static JournalBuffer *buffer_of(Loop *loop) { return loop_state(loop, &journal_controller); }
 
 static void enqueue(Loop *loop, const char *namespace, gint64 delay, const char *reason) {
-    const Controller *self = &journal_controller;
-    loop_enqueue_job(loop, self, &(Job){"", {self->lane, namespace, self->name}, delay}, reason);
+    loop_enqueue_after(loop, &journal_controller, namespace, "", delay, reason);
 }
 
 static void add(Loop *loop, const char *namespace, JournalEntry *entry) {

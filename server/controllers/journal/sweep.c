@@ -45,10 +45,9 @@ static bool reconcile(Work *work, GError **error) {
 }
 
 static void begin_term(Loop *loop) {
-    const Controller *self = &journal_sweep_controller;
     const Policy *policy = loop->policy;
     if (!*policy->namespace && !policy->seed && !policy->observe)
-        loop_enqueue_job(loop, self, &(Job){"", {self->lane, "", self->name}, MIN(period(policy), HOUR)}, "start");
+        loop_enqueue_after(loop, &journal_sweep_controller, "", "", MIN(period(policy), HOUR), "start");
 }
 
 const Controller journal_sweep_controller = {"journal-sweep", LANE_DELETIONS, .reconcile = reconcile,

@@ -4,13 +4,13 @@
 #include "server/base/steady_time.h"
 #include "server/controllers/deletion/decide.h"
 
-Prospect reclaim_assess_machines(const ShootClient *client, const Record *record) {
+Feasibility reclaim_assess_machines(const ShootClient *client, const Record *record) {
     Store *cache = client->caches->machines;
     g_autoptr(GPtrArray) machines = store_find(cache, BY_VM, client->namespace, record->provider_id);
     Machine *namesake = store_get(cache, client->namespace, record->machine);
     if (namesake)
         g_ptr_array_add(machines, namesake);
-    return prospect_by_machines(record, machines);
+    return feasibility_by_machines(record, machines);
 }
 
 Write *reclaim_prepare(ShootClient *client, const Record *record, const MachineClass *lent, GError **error) {
@@ -20,7 +20,7 @@ Write *reclaim_prepare(ShootClient *client, const Record *record, const MachineC
     return reclaim_machine_create(record, latest && latest->state == SNAPSHOT_SOUND, lent);
 }
 
-bool reclaim_assess_deletion(ShootClient *client, const Write *creation, McmState mcm, Prospect *prospect,
+bool reclaim_assess_deletion(ShootClient *client, const Write *creation, McmState mcm, Feasibility *feasibility,
                              int *requests, GError **error) {
     g_autoptr(Machine) planned = reclaim_machine_preview(creation, steady_time_now());
     FactReader reader = {client, &planned->meta, .planned = planned, .mcm = mcm};
@@ -30,6 +30,6 @@ bool reclaim_assess_deletion(ShootClient *client, const Write *creation, McmStat
     if (requests)
         *requests += reader.log.requests;
     if (decided)
-        *prospect = prospect_by_deletion(&facts, &plan);
+        *feasibility = feasibility_by_deletion(&facts, &plan);
     return decided;
 }

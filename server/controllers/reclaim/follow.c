@@ -1,7 +1,7 @@
 #include "server/controllers/reclaim/follow.h"
 
+#include "handlers/reclaim/feasibility.h"
 #include "handlers/reclaim/machine.h"
-#include "handlers/reclaim/prospect.h"
 #include "server/base/log.h"
 #include "server/base/steady_time.h"
 #include "server/controllers/deletion/state.h"
@@ -155,7 +155,7 @@ bool reclaim_close_ended(Work *work, GError **error) {
 bool reclaim_is_ours(const Work *work, const Record *record, const char *key) {
     const ShootClient *client = work->client;
     g_autoptr(GPtrArray) of_vm = shoot_records_cached(client, RECORDS_BY_VM, record->provider_id);
-    return key && prospect_is_automatic(record, of_vm, client->target, &client->policy) &&
+    return key && feasibility_is_automatic(record, of_vm, client->target, &client->policy) &&
            record_is_authentic(record, key);
 }
 

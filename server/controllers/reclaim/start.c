@@ -24,7 +24,7 @@ typedef struct {
 } Wait;
 
 typedef struct {
-    GHashTable *waits; /* by prospect_content_key() */
+    GHashTable *waits; /* by feasibility_content_key() */
     bool has_more;     /* the last pass was cut short after its starts */
 } Waits;
 
@@ -71,7 +71,7 @@ static int by_turn(const void *a, const void *b) {
 }
 
 static Wait *carry_over(GHashTable *before, GHashTable *after, const Record *record) {
-    g_autofree char *key = prospect_content_key(record);
+    g_autofree char *key = feasibility_content_key(record);
     Wait *wait = g_hash_table_lookup(after, key);
     if (wait)
         return wait;
@@ -90,8 +90,8 @@ static GPtrArray *find_candidates(Work *work, Waits *waits, GError **error) {
     if (!work->client->policy.reclaim || work->shoot->is_migrating || work->shoot->state == SHOOT_HIBERNATED)
         return g_steal_pointer(&candidates);
     EACH_OF (const Record, record, shoot_records_cached(work->client, RECORDS_BY_NAMESPACE, work->namespace)) {
-        g_auto(Prospect) prospect = reclaim_assess_machines(work->client, record);
-        if (!*record->signature || (!*record->fingerprint && !*record->created_fingerprint) || prospect.state)
+        g_auto(Feasibility) feasibility = reclaim_assess_machines(work->client, record);
+        if (!*record->signature || (!*record->fingerprint && !*record->created_fingerprint) || feasibility.state)
             continue;
         if (!key && !record_key_get(&work->loop->registry->record_key, work->client, &key, error))
             return NULL;
@@ -99,7 +99,7 @@ static GPtrArray *find_candidates(Work *work, Waits *waits, GError **error) {
             work_again_in(work, MINUTE); /* another replica may just have made it */
             break;
         }
-        gint64 backs_off_for = prospect_retry_at(record) - steady_time_now();
+        gint64 backs_off_for = feasibility_retry_at(record) - steady_time_now();
         if (!reclaim_is_ours(work, record, key))
             continue;
         if (backs_off_for > 0) {
@@ -115,7 +115,7 @@ static GPtrArray *find_candidates(Work *work, Waits *waits, GError **error) {
 }
 
 /* `creation` stays NULL unless the reclaim can finish. While credentials are missing, it asks for those alone. */
-static bool look(Work *work, const Candidate *candidate, Write **creation, int *requests, GError **error) {
+static bool prepare_if_ready(Work *work, const Candidate *candidate, Write **creation, int *requests, GError **error) {
     Wait *wait = candidate->wait;
     if (wait->secret) {
         g_autoptr(Object) secret = NULL;
@@ -128,13 +128,13 @@ static bool look(Work *work, const Candidate *candidate, Write **creation, int *
         if (!secret)
             return is_read;
     }
-    g_auto(Prospect) prospect = {0};
+    g_auto(Feasibility) feasibility = {0};
     g_autoptr(Write) prepared = reclaim_prepare(work->client, candidate->record, NULL, error);
-    if (!prepared || !reclaim_assess_deletion(work->client, prepared, MCM_ALIVE, &prospect, requests, error))
+    if (!prepared || !reclaim_assess_deletion(work->client, prepared, MCM_ALIVE, &feasibility, requests, error))
         return false;
     g_free(wait->secret);
-    wait->secret = g_steal_pointer(&prospect.secret);
-    *creation = prospect.state == PROSPECT_READY ? g_steal_pointer(&prepared) : NULL;
+    wait->secret = g_steal_pointer(&feasibility.secret);
+    *creation = feasibility.state == FEASIBILITY_READY ? g_steal_pointer(&prepared) : NULL;
     return true;
 }
 
@@ -165,13 +165,13 @@ typedef struct {
 static bool try_one(Pass *pass, const Candidate *candidate, GError **error) {
     Work *work = pass->work;
     g_autoptr(GPtrArray) machines = store_in(work->loop->caches->machines, work->namespace);
-    g_auto(Prospect) prospect = prospect_by_machines(candidate->record, machines);
-    if (prospect.state != PROSPECT_READY) /* no index finds a providerID that is spelled in another way */
+    g_auto(Feasibility) feasibility = feasibility_by_machines(candidate->record, machines);
+    if (feasibility.state != FEASIBILITY_READY) /* no index finds a providerID that is spelled in another way */
         return true;
     Write *creation = NULL;
     int requests = 0;
     bool has_started = false;
-    bool is_done = look(work, candidate, &creation, &requests, error);
+    bool is_done = prepare_if_ready(work, candidate, &creation, &requests, error);
     if (creation) {
         is_done = start(work, candidate->record, creation, &has_started, error);
         requests = reclaim_is_doubtful(work->shoot, candidate->record) ? REQUESTS_OF_FAILURE

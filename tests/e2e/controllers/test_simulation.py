@@ -71,7 +71,7 @@ WITHDRAWN_RECORD_COUNTS = [
 ]
 SIGNATURE_UNCHECKED = [
     ("server/controllers/reclaim/follow.c", "record_is_authentic(record, key);", "*record->signature;"),
-    ("handlers/reclaim/prospect.c", " && record_may_be_authentic(record)", ""),
+    ("handlers/reclaim/feasibility.c", " && record_may_be_authentic(record)", ""),
 ]
 RECLAIM_NAMES_NO_NODE = [
     ("handlers/deletion/stand_in.c", "false) == NODE_IS_ITS_OWN)", "false) == NODE_IS_ITS_OWN && false)")

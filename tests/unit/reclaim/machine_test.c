@@ -1,7 +1,7 @@
 /* A reclaim's Machine in every state, played to its end by both decisions that write to it. */
 #include "handlers/deletion/orphan.h"
+#include "handlers/reclaim/feasibility.h"
 #include "handlers/reclaim/machine.h"
-#include "handlers/reclaim/prospect.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>
@@ -223,7 +223,7 @@ static bool automatic_holds(size_t *digits) {
     bool are_ours = !is_restored && !is_closed;
     for (const Record *const *each = (const Record *[]){&record, &other, NULL}; *each; each++)
         are_ours &= (*each)->trigger == TRIGGER_AUTOMATIC || (*each)->trigger == TRIGGER_UNPROVEN;
-    return prospect_is_automatic(&record, of_vm, has_target, &policy) ==
+    return feasibility_is_automatic(&record, of_vm, has_target, &policy) ==
            (are_ours && policy.reclaim && *record.signature && *record.provider_id && (has_target || !*record.node));
 }
 
@@ -233,5 +233,5 @@ TEST(attempts_back_off_from_2_minutes_to_6_hours) {
     const gint64 rows[][2] = {
         {1, 2 * MINUTE}, {2, 4 * MINUTE}, {8, 256 * MINUTE}, {9, 6 * HOUR}, {G_MAXINT32, 6 * HOUR}};
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
-        CU_ASSERT_EQUAL(prospect_retry_at(&(Record){.failure = {rows[i][0], .time = NOW}}), NOW + rows[i][1]);
+        CU_ASSERT_EQUAL(feasibility_retry_at(&(Record){.failure = {rows[i][0], .time = NOW}}), NOW + rows[i][1]);
 }
