@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 
 import pytest
 
@@ -88,6 +89,7 @@ def test_selections_take_just_their_machines(new_site):
     ):
         found = json.loads(site.cli("wake", "--dry-run", "-ojson", *flags).stdout)["machines"]
         assert [(each["name"], each["result"]) for each in found] == [(name, "planned") for name in names.split()]
+    assert site.cli("preserve", "--pool=b", "--for=1h", "--dry-run").stdout.count("would be preserved") == 2
     for command in (["wake"], ["release"], ["preserve", "--for=1h"]):
         for flags, code, cause in (
             ([], 2, "is required"),
@@ -142,6 +144,19 @@ def test_wake_beside_an_instance_counts_in_the_stamp_and_leaves_a_deleting_machi
     alive.cli("wake", "living", "deleting")
     living, deleting = alive.api.get(living), alive.api.get(deleting)
     assert o.stamp(living) == "2" and o.wake(living).startswith("person") and o.wake(deleting).startswith("webhook")
+
+
+def test_wake_without_an_instance_gives_a_drain_that_has_not_begun_its_full_time(new_site):
+    site = new_site()
+    site.machine_class()
+    waiting, draining = (site.machine(name, spec={"drainTimeout": "1s"}) for name in ("waiting", "draining"))
+    site.api.delete(waiting), site.api.delete(draining)
+    site.play(draining, "Terminating", "Delete", "Processing", "Initiate node drain")
+    time.sleep(2)
+    site.cli("wake", "waiting", "draining")
+    waiting, draining = site.api.get(waiting), site.api.get(draining)
+    assert o.wake(waiting) and o.wake(draining) and draining["spec"]["drainTimeout"] == "1s"
+    assert int(waiting["spec"]["drainTimeout"].removesuffix("s")) >= 3
 
 
 def test_release_asks_on_a_terminal_and_takes_only_orphans(alive):
