@@ -53,4 +53,4 @@ def test_extension_is_installed_upgraded_from_the_last_release_and_removed(plane
     seed.keeper.kill()
     wait_for(lambda: not ours_in(plane, but="managedresources"), 90, 1)
     left = ours_in(seed.control)
-    assert [row for row in left if row[:2] != ["ConfigMap", shoot.ns]] == []  # the shoot's snapshots and histories stay
+    assert [row for row in left if row[:2] != ["ConfigMap", shoot.ns]] == []  # the shoot's stored state stays

@@ -95,6 +95,15 @@ def test_missing_permission_is_named_and_mended_without_a_restart(site):
     site.keeper.wait_ready().wait_watching()
 
 
+def test_replica_is_unready_until_it_knows_its_own_user(site):
+    proxy = site.proxy()
+    proxy.rule = lambda request: 500 if "selfsubjectreviews" in request.path else None
+    site.launch().wait_log("cannot learn our own user")
+    wait_for(lambda: site.keeper.probe("/readyz") == (503, "our own user name is not known yet\n"))
+    proxy.rule = lambda request: None
+    site.keeper.wait_ready()
+
+
 def test_json_log_is_one_object_a_line_and_holds_no_secret(site):
     site.start("--log-format=json", "--mcm-lease=none")
     cls = site.class_with_secrets()[0]

@@ -11,6 +11,7 @@ from harness.incident import in_parallel, seed_site
 from harness.orphans import EAGER, NOW, explain, orphan, repointed
 from harness.pools import DAY, group, member, owned_by, store
 from harness.process import free_port, stays, wait_for
+from harness.reclaims import record_of, vanished, wait_repointed
 from harness.site.inspecting import JOURNAL, WRITES
 
 LIMIT = 256 * 1024
@@ -66,7 +67,18 @@ def test_released_machine_has_its_record_and_its_story(site):
     wait_for(lambda: gone(site))
     found = json.loads(site.cli("explain", f"node/{o.name_of(node)}", "-ojson").stdout)
     assert found["state"] == "released" and found["journal"]["actions"][-1]["reason"] == "Released"
+    assert "remarks" in found and "remarks" in json.loads(site.cli("check", "-ojson", check=False).stdout)
     assert "From the journal:" in site.cli("explain", "worker-1").stdout
+
+
+def test_record_and_reclaim_of_a_vm_are_in_the_journal(site):
+    site.lead(*EAGER), site.class_with_secrets()
+    machine = vanished(site)
+    site.cli("reclaim", "worker-1", "--wait=false")
+    site.finish_deletion(*wait_repointed(site))
+    wait_for(lambda: not record_of(site, machine))
+    wanted = {"VMRecorded", "Repointed", "Reclaimed", "Reclaim"}
+    wait_for(lambda: wanted <= {entry["reason"] for entry in site.journal()}, 30)
 
 
 def test_node_is_explained_from_the_journal_of_an_instance_that_has_been_removed(new_site):

@@ -126,7 +126,7 @@ def test_invalid_value_is_reported_and_changes_nothing(running, value):
     running.mcm_nodes.annotate(node, {o.PRESERVE: value})
     running.set_phase(machine, "Running")
     assert f'"{value}"' in running.wait_event(machine, "InvalidPreserveValue")["message"]
-    assert untouched(running)
+    assert untouched(running) and running.keeper.metric("invalid_preserve_values") == 1
 
 
 @pytest.mark.slow

@@ -148,7 +148,11 @@ def test_reclaim_says_before_it_waits_that_no_node_is_drained(site):
     site.lead(*EAGER, "--target-kubeconfig=none")
     site.class_with_secrets()
     vanished(site)
-    with terminal(BINARY, "reclaim", "worker-1", "--kubeconfig", site.control.kubeconfig, "-n", site.ns) as expect:
+    command = BINARY, "reclaim", "worker-1", "--kubeconfig", site.control.kubeconfig, "-n", site.ns
+    with terminal(*command) as expect:
+        expect("Go on"), expect("nothing was changed", "n\n")
+    assert not reclaims(site)
+    with terminal(*command) as expect:
         assert "no Node is drained" in expect(r"delete 1 VM .*\s+Go on")
         expect("to go", "y\n")
         site.finish_deletion(*wait_repointed(site))

@@ -351,5 +351,6 @@ def test_orphan_of_a_shoot_that_is_being_deleted_gets_its_stand_in_whatever_othe
     shoot.api.purge(kept), wait_for(seed.records)
     shoot.api.delete(cls), shoot.api.delete(machine)
     shoot.wait_state(machine, "GracePeriod")
+    wait_for(lambda: seed.keeper.metric("orphans", reason="GracePeriod", shoot_namespace=shoot.ns) == 1)
     shoot.sync(**LEAVING["deleting"])
     assert repointed(shoot, machine, 45)

@@ -232,6 +232,19 @@ TEST(machine_is_compared_with_its_node) {
     }
 }
 
+TEST(machine_that_the_autoscaler_marked_an_hour_ago_is_stalled) {
+    g_autoptr(Machine) machine =
+        unit_view(machine_parse, KIND_MACHINE,
+                  "{'metadata':{'name':'m','annotations':{'" ANNOTATION_MARKED_FOR_DELETION "':'%s'}},"
+                  "'status':{'currentStatus':{'phase':'Running'}}}",
+                  time_format(NOW - HOUR).text);
+    for (gint64 now = NOW - SECOND; now <= NOW; now += SECOND) {
+        g_auto(Finding) finding = {0};
+        diagnosis_make(&(Symptoms){now, &unit_policy, machine, .mcm = MCM_ALIVE}, &finding);
+        CU_ASSERT(finding.plan.reason == (now == NOW ? REASON_SCALE_DOWN_STALLED : REASON_SETTLED));
+    }
+}
+
 TEST(providers_error_loses_its_wrapping_and_begins_with_what_went_wrong) {
     static const char *const rows[][2] = {
         {"Cloud provider message - machine codes error: code = [Internal] message = [machine codes error: code = "

@@ -12,7 +12,8 @@ typedef enum {
     NEWER_SET = 8,
     SET_DELETED = 16,
     MIGRATING = 32,
-    WATCH_GAP = 64 /* MCM has worked on the deletion, or finished it, before we saw it begin */
+    MARKED = 64,    /* by the autoscaler */
+    WATCH_GAP = 128 /* MCM has worked on the deletion, or finished it, before we saw it begin */
 } Circumstance;
 
 static Machine *new_machine(const char *phase, const char *operation, bool is_deleting) {
@@ -35,6 +36,7 @@ static const struct {
     {"RolledOut", "Running", "", DELETING | HAS_SET | NEWER_SET, 2, false},
     {"ScaledDown", "Running", "", DELETING | HAS_SET, 2, false},
     {"ScaledDown", "CrashLoopBackOff", "Create", DELETING | HAS_SET, 2, true},
+    {"ScaledDown", "Running", "", DELETING | HAS_SET | MARKED, 1, false},
     {"PoolDeleted", "Running", "", DELETING | HAS_SET | SET_DELETED, 2, false},
     {"Migrated", "Running", "", MIGRATING, 0, false},
     {"Deleted", "Running", "", DELETING | HAS_SET, 1, false},
@@ -54,6 +56,8 @@ TEST(end_of_a_machine_gets_only_a_cause_that_is_known) {
         const char *phase = is & WATCH_GAP ? "Terminating" : ENDS[i].phase;
         g_autoptr(Machine) now =
             is & DELETING ? new_machine(phase, is & WATCH_GAP ? "" : ENDS[i].operation, true) : NULL;
+        if (now && is & MARKED)
+            now->marked_for_deletion_at = NOW;
         MachineGroup set = {.meta.deleted_at = is & SET_DELETED ? NOW : 0, .deployment = "pool", .replicas = 2};
         JournalEntry *entry =
             journal_entry_of_end(&(EndFacts){old, now, is & HAS_SET ? &set : NULL, .others_in_set = ENDS[i].others,
