@@ -39,7 +39,7 @@ const Flag flags[] = {
     {"owner-role", 0, SERVE, FLAG_TEXT, AT(owner_role), "NAME", NULL,
      "With --seed: a ClusterRole to own what we install, so that it goes with that"},
     {"state-namespace", 0, SERVE, FLAG_NAME, AT(state_namespace), "NAME", NULL,
-     "Holds snapshots, histories and our Lease (default: --namespace)"},
+     "Holds our Lease and stored state (default: --namespace)"},
     {"record-namespace", 0, POLICY, FLAG_NAME, AT(record_namespace), "NAME", NULL,
      "Holds release records, so that they can outlive the shoot (default: --state-namespace)"},
     {"output", 'o', PLUGIN & ~COMMAND_ROLLBACK, FLAG_CHOICE, AT(output), "text|wide|name|json|yaml", "text",
