@@ -13,6 +13,7 @@ from harness.manual import Reader
 from harness.orphans import guarded_pod, repointed
 from harness.process import ROOT, stays, wait_for
 from harness.reclaims import vanished, wait_repointed
+from harness.seed import served
 
 pytestmark = pytest.mark.slow
 
@@ -155,3 +156,14 @@ def test_other_tasks(shoot, reader):
     reader.follow("Pausing a Machine", "Keeping a failed VM", "Restoring from a backup")
     stored = shoot.api.get(machine)["metadata"]["annotations"]
     assert not {"mcm-keeper/paused", o.PRESERVE} & stored.keys() and int(stored["mcm-keeper/generation"]) >= 3
+
+
+@pytest.mark.seed
+def test_stopping_for_one_shoot(seed, planes):
+    seed.start()
+    shoot = served(seed, "shoot-a", planes[0])
+    env = {"PATH": f"{ROOT / 'build/tools'}:{os.environ['PATH']}", "KUBECONFIG": seed.control.kubeconfig}
+    reader = Reader("docs/runbook.md", seed.dir, env | {"KUBECACHEDIR": seed.dir / "cache"}, NAMESPACE=shoot.ns)
+    shoot.wait_mode("enforce")
+    reader.follow("Before you start", "Stopping mcm-keeper")
+    shoot.wait_mode("observe")
