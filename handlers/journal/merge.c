@@ -1,20 +1,21 @@
 #include "handlers/journal/merge.h"
 
-/* What was noted first stands, since it is from before MCM overwrote it. NULL when the two are too long together. */
+/* What was noted first stands, since it is from before MCM overwrote it. */
+static void add_members(cJSON *object, const JournalEntry *entry, bool is_later) {
+    JSON_EACH (member, json_trusted(entry->line)) {
+        g_autofree char *key = json_string(member.key);
+        if (!cJSON_GetObjectItemCaseSensitive(object, key))
+            json_set(object, json_new_raw(member.value), key);
+        else if (is_later && g_strv_contains(KEYS("time", "deletionError"), key))
+            cJSON_ReplaceItemInObjectCaseSensitive(object, key, json_new_raw(member.value));
+    }
+}
+
+/* NULL when the two are too long together. */
 static JournalEntry *join(const JournalEntry *first, const JournalEntry *second) {
     g_autoptr(cJSON) object = cJSON_CreateObject();
-    JSON_EACH (member, json_trusted(first->line)) {
-        g_autofree char *key = json_string(member.key);
-        json_set(object, json_new_raw(member.value), key);
-    }
-    JSON_EACH (member, json_trusted(second->line)) {
-        g_autofree char *key = json_string(member.key);
-        bool is_update = second->time >= first->time && g_strv_contains(KEYS("time", "deletionError"), key);
-        if (is_update && cJSON_HasObjectItem(object, key))
-            cJSON_ReplaceItemInObject(object, key, json_new_raw(member.value));
-        else if (!cJSON_HasObjectItem(object, key))
-            json_set(object, json_new_raw(member.value), key);
-    }
+    add_members(object, first, false);
+    add_members(object, second, second->time >= first->time);
     return journal_entry_new(object);
 }
 

@@ -9,7 +9,6 @@
 #define SERVE COMMAND_SERVE
 #define PLUGIN PLUGIN_COMMANDS
 #define POLICY (SERVE | FOLLOWED)
-#define REPORTS (COMMAND_STATUS | COMMAND_EXPLAIN)
 #define LISTS (COMMAND_STATUS | COMMAND_CHECK | COMMAND_RECORDS | COMMAND_LOG)
 #define SELECTING (COMMAND_STATUS | BULK_COMMANDS)
 #define MAX_COUNT 1000000
@@ -29,7 +28,7 @@ const Flag flags[] = {
      "Context for the Nodes, in --target-kubeconfig or else in the usual kubeconfig; it may contain {namespace}"},
     {"namespace", 'n', SERVE | PLUGIN, FLAG_NAME, AT(namespace), "NAME", NULL,
      "Namespace of the Machines (default: the pod's or the context's)"},
-    {"all-namespaces", 'A', SERVE | REPORTS | LISTS, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
+    {"all-namespaces", 'A', SERVE | LISTS | COMMAND_EXPLAIN, FLAG_BOOLEAN, AT(all_namespaces), "BOOL", "false",
      "Cover every namespace; the only target cluster is then a --target-context with {namespace}"},
     {"seed", 0, POLICY, FLAG_BOOLEAN, AT(policy.seed), "BOOL", "false",
      "Serve each namespace that has a Gardener Cluster with workers"},

@@ -95,6 +95,16 @@ TEST(what_mcm_has_overwritten_stands_however_often_entries_are_merged) {
               !journal_entry_of_action(&failed->meta, "", REASON_STAMPED, "", NOW));
 }
 
+TEST(entry_that_repeats_a_key_keeps_its_identity_when_it_is_merged) {
+    Journal stored = {.lines = "{\"type\":\"machine\",\"time\":\"2030-01-01T00:00:00Z\",\"name\":\"m\","
+                               "\"uid\":\"first\",\"uid\":\"second\"}"};
+    guint damaged;
+    g_autoptr(GPtrArray) entries = journal_entries(&stored, &damaged), same = journal_entries(&stored, &damaged);
+    journal_merge(entries, same);
+    g_autofree char *uid = journal_entry_text(entries->pdata[0], "uid");
+    CU_ASSERT(entries->len == 1 && g_str_equal(uid, "first"));
+}
+
 static JournalEntry *new_action(bool is_failure, gint64 time) {
     Object about = {.kind = KIND_MACHINE, .name = "m", .uid = "u"};
     return journal_entry_of_action(&about, "pool", is_failure ? REASON_RELEASED : REASON_CORDONED, "Done", time);
