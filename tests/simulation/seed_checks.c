@@ -48,7 +48,8 @@ int seed_check_request(const ModelShoot *shoot, const char *token) {
     const char *name = shoot->space->name;
     if (!token || !g_str_has_prefix(token, name) || token[strlen(name)] != '/')
         invariants_fail(NULL, "%s is sent the token %s", name, token);
-    if (clock_now() - longest_ignorance() > shoot->connected_until)
+    /* The mode and the hibernation come by different watches, so either can be seen to change first. */
+    if (clock_now() - longest_ignorance() > MIN(shoot->served_until, shoot->awake_until))
         invariants_fail(NULL, "%s is asked, though it is hibernated, off or gone", name);
     return (int)g_ascii_strtoll(token + strlen(name) + 1, NULL, 10);
 }

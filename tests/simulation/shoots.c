@@ -16,9 +16,10 @@ static void patch_shoot(const ModelShoot *shoot, const char *fields) {
 
 static void note_limits(ModelShoot *shoot) {
     bool enforces = !shoot->has_gone && g_str_equal(shoot->mode, "enforce");
-    bool connects = !shoot->has_gone && !shoot->is_hibernated && !g_str_equal(shoot->mode, "off");
+    bool is_served = !shoot->has_gone && !g_str_equal(shoot->mode, "off");
     shoot->enforced_until = enforces ? NEVER : MIN(shoot->enforced_until, clock_now());
-    shoot->connected_until = connects ? NEVER : MIN(shoot->connected_until, clock_now());
+    shoot->served_until = is_served ? NEVER : MIN(shoot->served_until, clock_now());
+    shoot->awake_until = shoot->is_hibernated ? MIN(shoot->awake_until, clock_now()) : NEVER;
 }
 
 static ModelShoot *add(Space *space, Server *server) {

@@ -14,9 +14,9 @@ typedef struct ModelShoot {
     const char *mode;
     bool is_hibernated, has_gone;
     gint64 leaving_since;
-    gint64 enforced_until, connected_until; /* NEVER for as long as the keeper may write there, and ask its target */
-    int token, revision;                    /* the last that was issued, and of its class */
-    ShortText access_version;               /* of the Secret, when the resource manager last looked */
+    gint64 enforced_until, served_until, awake_until; /* NEVER for as long as it is so */
+    int token, revision;                              /* the last that was issued, and of its class */
+    ShortText access_version;                         /* of the Secret, when the resource manager last looked */
 } ModelShoot;
 
 extern GPtrArray *shoots; /* NULL unless the episode has a seed. Those that have gone stay in it */
