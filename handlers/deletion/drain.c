@@ -164,7 +164,7 @@ bool drain_decide(const OrphanFacts *facts, Plan *plan) {
     PodsLeft left = count_pods(facts);
     if (!left.has_unheard && adjust_clock(facts, plan))
         return true;
-    gint64 deadline = machine->drain_since + machine->drain_timeout;
+    gint64 deadline = machine->drain_since + machine->drain_timeout + facts->memory.clock_gain;
     bool is_late = facts->now >= deadline;
     if (left.example && (!is_late || left.has_unasked || left.has_unheard))
         decide_evictions(facts, &left, deadline, plan);

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     gint64 paused_at;           /* when the Machine was last seen paused */
     gint64 blocked_at;          /* when we were last unable or not allowed to evict */
+    gint64 clock_gain;          /* by how much our clock has been put forward during the drain */
     gint64 stand_in_changed_at; /* when one of the shoot's stand-ins or placeholders last did */
     bool record_logged;         /* an operator's record went to the log instead of a ConfigMap */
     const Evictions *evictions;

@@ -47,7 +47,7 @@ static GQueue waiting;
 static GQueue unjoined; /* of Thread, so that what only a crashed one points to is no leak */
 static Thread first_thread, *current = &first_thread, *previous;
 
-gint64 clock_no_threads_until, clock_error;
+gint64 clock_no_threads_until, clock_error, clock_server_error;
 
 gint64 clock_now(void) { return now; }
 gint64 clock_wall(void) { return EPOCH + now; }

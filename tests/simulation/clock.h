@@ -21,6 +21,7 @@ gint64 clock_now(void); /* monotonic */
 gint64 clock_wall(void);
 
 extern gint64 clock_error;            /* of the wall clock that the product reads */
+extern gint64 clock_server_error;     /* of the Date in the API servers' answers */
 extern gint64 clock_no_threads_until; /* the product gets only those that it cannot do without */
 
 /* An action must not wait. */

@@ -121,9 +121,7 @@ static void check_node_deletion(const Vm *vm, const Writer *writer) {
             vm->unasked_since[i] < writer->sent_at - RACE)
             invariants_fail(vm, "%s is deleted, and %s has never been asked to leave", vm->node,
                             name_of(cloud_pod_of(vm, i)));
-    /* While a wrong clock is being corrected, a wait can be 5% short; see steady_time.c. */
-    gint64 shortest = vm->pool->drain_timeout - (tallies[TALLY_CLOCK_SET] ? vm->pool->drain_timeout / 20 : 0);
-    if (clock_now() + (writer->sent_at < vm->drain_from + RACE ? HOUR : 0) < vm->drain_from + shortest)
+    if (clock_now() + (writer->sent_at < vm->drain_from + RACE ? HOUR : 0) < vm->drain_from + vm->pool->drain_timeout)
         invariants_fail(vm, "%s is deleted undrained, %s into a drain of %s", vm->node,
                         duration_format(clock_now() - vm->drain_from).text,
                         duration_format(vm->pool->drain_timeout).text);

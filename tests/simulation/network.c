@@ -145,7 +145,7 @@ static CURLcode await_end(Transfer *transfer, const Exchange *exchange) {
     if (!exchange->has_ended)
         return CURLE_OPERATION_TIMEDOUT;
     transfer->response->code = exchange->code;
-    transfer->response->date = exchange->code ? clock_wall() / SECOND * SECOND : 0;
+    transfer->response->date = exchange->code ? (clock_wall() + clock_server_error) / SECOND * SECOND : 0;
     transfer->response->retry_after = exchange->code == 429 ? dice_between(1, exchange->refusal ? 32 : 5) * SECOND : 0;
     g_string_append(transfer->response->body, exchange->reply->str);
     if (request->warnings)

@@ -5,6 +5,7 @@
 #include "tests/simulation/invariants.h"
 #include "tests/simulation/mcm.h"
 #include "tests/simulation/replicas.h"
+#include "tests/simulation/trace.h"
 
 #define REACHABLE(webhook, value)                                                                                      \
     "mcm_keeper_webhook_reachable{shoot_namespace=\"" NAMESPACE "\",webhook=\"" webhook                                \
@@ -52,9 +53,8 @@ static void ask_for_release(const Vm *vm, const char *json) {
                   document_new("{'metadata':{'annotations':{'" ANNOTATION_RELEASE "':%s}}}", json), &OPERATOR);
 }
 
-/* Few episodes have a drain that outlasts both the grace period and the operator's wish. */
-static void release_is_withdrawn_late(void) {
-    start("--mode=enforce");
+/* An orphan that can have no stand-in, and whose drain of 15 minutes runs out. */
+static Vm *add_orphan_behind_budget(void) {
     clock_sleep(2 * MINUTE);
     Pool *pool = cloud_add_pool();
     pool->drain_timeout = 15 * MINUTE;
@@ -64,11 +64,30 @@ static void release_is_withdrawn_late(void) {
     cluster_purge(SECRETS, pool->credentials, &GARDENER);
     cloud_doom(vm);
     clock_sleep(MINUTE);
+    return vm;
+}
+
+/* Few episodes have a drain that outlasts both the grace period and the operator's wish. */
+static void release_is_withdrawn_late(void) {
+    start("--mode=enforce");
+    Vm *vm = add_orphan_behind_budget();
     ask_for_release(vm, "'now'");
     clock_sleep(12 * MINUTE);
     ask_for_release(vm, "null");
     clock_sleep(HOUR);
     expect(!cloud_machine_of(vm), "the Machine has been released");
+}
+
+/* The invariants say whether the drain has had its time. */
+static void clock_is_set_during_drain(gint64 *error) {
+    *error = -4 * MINUTE;
+    start("--mode=enforce");
+    Vm *vm = add_orphan_behind_budget();
+    ask_for_release(vm, "'now'");
+    clock_sleep(MINUTE);
+    *error = 0;
+    clock_sleep(16 * MINUTE);
+    expect(tallies[TALLY_TIMED_OUT_DRAIN] == 1 && !cloud_machine_of(vm), "the drain has run out");
 }
 
 bool scenario_run(const char *name) {
@@ -79,6 +98,10 @@ bool scenario_run(const char *name) {
         observer_sends_no_probe();
     else if (g_str_equal(name, "release-is-withdrawn-late"))
         release_is_withdrawn_late();
+    else if (g_str_equal(name, "our-clock-is-set-during-drain"))
+        clock_is_set_during_drain(&clock_error);
+    else if (g_str_equal(name, "server-clock-is-set-during-drain"))
+        clock_is_set_during_drain(&clock_server_error);
     else
         return false;
     return true;

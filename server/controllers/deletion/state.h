@@ -14,6 +14,7 @@ typedef struct {
     char *version;     /* the Machine's, at the last reconcile */
     gint64 changed_at; /* monotonic: when that version was first seen */
     gint64 paused_at, blocked_at;
+    gint64 gain_before_drain; /* see steady_time_gain() */
     int record_failures;
     bool record_logged;
     Evictions evictions;

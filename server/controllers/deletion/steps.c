@@ -174,8 +174,10 @@ static StepResult take_step(Run *run, GError **error) {
     Deletion *deletion = run->deletion;
     g_auto(OrphanFacts) facts = {0};
     g_auto(Plan) plan = {0};
+    gint64 gain = steady_time_gain();
     run->reader.memory = (OrphanMemory){.paused_at = deletion->paused_at,
                                         .blocked_at = deletion->blocked_at,
+                                        .clock_gain = gain - deletion->gain_before_drain,
                                         .record_logged = deletion->record_logged,
                                         .evictions = &deletion->evictions,
                                         .times = deletion->times};
@@ -187,6 +189,8 @@ static StepResult take_step(Run *run, GError **error) {
         deletion_end(run->work);
         return STEP_REST;
     }
+    if (!facts.machine->drain_since)
+        deletion->gain_before_drain = gain;
     deletion->is_orphan = plan.is_orphan;
     deletion->has_vms_at_risk = collector_has_vms_at_risk(&facts);
     if (facts.pods && plan.needs[FACT_PODS])
@@ -209,6 +213,7 @@ static Deletion *enter(Shoot *shoot, const Machine *machine) {
     if (is_new) {
         g_autoptr(MachineClass) class = shoot_recall(&shoot->client, KIND_MACHINE_CLASS, machine->class_name);
         deletion->is_orphan = orphan_is_evident(machine, class);
+        deletion->gain_before_drain = steady_time_gain();
         mcm_liveness_leave(&shoot->mcm, machine->meta.name); /* a namesake's proof is none for this Machine */
     }
     if (g_strcmp0(deletion->version, machine->meta.resource_version) != 0) {

@@ -121,7 +121,16 @@ def test_invariants_hold_in_a_short_run():
     assert not unseen
 
 
-@pytest.mark.parametrize("scenario", ["webhook-dies-later", "observer-sends-no-probe", "release-is-withdrawn-late"])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "webhook-dies-later",
+        "observer-sends-no-probe",
+        "release-is-withdrawn-late",
+        "our-clock-is-set-during-drain",
+        "server-clock-is-set-during-drain",
+    ],
+)
 def test_what_takes_minutes_holds_on_the_virtual_clock(scenario):
     assert simulate(CHECKED, 1, 1, f"--scenario={scenario}").stdout == "The scenario holds.\n"
 

@@ -7,7 +7,8 @@ TEST(time_moves_only_when_both_clocks_say_so) {
     static const struct {
         gint64 steady, wall, server, expected;
     } rows[] = {
-        {0, NOW, NOW - MINUTE, NOW},
+        {0, NOW, NOW - SECOND, NOW},
+        {0, NOW, NOW - MINUTE, NOW - MINUTE},
         {0, NOW + 250 * DAY, NOW, NOW},
         {NOW, NOW + HOUR, NOW - SECOND / 2, NOW},
         {NOW, NOW - MINUTE, NOW - SECOND / 2, NOW},
