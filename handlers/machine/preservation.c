@@ -153,6 +153,27 @@ static void decide_leftover_cordon(const Node *node, Plan *plan) {
     }
 }
 
+/* `preserve --for` has put "now" in the place of "when-failed". A value that anybody has set since then stays. MCM
+ * would remove "when-failed" beside an expiry that has passed, and would preserve a Failed Machine all over again. */
+static void restore_when_failed(const Machine *machine, const Node *node, Plan *plan) {
+    bool on_node = node && node->when_failed_returns;
+    const char *value = on_node ? node->preserve : machine->preserve, *kind = on_node ? "Node" : "Machine";
+    if (!(on_node || machine->when_failed_returns) || g_str_equal(value, PRESERVE_NOW) || machine->preserve_expiry ||
+        g_str_equal(machine->phase, "Failed"))
+        return;
+    cJSON *patch = plan_patch(plan, on_node ? &node->meta : &machine->meta);
+    patch_annotation(patch, ANNOTATION_PRESERVE_AFTERWARDS, NULL);
+    if (*value) {
+        plan_because(plan, REASON_PRESERVATION_STOPPING, "Leaving the %s its new preserve value %s", kind, value);
+        return;
+    }
+    patch_annotation(patch, ANNOTATION_PRESERVE, PRESERVE_WHEN_FAILED);
+    if (!on_node)
+        patch_annotation(patch, ANNOTATION_GENERATION, integer_format(stamp_next(machine->stamp)).text);
+    plan_because(plan, REASON_PRESERVATION_STOPPING, "Setting the %s's preserve value back to " PRESERVE_WHEN_FAILED,
+                 kind);
+}
+
 void preservation_decide(const Machine *machine, const Node *node, const Policy *policy, gint64 now, Plan *plan) {
     if (machine->meta.deleted_at || hold_for_invalid_value(machine, node, policy, plan))
         return;
@@ -160,4 +181,6 @@ void preservation_decide(const Machine *machine, const Node *node, const Policy 
         decide_preserved(machine, node, now, plan);
     else if (is_running(machine) && node && node->preserved == PRESERVED_STOPPED)
         decide_leftover_cordon(node, plan);
+    if (!plan->write)
+        restore_when_failed(machine, node, plan);
 }

@@ -7,7 +7,10 @@ static void set_value(const Machine *machine, const Node *node, const char *valu
     bool on_node = preservation_goes_by_node(machine, node);
     const Object *holder = on_node ? &node->meta : &machine->meta;
     const char *kind = on_node ? "Node" : "Machine", *old = preservation_effective_value(machine, node);
-    patch_annotation(plan_patch(plan, holder), ANNOTATION_PRESERVE, value);
+    cJSON *patch = plan_patch(plan, holder);
+    patch_annotation(patch, ANNOTATION_PRESERVE, value);
+    if (g_str_equal(old, PRESERVE_WHEN_FAILED) && !g_strcmp0(value, PRESERVE_NOW))
+        patch_annotation(patch, ANNOTATION_PRESERVE_AFTERWARDS, old);
     plan_because(plan, REASON_PRESERVED, "the %s's preserve value was %s, and is %s", kind, *old ? old : "unset",
                  value ? value : "removed");
 }

@@ -37,7 +37,7 @@ const char *trigger_of_node(const Node *old, const Node *now, const Machine *mac
     if (!now || machine->meta.deleted_at)
         return NULL;
     /* Until its Node can be seen, a Machine's preservation and the content that it carries are left as they are. */
-    bool matters = machine->preserve_expiry || machine->has_content || now->has_preserve ||
+    bool matters = machine->preserve_expiry || machine->has_content || now->has_preserve || now->when_failed_returns ||
                    now->cordon != CORDON_NONE || now->is_being_replaced;
     if (!old || TEXT_DIFFERS(meta.uid))
         return matters ? "node-arrived" : NULL;

@@ -17,12 +17,13 @@ static bool is_reconcile_request(Json key, Json value) {
 }
 
 bool annotation_is_bookkeeping(Json key, G_GNUC_UNUSED Json value) {
-    return is_ours(key) && !json_is(key, ANNOTATION_PAUSED) && !json_is(key, ANNOTATION_RELEASE);
+    return is_ours(key) && !json_is(key, ANNOTATION_PAUSED) && !json_is(key, ANNOTATION_RELEASE) &&
+           !json_is(key, ANNOTATION_PRESERVE_AFTERWARDS);
 }
 
 bool annotation_is_bookkeeping_field(Json field) {
     return has_prefix(field, "f:" KEEPER_PREFIX) && !json_is(field, "f:" ANNOTATION_PAUSED) &&
-           !json_is(field, "f:" ANNOTATION_RELEASE);
+           !json_is(field, "f:" ANNOTATION_RELEASE) && !json_is(field, "f:" ANNOTATION_PRESERVE_AFTERWARDS);
 }
 
 bool annotation_is_transient(Json key, Json value) {
@@ -41,6 +42,7 @@ bool annotation_is_outside_digest(Json key, Json value) {
 
 const char *const KNOWN_ANNOTATIONS[] = {ANNOTATION_PAUSED,
                                          ANNOTATION_RELEASE,
+                                         ANNOTATION_PRESERVE_AFTERWARDS,
                                          ANNOTATION_GENERATION,
                                          ANNOTATION_DIGEST,
                                          ANNOTATION_RECONCILED_AT,

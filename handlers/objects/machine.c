@@ -40,7 +40,7 @@ static bool spells_true(Json value) {
 static void read_annotations(ViewBuilder *builder, Machine *machine, Json annotations) {
     Json stamp, class_stamp, fingerprint, class_uid, original, stand_in, orphan_since, drain_since, drain_checked_at;
     Json detach_since, original_timeout, disowned_node, missing_secret, earlier, content, class_digest;
-    Json operation, paused, release, preserve, last_applied, marked;
+    Json operation, paused, release, preserve, afterwards, last_applied, marked;
     Json created, created_location, earlier_used, removed_by, asked_by;
     json_pick(annotations, {ANNOTATION_GENERATION, &stamp}, {ANNOTATION_CLASS_GENERATION, &class_stamp},
               {ANNOTATION_CLASS_FINGERPRINT, &fingerprint}, {ANNOTATION_CLASS_UID, &class_uid},
@@ -54,7 +54,8 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
               {ANNOTATION_ORIGINAL_DRAIN_TIMEOUT, &original_timeout}, {ANNOTATION_DISOWNED_NODE, &disowned_node},
               {ANNOTATION_MISSING_SECRET, &missing_secret}, {ANNOTATION_OPERATION, &operation},
               {ANNOTATION_PAUSED, &paused}, {ANNOTATION_RELEASE, &release}, {ANNOTATION_PRESERVE, &preserve},
-              {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied}, {ANNOTATION_MARKED_FOR_DELETION, &marked});
+              {ANNOTATION_PRESERVE_AFTERWARDS, &afterwards}, {ANNOTATION_LAST_APPLIED_PRESERVE, &last_applied},
+              {ANNOTATION_MARKED_FOR_DELETION, &marked});
     machine->marked_for_deletion_at = time_from_json(marked);
     machine->foreign_size = (guint)annotations_foreign_size(annotations);
     machine->stamp = stamp_from_json(stamp);
@@ -71,6 +72,7 @@ static void read_annotations(ViewBuilder *builder, Machine *machine, Json annota
     machine->created_location = location_read(created_location);
     machine->carries_content = snapshot_is_carried_in(content, fingerprint);
     machine->has_preserve = preserve.start != NULL;
+    machine->when_failed_returns = json_is(afterwards, PRESERVE_WHEN_FAILED);
     machine->paused = paused.start && !annotation_spells_false(paused); /* a typo that missed the webhook pauses */
     machine->release_now = json_is(release, RELEASE_NOW);
     view_text(builder, &machine->class_fingerprint, fingerprint);

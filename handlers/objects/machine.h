@@ -47,7 +47,8 @@ typedef struct {
     bool is_reclaim; /* see handlers/reclaim/machine.h. Its `node_name` is "" in place of NO_SUCH_NODE */
 
     /* What users ask for. */
-    bool has_preserve; /* even an empty one */
+    bool has_preserve;        /* even an empty one */
+    bool when_failed_returns; /* once the value "now" has gone */
     bool reconcile_requested, paused, release_now, force_deletion, force_drain;
 } Machine;
 

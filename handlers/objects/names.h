@@ -42,6 +42,7 @@
 #define ANNOTATION_PAUSED KEEPER_PREFIX "paused"
 #define ANNOTATION_RELEASE KEEPER_PREFIX "release"
 #define RELEASE_NOW "now"
+#define ANNOTATION_PRESERVE_AFTERWARDS KEEPER_PREFIX "preserve-afterwards"
 #define ANNOTATION_MODE KEEPER_PREFIX "mode" /* on a Shoot */
 #define ANNOTATION_OPERATION "gardener.cloud/operation"
 #define OPERATION_RECONCILE "reconcile"

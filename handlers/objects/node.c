@@ -106,6 +106,8 @@ void *node_parse(Kind kind, Json object, const Policy *policy) {
     Node node = {
         .cordon = node_cordon(&metadata, spec, policy),
         .has_preserve = preserve.start != NULL,
+        .when_failed_returns =
+            json_is(json_get(metadata.annotations, ANNOTATION_PRESERVE_AFTERWARDS), PRESERVE_WHEN_FAILED),
         .is_full = annotations_are_full(annotations_foreign_size(metadata.annotations)),
         .is_made_by_mcm = json_get(metadata.labels, LABEL_MACHINE_NAME).start ||
                           json_contains(metadata.finalizers, FINALIZER_MCM_NODE) ||

@@ -23,8 +23,9 @@ typedef struct {
     gint64 selected_at;           /* for an in-place update, whose drain is not over */
     Cordon cordon;
     PreservedCondition preserved;
-    bool has_preserve;      /* even an empty one */
-    bool is_being_replaced; /* its Machine is in the old MachineSet of a rolling update */
+    bool has_preserve;        /* even an empty one */
+    bool when_failed_returns; /* once the value "now" has gone */
+    bool is_being_replaced;   /* its Machine is in the old MachineSet of a rolling update */
     bool is_made_by_mcm, is_ready;
     bool is_given_up; /* it is a pool's, and MCM has noted that it finds no Machine for it */
     bool is_full;     /* see annotations_are_full() */

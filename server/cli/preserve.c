@@ -93,8 +93,7 @@ static bool start(Request *request, const char *name, GError **error) {
     return bulk_add(request->bulk, name, options->dry_run ? "planned" : "preserved", "%sit %s preserved until %s%s%s",
                     request->steps->str, options->dry_run ? "would be" : "is", time_format(request->until).text,
                     request->until > wanted ? ", which is later than asked" : "",
-                    had_policy ? ". The value " PRESERVE_WHEN_FAILED " does not return after that, so set it again"
-                               : "");
+                    had_policy ? ". After that, a running mcm-keeper sets " PRESERVE_WHEN_FAILED " again" : "");
 }
 
 static bool stop(Request *request, const char *name, GError **error) {

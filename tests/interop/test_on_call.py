@@ -86,7 +86,7 @@ def test_advice_to_wake_has_mcm_reconcile(empty):
 
 
 @on("v0.63.1")
-def test_preservation_of_a_failed_machine_lasts_as_long_as_asked_although_it_recovers(empty):
+def test_preservation_of_a_failed_machine_lasts_as_long_as_asked_and_when_failed_returns(empty):
     site = empty.site
     (machine,) = machines(empty, 1, {"healthTimeout": "1s"})
     site.api.annotate(machine, {o.PRESERVE: "when-failed"})
@@ -98,3 +98,7 @@ def test_preservation_of_a_failed_machine_lasts_as_long_as_asked_although_it_rec
     empty.set_ready(machine, "True")
     site.wait_until(machine, lambda found: phase(found) == "Running", 90)
     stays(lambda: o.expiry(site.api.get(machine)) == expiry, 8)
+    site.api.set_status(machine, {"currentStatus": {"preserveExpiryTime": o.timestamp(2)}})
+    site.wait_until(machine, lambda found: o.annotations(found).get(o.PRESERVE) == "when-failed", 30)
+    empty.set_ready(machine, "False")
+    wait_for(lambda: empty.hasten(site.api.get(machine)) and o.expiry(site.api.get(machine)), 90, 2)

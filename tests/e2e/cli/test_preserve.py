@@ -26,21 +26,48 @@ def test_preserve_starts_extends_and_stops_where_the_value_is(alive, holder):
         )
 
     assert preserve("--stop")[0] == "worker-1 unchanged: it is not preserved.\n"
-    assert ("when-failed does not return" in preserve("--for=2h", "--dry-run")[0]) == (holder == "Node")
+    assert ("sets when-failed again" in preserve("--for=2h", "--dry-run")[0]) == (holder == "Node")
     out, *state = preserve("--for=2h")
-    assert state == ["now", 2] and ("when-failed does not return" in out) == (holder == "Node")
+    assert state == ["now", 2] and ("sets when-failed again" in out) == (holder == "Node")
     assert explain(alive, machine)["preserveHolder"] == holder
     assert preserve("--for", "48h")[1:] == ("now", 48)
     out, *state = preserve("--for=1h")
     assert state == ["now", 48] and "later than asked" in out
-    assert preserve("--stop")[1] is None
+    assert preserve("--stop")[1] != "now"
     alive.wait_until(machine, lambda found: not o.expiry(found))
+    alive.settle()
+    assert o.annotations(alive.api.get(holding)).get(o.PRESERVE) == ("when-failed" if holder == "Node" else None)
 
     alive.api.annotate(holding, {o.PRESERVE: "auto-preserved"})
     alive.preserve(machine, node)
     assert preserve("--for=3h")[1:] == ("now", 3)
     out, value, _ = preserve("--stop")
     assert value == "false" and "will delete it and its VM" in out
+
+
+@pytest.mark.parametrize("holder", ["Machine", "Node"])
+@pytest.mark.parametrize(
+    ("meanwhile", "afterwards"), [("now", "when-failed"), (None, "when-failed"), ("false", "false")]
+)
+def test_when_failed_returns_after_the_preservation_unless_another_value_was_set(alive, holder, meanwhile, afterwards):
+    machine, node = alive.machine_with_node()
+    holding = node if holder == "Node" else machine
+    alive.api.annotate(holding, {o.PRESERVE: "when-failed"})
+    alive.cli("preserve", "worker-1", "--for=3s")
+    alive.api.annotate(holding, {o.PRESERVE: meanwhile})
+    found = alive.wait_until(holding, lambda found: "mcm-keeper/preserve-afterwards" not in o.annotations(found))
+    assert o.annotations(found)[o.PRESERVE] == afterwards and not o.expiry(alive.api.get(machine))
+
+
+def test_when_failed_does_not_return_to_a_failed_machine_which_mcm_would_preserve_again(alive):
+    machine, _ = alive.machine_with_node()
+    alive.api.annotate(machine, {o.PRESERVE: "when-failed"})
+    alive.cli("preserve", "worker-1", "--for=1h")
+    alive.set_phase(machine, "Failed")
+    alive.api.annotate(machine, {o.PRESERVE: None})
+    alive.api.set_status(machine, {"currentStatus": {"preserveExpiryTime": None}})
+    alive.settle()
+    assert o.PRESERVE not in o.annotations(alive.api.get(machine))
 
 
 @pytest.mark.slow
