@@ -235,7 +235,7 @@ void loop_count_reconcile(const char *controller, const GError *error) {
         metrics_add(METRIC_RETRIES, LABELS(controller), 1);
 }
 
-static WorkResult reconcile(Work *work) {
+static WorkResult reconcile(Work *work, KubeWorker worker) {
     const Controller *controller = work->controller;
     if (!is_ours(work->loop, controller) || !serves(work->loop, controller, work->namespace) ||
         !can_run(work->loop, controller))
@@ -244,7 +244,11 @@ static WorkResult reconcile(Work *work) {
         *work->namespace ? registry_get(work->loop->registry, work->namespace) : NULL;
     work->client = shoot ? &shoot->client : NULL;
     g_autoptr(GError) error = NULL;
+    worker.target = shoot ? shoot->client.target : NULL;
+    kube_client_set_worker(worker);
     bool done = controller->reconcile(work, &error);
+    if (worker.target && worker.target->is_one_of_many)
+        kube_client_close_idle(shoot->client.target);
     loop_count_reconcile(controller->name, error);
     if (done)
         return WORK_DONE;
@@ -269,8 +273,7 @@ static void run_worker(void *data) {
         g_autofree char *namespace = g_strndup(key + 1, (size_t)(slash - key - 1));
         Work work = {loop, loop->controllers[*key - FIRST_LETTER], namespace, .name = slash + 1};
         ShootWait wait = {loop, .key = key};
-        kube_client_set_worker((KubeWorker){.is_bulk = lane >= LANE_WAKES, on_shoot_wait, &wait});
-        WorkResult result = reconcile(&work);
+        WorkResult result = reconcile(&work, (KubeWorker){.is_bulk = lane >= LANE_WAKES, on_shoot_wait, &wait});
         finish(loop, key, result, work.again_in);
     }
 }

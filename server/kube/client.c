@@ -26,7 +26,7 @@ KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const
 }
 
 void kube_client_free(KubeClient *client) {
-    g_slist_free_full(client->idle_handles, curl_easy_cleanup);
+    kube_client_close_idle(client);
     g_clear_pointer(&client->sessions, tls_sessions_free);
     g_clear_pointer(&client->account, memory_account_unref);
     credentials_clear(&client->credentials.current);
@@ -93,13 +93,20 @@ static CURL *borrow_handle(KubeClient *client) {
 }
 
 static void return_handle(KubeClient *client, CURL *handle) {
-    if (client->is_one_of_many) {
+    if (client->is_one_of_many && client != this_worker.target) {
         curl_easy_cleanup(handle);
         return;
     }
     HOLD(&client->lock);
     client->idle_handles = g_slist_prepend(client->idle_handles, handle);
 }
+
+static GSList *take_idle_handles(KubeClient *client) {
+    HOLD(&client->lock);
+    return g_steal_pointer(&client->idle_handles);
+}
+
+void kube_client_close_idle(KubeClient *client) { g_slist_free_full(take_idle_handles(client), curl_easy_cleanup); }
 
 static bool await_turn(KubeClient *client, gint64 wait, Credentials *credentials, GError **error) {
     if (!sleeper_sleep(&client->stop, wait))

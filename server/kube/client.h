@@ -31,8 +31,9 @@ KubeClient *kube_client_new(const char *cluster, const KubeConfig *config, const
 void kube_client_free(KubeClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KubeClient, kube_client_free)
 
-/* For a shoot of a seed, before its first request. Its answers and their views are paid for from the budget. It keeps
- * no connection but its watch's, since an idle one takes as much memory, and resumes a TLS session for each new one. */
+/* For a shoot of a seed, before its first request. Its answers and their views are paid for from the budget. An idle
+ * connection takes as much memory as a watch's, so it keeps one only between a worker's requests. A new one resumes a
+ * TLS session. */
 void kube_client_make_one_of_many(KubeClient *client, MemoryBudget *budget);
 
 /* Ends requests under way within about a second, and fails all later ones. */
@@ -49,10 +50,13 @@ typedef struct {
     bool is_bulk;                                   /* its requests give way to others at the rate limit */
     void (*on_shoot_wait)(void *data, bool begins); /* around each request of a client that is one of many */
     void *data;
+    const KubeClient *target; /* keeps the worker's connection until kube_client_close_idle, if it is one of many */
 } KubeWorker;
 
 /* For the calling thread's requests, to any cluster. */
 void kube_client_set_worker(KubeWorker worker);
+
+void kube_client_close_idle(KubeClient *client);
 
 /* The body of a successful answer, or NULL. */
 GBytes *kube_client_send(KubeClient *client, const KubeRequest *request, GError **error);

@@ -97,3 +97,16 @@ def test_shoot_costs_one_full_tls_handshake(seed, planes):
     seed.start(*crowd.flags)
     wait_for(lambda: len(seed.keeper.samples("webhook_reachable")) == 4, 90, 0.5)
     assert crowd.handshakes["full"] == 1 and crowd.handshakes["resumed"] >= 2
+
+
+@pytest.mark.races
+def test_steps_of_an_uncordon_share_a_connection_that_ends_with_them(seed, planes):
+    crowd = Crowd(seed, planes[0])
+    bystanders = Bystanders(crowd.good)
+    bystanders.preserve()
+    seed.settle()
+    crowd.handshakes.clear(), crowd.requests.clear()
+    bystanders.recover()
+    seed.settle()
+    assert 2 * crowd.handshakes.total() <= len(crowd.requests)
+    wait_for(lambda: len(crowd.handlers) == len(crowd.watches()) == 1)
