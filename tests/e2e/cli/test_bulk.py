@@ -188,6 +188,22 @@ def test_release_asks_on_a_terminal_and_takes_only_orphans(alive):
     assert "a release needs one" in alive.cli("release", "third", check=False).stderr
 
 
+def test_release_takes_just_the_orphans_of_a_label_or_a_pool(alive):
+    deployment, machine_set = pool(alive.ns, "a", 1, 0)
+    store(alive, [deployment, machine_set])
+    metadata = {
+        "labelled": {"labels": {"tier": "db"}},
+        "in-pool": {"ownerReferences": member(machine_set, "in-pool")["metadata"]["ownerReferences"]},
+        "other": {},
+    }
+    machines = {name: alive.api.patch(orphan(alive, name)[0], {"metadata": metadata[name]}) for name in metadata}
+    for name, flag in (("labelled", "--selector=tier=db"), ("in-pool", "--pool=a")):
+        alive.wait_state(machines[name], "GracePeriod")
+        assert re.findall(r"^(\S+) releasing", alive.cli("release", flag).stdout, re.M) == [name]
+        alive.wait_gone(machines[name])
+    assert sorted(record["data"]["machine"] for record in alive.records()) == ["in-pool", "labelled"]
+
+
 def test_preserve_takes_several_and_asks_before_a_stop_that_costs_a_vm(alive):
     pairs = [alive.machine_with_node(name, metadata={"labels": {"keep": "yes"}}) for name in ("well", "failed")]
     alive.settle()

@@ -10,7 +10,7 @@ from harness import objects as o
 from harness.advice import follow
 from harness.diagnosis import assert_stuck, deleting
 from harness.incident import in_parallel
-from harness.orphans import explain, guarded_pod, repointed, status
+from harness.orphans import explain, guarded_pod, orphan, repointed, status
 from harness.pools import counted
 from harness.process import wait_for
 
@@ -267,3 +267,13 @@ def test_300_machines_are_counted_alike_listed_worst_first_and_cost_no_request_e
     assert [found["name"] for found in listed[3:5]] == ["m-291", "m-281"] and all("since" in found for found in listed)
     asked_at = [request.at for request in proxy.requests if "/leases" not in request.path]
     assert len(asked_at) <= 10 + 2 * ((asked_at[-1] - asked_at[0]) // 5)  # a reading of the two Secrets serves for 5 s
+
+
+def test_scrape_reads_and_starts_nothing(alive):
+    alive.machine_with_node("living")
+    alive.wait_state(orphan(alive)[0], "GracePeriod")
+    alive.settle()
+    tally, enqueued = alive.tally(), alive.keeper.metric("enqueues_total")
+    for _ in range(200):
+        assert alive.keeper.metric("orphans") == 1
+    assert tally.requests() <= 5 + tally.seconds() and alive.keeper.metric("enqueues_total") <= enqueued + 5

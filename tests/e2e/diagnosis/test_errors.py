@@ -68,6 +68,18 @@ def test_66_machines_of_two_pools_point_to_their_secret_and_are_woken_when_it_ch
     assert o.name_of(paused) not in dict(wakes() - before) and tally.requests() <= 65 * 4 + 10 + 2 * tally.seconds()
 
 
+@pytest.mark.slow
+def test_deletion_that_fails_at_the_provider_is_woken_when_its_secret_changes(alive):
+    machine = alive.api.delete(alive.machine())
+    error = "VM deletion failed due to - " + from_aws("AuthFailure", "cannot validate the credentials", 1)
+    alive.play(machine, "Terminating", "Delete", "Failed", error)
+    wait_for(lambda: pools.findings(alive), 60)
+    alive.settle()
+    before = o.wake(alive.api.get(machine))
+    alive.api.patch(o.make("v1", "Secret", alive.ns, "small-credentials"), {"stringData": {"key": "new"}})
+    alive.wait_until(machine, lambda found: o.wake(found) != before)
+
+
 @pytest.mark.parametrize("story", ["edit came first", "failure came first", "a later Machine got its VM"])
 def test_class_edit_is_blamed_only_for_a_failure_that_began_after_it(alive, story):
     machine = alive.machine(**NO_VM)
