@@ -29,7 +29,7 @@ def _project(api, namespace, volume, directory):
             (directory / item["path"]).write_bytes(base64.b64decode(data[item["key"]]))
 
 
-def run_pod(site, address=None):
+def run_pod(site):
     """Starts the Deployment's container with its own arguments, ServiceAccount and volumes.
 
     A mount namespace gives it a /var/run of its own. It listens on the Service's address, which is on loopback.
@@ -48,4 +48,4 @@ def run_pod(site, address=None):
         _project(api, site.ns, volume, root / mount["mountPath"].removeprefix("/var/run/"))
     command = [*MOUNT_OVER, root, "/var/run", site.binary, *container["args"]]
     env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(plane.port), "KUBECONFIG": "/none"}
-    return site.track(command, service["ports"][0]["port"], env=env, address=address or service["clusterIP"])
+    return site.track(command, service["ports"][0]["port"], env=env, address=service["clusterIP"])

@@ -86,9 +86,9 @@ def findings(site, obj=None):
     return site.api.list("events", site.ns, labelSelector="mcm-keeper/record=finding", **about)
 
 
-def assert_pool_stuck(site, deployment, reason, *words, timeout=60):
+def assert_pool_stuck(site, deployment, reason, *words):
     """The Event, the metric, `status` and `explain` all name it. Returns what `explain` says."""
-    wait_for(lambda: [event["reason"] for event in findings(site, deployment)] == [reason], timeout, 0.5)
+    wait_for(lambda: [event["reason"] for event in findings(site, deployment)] == [reason], 60, 0.5)
     assert findings(site, deployment)[0]["type"] == "Warning" and reason in counted(site, "stuck_pools")
     result = site.cli("status", "--exit-code", check=False)
     assert result.returncode == 3 and "All is well" not in result.stdout

@@ -121,10 +121,10 @@ class Process:
         self.popen.kill()
         self.popen.wait()
 
-    def terminate(self, timeout=45):
+    def terminate(self):
         self.popen.send_signal(signal.SIGTERM)
         try:
-            return self.popen.wait(timeout)
+            return self.popen.wait(45)
         finally:
             self.kill()
 

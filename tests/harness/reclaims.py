@@ -18,12 +18,12 @@ def reclaims(site):
     return site.api.list("machines", site.ns, labelSelector="mcm-keeper/reclaim=true")
 
 
-def wait_repointed(site, count=1, timeout=60):
+def wait_repointed(site, count=1):
     def ready():
         found = [machine for machine in reclaims(site) if o.stamp(machine, "original-class")]
         return len(found) == count and found
 
-    return wait_for(ready, timeout, 0.2)
+    return wait_for(ready, 60, 0.2)
 
 
 def record_of(site, machine):
@@ -34,10 +34,10 @@ def failure_of(site, machine):
     return json.loads(o.stamp(record_of(site, machine), "reclaim-failure") or "{}")
 
 
-def released(site, *names, class_name="small"):
+def released(site, *names):
     """Machines that the loop releases, since their class and its credentials are gone. It needs --orphan-grace=0s."""
-    cls, _, credentials = site.class_with_secrets(class_name)
-    machines = [site.machine_with_node(name, class_name)[0] for name in names]
+    cls, _, credentials = site.class_with_secrets()
+    machines = [site.machine_with_node(name)[0] for name in names]
     site.api.delete(cls), site.api.delete(credentials)
     site.settle()
     for machine in machines:
@@ -47,8 +47,8 @@ def released(site, *names, class_name="small"):
     return machines
 
 
-def return_credentials(site, class_name="small"):
-    site.secret(f"{class_name}-credentials", key="again")
+def return_credentials(site):
+    site.secret("small-credentials", key="again")
 
 
 def vanished(site, name="worker-1", class_name="small", **changes):
@@ -62,8 +62,8 @@ def records(site, *flags):
     return json.loads(site.cli("records", "-o", "json", *flags).stdout)["records"]
 
 
-def make_key(site, key=b"k" * 32):
-    text = b64encode(key).decode()
+def make_key(site):
+    text = b64encode(b"k" * 32).decode()
     site.api.create(o.make("v1", "Secret", site.ns, "mcm-keeper-record-key", data={"key": text}))
     return text
 
