@@ -27,6 +27,11 @@ bool caches_have_machine_with(const Caches *caches, const MachineClass *class) {
     return store_count(caches->machines, BY_FINGERPRINT, class->meta.namespace, class->fingerprint.hex, 1) > 0;
 }
 
+bool caches_have_machine_of(const Caches *caches, const MachineClass *class) {
+    return store_count(caches->machines, BY_CLASS, class->meta.namespace, class->meta.name, 1) ||
+           caches_have_machine_with(caches, class);
+}
+
 GPtrArray *caches_list_records(const Caches *caches) {
     GPtrArray *records = store_all(caches->records);
     if (caches->old_records != caches->records)

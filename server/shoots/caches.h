@@ -39,6 +39,7 @@ GPtrArray *caches_list_groups(const Caches *caches, const char *namespace); /* r
 
 /* Whether a Machine has the fingerprint of this state of a class. */
 bool caches_have_machine_with(const Caches *caches, const MachineClass *class);
+bool caches_have_machine_of(const Caches *caches, const MachineClass *class); /* that, or names the class */
 
 GPtrArray *caches_list_records(const Caches *caches); /* from both caches; references */
 

@@ -2,7 +2,6 @@
 
 #include "handlers/class/class.h"
 #include "handlers/class/revisions.h"
-#include "server/base/steady_time.h"
 
 #define LOSS_KEPT (RESYNC_PERIOD / 2) /* in any case, since the Machines' watch can lag behind the classes' */
 
@@ -284,61 +283,27 @@ void class_tracker_forget(Shoot *shoot, const char *name, GPtrArray *revisions) 
             g_array_remove_index(entry->pending, i);
 }
 
-static bool is_named_by_a_machine(const Caches *caches, const MachineClass *lost) {
-    return store_count(caches->machines, BY_CLASS, lost->meta.namespace, lost->meta.name, 1) ||
-           caches_have_machine_with(caches, lost);
-}
-
-struct KeptClasses {
-    GPtrArray *pending, *lost;
-    gint64 since; /* the time of day */
-};
-
-void kept_classes_free(KeptClasses *kept) {
-    g_ptr_array_unref(kept->pending);
-    g_ptr_array_unref(kept->lost);
-    g_free(kept);
-}
-
-bool kept_classes_prune(KeptClasses *kept, const Caches *caches) {
-    for (guint i = kept->pending->len; i-- > 0;)
-        if (!caches_have_machine_with(caches, kept->pending->pdata[i]))
-            g_ptr_array_remove_index(kept->pending, i);
-    for (guint i = kept->lost->len; i-- > 0;)
-        if (!is_named_by_a_machine(caches, kept->lost->pdata[i]))
-            g_ptr_array_remove_index(kept->lost, i);
-    return kept->pending->len || kept->lost->len;
-}
-
-KeptClasses *class_tracker_keep(Shoot *shoot) {
-    KeptClasses *kept = NEW(KeptClasses, class_tracker_pending(shoot), views_new(), steady_time_now());
+GPtrArray *class_tracker_all_lost(Shoot *shoot) {
+    GPtrArray *classes = views_new();
     HOLD_TRACKER(shoot);
     EACH_IN_TABLE (const Entry, entry, tracker->entries)
         if (entry->lost)
-            g_ptr_array_add(kept->lost, object_ref(entry->lost));
-    return kept;
+            g_ptr_array_add(classes, object_ref(entry->lost));
+    return classes;
 }
 
-/* A Machine that is younger may have been made from a namesake that nobody has seen. */
-static bool has_only_older_machines(const Caches *caches, const MachineClass *lost, gint64 time) {
-    EACH_OF (const Object, machine, store_find(caches->machines, BY_CLASS, lost->meta.namespace, lost->meta.name))
-        if (machine->created_at > time)
-            return false;
-    return true;
-}
-
-void class_tracker_adopt(Shoot *shoot, const KeptClasses *kept) {
-    const Caches *caches = shoot->client.caches;
+void class_tracker_add_pending(Shoot *shoot, const MachineClass *class) {
     HOLD_TRACKER(shoot);
-    EACH (const MachineClass, class, kept->pending)
-        add_pending(entry_for(tracker, class->meta.name), caches, class);
-    EACH (const MachineClass, lost, kept->lost) {
-        Entry *entry = entry_for(tracker, lost->meta.name);
-        if (!entry->lost && has_only_older_machines(caches, lost, kept->since))
-            entry->lost = object_ref(lost);
-        else if (caches_have_machine_with(caches, lost))
-            add_pending(entry, caches, lost);
-    }
+    add_pending(entry_for(tracker, class->meta.name), shoot->client.caches, class);
+}
+
+bool class_tracker_add_lost(Shoot *shoot, const MachineClass *lost) {
+    HOLD_TRACKER(shoot);
+    Entry *entry = entry_for(tracker, lost->meta.name);
+    if (entry->lost)
+        return false;
+    entry->lost = object_ref(lost);
+    return true;
 }
 
 /* Returns one of its states if the leader has work with it. */
@@ -349,7 +314,7 @@ static MachineClass *prune(Entry *entry, const ShootClient *client, bool leads, 
             !caches_have_machine_with(caches, pending_at(entry, i)->class))
             g_array_remove_index(entry->pending, i);
     MachineClass *lost = entry->lost;
-    if (lost && is_named_by_a_machine(caches, lost))
+    if (lost && caches_have_machine_of(caches, lost))
         return lost;
     if (entry->lost_at < now - LOSS_KEPT)
         g_clear_pointer(&entry->lost, object_unref);

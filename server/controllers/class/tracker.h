@@ -39,19 +39,15 @@ MachineClass *class_tracker_lost(Shoot *shoot, const char *name);
 /* The pending revision or the lost class whose content the Machine has, or NULL. */
 MachineClass *class_tracker_find(Shoot *shoot, const Machine *machine);
 GPtrArray *class_tracker_pending(Shoot *shoot);
+GPtrArray *class_tracker_all_lost(Shoot *shoot);
 
 /* The revisions that the history lacks, the oldest first. Forget them once they are written. `class` may be NULL. */
 GPtrArray *class_tracker_for_history(Shoot *shoot, const char *name, const MachineClass *class);
 void class_tracker_forget(Shoot *shoot, const char *name, GPtrArray *revisions);
 
-/* The pending revisions and lost classes, on their way from a Shoot that is switched off to the next of its namespace.
- */
-typedef struct KeptClasses KeptClasses;
-KeptClasses *class_tracker_keep(Shoot *shoot);
-void class_tracker_adopt(Shoot *shoot, const KeptClasses *kept);
-bool kept_classes_prune(KeptClasses *kept, const Caches *caches); /* false when no Machine needs any */
-void kept_classes_free(KeptClasses *kept);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(KeptClasses, kept_classes_free)
+/* For what an earlier Shoot of the namespace knew. A lost class is not taken if one of its name is known. */
+void class_tracker_add_pending(Shoot *shoot, const MachineClass *class);
+bool class_tracker_add_lost(Shoot *shoot, const MachineClass *lost);
 
 /* Forgets what nobody needs any more, and returns the classes that the leader has to reconcile for the rest. */
 GPtrArray *class_tracker_prune(Shoot *shoot, bool leads);

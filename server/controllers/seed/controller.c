@@ -3,7 +3,7 @@
 #include "handlers/seed/provision.h"
 #include "server/base/log.h"
 #include "server/base/metrics.h"
-#include "server/controllers/class/tracker.h"
+#include "server/controllers/class/kept_classes.h"
 #include "server/controllers/diagnosis/controller.h"
 #include "server/controllers/diagnosis/webhook_probe.h"
 #include "server/controllers/enqueue.h"
@@ -105,7 +105,7 @@ static bool reconcile(Work *work, GError **error) {
 }
 
 static void keep_classes(Seed *seed, Shoot *shoot) {
-    g_autoptr(KeptClasses) kept = class_tracker_keep(shoot);
+    g_autoptr(KeptClasses) kept = kept_classes_new(shoot);
     HOLD(&seed->lock);
     if (kept_classes_prune(kept, seed->loop->caches))
         g_hash_table_insert(seed->kept_classes, g_strdup(shoot->namespace), g_steal_pointer(&kept));
@@ -143,7 +143,7 @@ static void on_status(void *data, Shoot *shoot) {
     Loop *loop = ((Seed *)data)->loop;
     g_autoptr(KeptClasses) kept = take_kept_classes(data, shoot->namespace);
     if (kept)
-        class_tracker_adopt(shoot, kept);
+        kept_classes_hand_over(kept, shoot);
     reporter_forget_namespace(&loop->reporter, shoot->namespace);
     webhook_probe_enqueue(loop, shoot->namespace, FIRST_PROBE_DELAY);
     loop_enqueue_shoots(loop, shoot->namespace, "shoot");
