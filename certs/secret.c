@@ -23,10 +23,8 @@ bool certificate_secret_read(Json secret, CertificateSet *set, GError **error) {
     Json data = json_get(secret, "data");
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         g_autofree char *encoded = json_string(json_get(data, fields[i].key));
-        gsize length = 0;
-        g_autofree guchar *decoded = g_base64_decode(encoded, &length);
-        G_STRUCT_MEMBER(char *, set, (glong)fields[i].offset) =
-            length ? g_strndup((const char *)decoded, length) : NULL;
+        g_autofree char *text = text_from_base64(encoded);
+        G_STRUCT_MEMBER(char *, set, (glong)fields[i].offset) = *text ? g_steal_pointer(&text) : NULL;
     }
     gint64 format = stamp_from_json(json_at(secret, "metadata", "annotations", ANNOTATION_FORMAT));
     if (format > FORMAT)

@@ -73,6 +73,12 @@ bool text_is_object_name(const char *text) {
            strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-.") == length;
 }
 
+char *text_from_base64(const char *encoded) {
+    gsize length = 0;
+    g_autofree guchar *decoded = g_base64_decode(encoded, &length);
+    return g_strndup((const char *)decoded, length);
+}
+
 bool text_matches_any(const char *text, const char *const *globs) {
     for (; *globs; globs++)
         if (g_pattern_match_simple(*globs, text))

@@ -22,6 +22,8 @@ bool text_is_object_name(const char *text);
 
 char *text_without_trailing_slashes(const char *url); /* the caller frees it */
 
+char *text_from_base64(const char *encoded); /* the caller frees it */
+
 bool text_matches_any(const char *text, const char *const *globs);
 
 /* For a GTree whose keys are texts. */

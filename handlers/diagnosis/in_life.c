@@ -65,7 +65,7 @@ static bool critical_components(const Symptoms *symptoms, Finding *finding) {
 static bool node_not_joined(const Symptoms *symptoms, Finding *finding) {
     const Machine *machine = symptoms->machine;
     bool overdue = is_in(machine, "Pending") && has_lasted(symptoms, machine->mcm_timeouts.creation);
-    if (!overdue && !(machine_failed_to_start(machine) && strstr(machine->last_error, "failed to join")))
+    if (!overdue && !(machine_failed_to_start(machine) && machine_failed_to_join(machine)))
         return false;
     finding->since = machine->meta.created_at;
     g_autofree char *condition = describe_condition(machine->bad_condition);

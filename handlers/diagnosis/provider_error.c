@@ -28,7 +28,7 @@ static void *compile(G_GNUC_UNUSED void *unused) {
 bool provider_error_stands(const Machine *machine) {
     if (machine->meta.deleted_at)
         return *machine->last_error && machine->task == TASK_DELETE;
-    return *machine->last_error && machine->task == TASK_CREATE && !strstr(machine->last_error, "failed to join");
+    return *machine->last_error && machine->task == TASK_CREATE && !machine_failed_to_join(machine);
 }
 
 char *provider_error_text(const Machine *machine) {

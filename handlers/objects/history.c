@@ -82,6 +82,10 @@ void *history_parse_fully(Kind kind, Json object, G_GNUC_UNUSED const Policy *po
     return parse(kind, object, true);
 }
 
+char *history_selector(const char *class_key) {
+    return g_strconcat(HISTORY_SELECTOR "," LABEL_CLASS_KEY "=", class_key, NULL);
+}
+
 char *history_name(const char *class_key, const char *class_uid) {
     return g_strdup_printf("mcm-keeper-history-%s-%.8s", class_key, class_uid);
 }

@@ -48,6 +48,7 @@ GArray *history_revisions(const History *history); /* of one that was parsed ful
 
 /* The name has a part of the class's UID, so that a history which is restored meets none of the same name. */
 char *history_name(const char *class_key, const char *class_uid);
+char *history_selector(const char *class_key); /* a label selector; the caller frees it */
 
 /* Fills a new ConfigMap, or a patch of one. */
 void history_build(cJSON *map, const char *class_namespace, const char *class_name, const GArray *revisions,

@@ -3,6 +3,8 @@
 #include "handlers/objects/annotations.h"
 #include "handlers/objects/snapshot.h"
 
+#include <string.h>
+
 /* MCM's. */
 #define DEFAULT_DRAIN_TIMEOUT (2 * HOUR)
 #define DEFAULT_CREATION_TIMEOUT (20 * MINUTE)
@@ -220,6 +222,8 @@ bool machine_is_starting(const Machine *machine) {
 bool machine_failed_to_start(const Machine *machine) {
     return g_str_equal(machine->phase, "Failed") && machine->task == TASK_CREATE;
 }
+
+bool machine_failed_to_join(const Machine *machine) { return strstr(machine->last_error, "failed to join"); }
 
 const char *machine_own_class(const Machine *machine) {
     return *machine->original_class ? machine->original_class : machine->class_name;

@@ -65,6 +65,7 @@ gint64 machine_creation_timeout(Json spec, Json annotations);
 /* It has not reached Running yet; and MCM has given that up. */
 bool machine_is_starting(const Machine *machine);
 bool machine_failed_to_start(const Machine *machine);
+bool machine_failed_to_join(const Machine *machine); /* by MCM's last error */
 
 /* The name of its class, also while it has a stand-in. */
 const char *machine_own_class(const Machine *machine);

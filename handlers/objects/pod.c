@@ -18,3 +18,5 @@ void *pod_parse(Kind kind, Json object, G_GNUC_UNUSED const Policy *policy) {
     view_raw(&builder, &pod.labels, metadata.labels);
     return view_finish(&builder);
 }
+
+char *pod_selector_for_node(const char *node) { return g_strconcat("spec.nodeName=", node, NULL); }

@@ -13,3 +13,5 @@ typedef struct {
 } Pod;
 
 ObjectParser pod_parse;
+
+char *pod_selector_for_node(const char *node); /* a field selector; the caller frees it */

@@ -20,8 +20,7 @@ const Revision *class_history_revision(const ClassHistory *history, guint index)
 
 static bool read_revisions(ClassHistory *history, const char *state_namespace, GError **error) {
     CliContext *context = &history->context;
-    g_autofree char *selector = g_strconcat(HISTORY_SELECTOR "," LABEL_CLASS_KEY "=",
-                                            machine_class_key(context->namespace, history->name).text, NULL);
+    g_autofree char *selector = history_selector(machine_class_key(context->namespace, history->name).text);
     g_autoptr(GPtrArray) histories =
         kube_list(context->clusters->control,
                   QUERY(KIND_HISTORY, state_namespace, .labels = selector, .parse = history_parse_fully), error);

@@ -70,7 +70,7 @@ void extra_reads_add_pods(ExtraReads *extra_reads, KubeClient *target, Symptoms 
     }
     symptoms->budgets = extra_reads->budgets;
     if (!extra_reads->pods_refused && diagnosis_needs_pods(symptoms)) {
-        g_autofree char *on_node = g_strconcat("spec.nodeName=", symptoms->node->meta.name, NULL);
+        g_autofree char *on_node = pod_selector_for_node(symptoms->node->meta.name);
         symptoms->pods = kube_list(target, QUERY(KIND_POD, .fields = on_node), &no_pods);
     }
     extra_reads->pods_refused |= no_pods != NULL;

@@ -10,13 +10,13 @@ static bool is_left_to_the_loop(CliContext *context, const Machine *machine) {
            instance_state(cli_context_instance(context, context->namespace)) == KEEPER_ENFORCES;
 }
 
-static void change_wake_key(const Machine *machine, cJSON *patch) {
+static void change_wake_key(const Machine *machine, Write *write) {
+    cJSON *patch = write->body;
     g_autofree char *value = g_strdup_printf("person-%08x", g_random_int());
     json_set_text(patch, value, WAKE_PATH);
     if (machine_awaits_mcm(machine) && (machine->task < TASK_DRAIN || *machine->missing_secret))
         drain_patch_full_timeout(patch, machine, steady_time_now());
-    if (!machine_has_room(machine, 0))
-        cJSON_DeleteItemFromObject(cJSON_GetObjectItem(patch, "metadata"), "annotations");
+    plan_fit(&(Plan){.write = write, .wakes = true}, machine);
 }
 
 static bool wake(Bulk *bulk, const Machine *machine, GError **error) {
@@ -27,7 +27,7 @@ static bool wake(Bulk *bulk, const Machine *machine, GError **error) {
     if (is_left_to_the_loop(&bulk->context, machine))
         patch_annotation(write->body, ANNOTATION_OPERATION, OPERATION_RECONCILE);
     else
-        change_wake_key(machine, write->body);
+        change_wake_key(machine, write);
     if (!bulk_write(bulk, write, error))
         return false;
     return write->dry_run ? bulk_add(bulk, name, "planned", "MCM would reconcile it")

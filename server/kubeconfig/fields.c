@@ -1,5 +1,7 @@
 #include "server/kubeconfig/fields.h"
 
+#include "handlers/base/text.h"
+
 #include <string.h>
 
 const char *field_text(Yaml mapping, const char *key) { return yaml_text(yaml_get(mapping, key)); }
@@ -24,8 +26,6 @@ bool field_read_pem(Yaml mapping, const char *key, const char *given_path, Sourc
         source->path = given_path ? g_strdup(given_path) : field_path(mapping, key);
         return true;
     }
-    gsize length = 0;
-    g_autofree guchar *decoded = g_base64_decode(encoded, &length);
-    source->text = g_strndup((const char *)decoded, length);
-    return (source->text && strstr(source->text, "-----BEGIN ")) || fail(error, "%s is not PEM in base64", data_key);
+    source->text = text_from_base64(encoded);
+    return strstr(source->text, "-----BEGIN ") || fail(error, "%s is not PEM in base64", data_key);
 }

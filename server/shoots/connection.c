@@ -87,20 +87,14 @@ void shoot_connection_end(ShootConnection *connection) {
 
 Shoot *shoot_connection_shoot(const ShootConnection *connection) { return connection->shoot; }
 
-static char *decode(const char *base64) {
-    gsize length;
-    g_autofree char *bytes = (char *)g_base64_decode(base64, &length);
-    return g_strndup(bytes, length);
-}
-
 void shoot_connection_follow(ShootConnection *connection, const Provision *access) {
     static const char *const causes[] = {
         [SHOOT_AWAKE] = "gardener-resource-manager has put no token and CA into Secret " ACCESS_SECRET,
         [SHOOT_DOZING] = "the shoot is waking up or going to sleep",
         [SHOOT_HIBERNATED] = "the shoot is hibernated",
         [SHOOT_LEAVING] = "the shoot is being deleted or migrated, and we have no rights in it"};
-    g_autofree char *token = access ? decode(access->token) : NULL;
-    g_autofree char *ca = access ? decode(access->ca) : NULL;
+    g_autofree char *token = access ? text_from_base64(access->token) : NULL;
+    g_autofree char *ca = access ? text_from_base64(access->ca) : NULL;
     if (access && !connection->is_on)
         connection->shoot->client.watch.contact = CONTACT_AWAITED;
     connection->is_on = access != NULL;

@@ -113,7 +113,7 @@ static bool gather_other_claimant(FactReader *reader, OrphanFacts *facts, GError
 static bool gather_pods(FactReader *reader, OrphanFacts *facts, G_GNUC_UNUSED GError **error) {
     if (!facts->node || reader->target_fault)
         return true;
-    g_autofree char *on_node = g_strconcat("spec.nodeName=", facts->node->meta.name, NULL);
+    g_autofree char *on_node = pod_selector_for_node(facts->node->meta.name);
     facts->pods = reader_list(reader, FACT_PODS, QUERY(KIND_POD, .fields = on_node), &reader->target_fault);
     return true;
 }

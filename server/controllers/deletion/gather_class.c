@@ -33,7 +33,7 @@ bool gather_stand_in(FactReader *reader, OrphanFacts *facts, GError **error) {
 static History *find_history(FactReader *reader, const Machine *machine) {
     const char *namespace = reader->client->policy.state_namespace;
     ShortText key = machine_class_key(reader->client->namespace, machine->class_name);
-    g_autofree char *selector = g_strconcat(HISTORY_SELECTOR "," LABEL_CLASS_KEY "=", key.text, NULL);
+    g_autofree char *selector = history_selector(key.text);
     g_autoptr(GPtrArray) found = NULL;
     if (reader->client->caches->histories)
         found = store_find(reader->client->caches->histories, HISTORIES_BY_KEY, namespace, key.text);

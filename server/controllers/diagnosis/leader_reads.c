@@ -102,7 +102,7 @@ static bool read_budgets(Shoot *shoot, LeaderReads *reads, GError **error) {
 }
 
 static bool read_pods(Shoot *shoot, LeaderReads *reads, const Symptoms *symptoms, GError **error) {
-    g_autofree char *on_node = g_strconcat("spec.nodeName=", symptoms->node->meta.name, NULL);
+    g_autofree char *on_node = pod_selector_for_node(symptoms->node->meta.name);
     g_autoptr(GPtrArray) all = shoot_list(&shoot->client, QUERY(KIND_POD, .fields = on_node), read_live(), error);
     NodePods *kept = NEW(NodePods, views_new(), g_get_monotonic_time(), .has_failed = !all);
     EACH (const Pod, pod, all)
