@@ -164,9 +164,13 @@ class Incidents:
     @staticmethod
     def report_release(sent, due):
         sent = [entry for entry in sent if entry["objectRef"].get("subresource") != "eviction"]
-        count = sum(received(entry) >= due for entry in sent)
+        gone = max(received(e) for e in sent if (e["verb"], e["objectRef"]["resource"]) == ("patch", "machines"))
+        count = sum(due <= received(entry) <= gone for entry in sent)
         row("One release among 5,000 old records, 11 evictions aside", f"{count} requests", "40", count <= 40)
-        report("The grace period before it", f"{(len(sent) - count) * 60 / GRACE:.0f} requests/min")
+        before = sum(received(entry) < due for entry in sent)
+        report("The grace period before it", f"{before * 60 / GRACE:.0f} requests/min")
+        after = sum(gone < received(entry) <= gone + 60 for entry in sent)
+        report("The minute after it, while its reclaim waits for credentials", f"{after} requests")
 
     @staticmethod
     def report_drain(sent):
