@@ -4,8 +4,6 @@
 #include "handlers/machine/node_ownership.h"
 #include "handlers/objects/pod.h"
 
-#include <string.h>
-
 #define COMPONENTS_START (5 * MINUTE) /* every new Node has Gardener's taint while its images are pulled */
 #define SCALE_DOWN_TIMEOUT HOUR
 #define MAX_NAMED_PODS 5

@@ -1,7 +1,5 @@
 #include "handlers/diagnosis/provider_error.h"
 
-#include <string.h>
-
 #define MAX_READ 4096
 #define MAX_SHOWN 600
 
