@@ -3,6 +3,7 @@
 #include "handlers/base/times.h"
 #include "server/base/files.h"
 #include "server/kubeconfig/exec_plugin.h"
+#include "server/kubeconfig/oidc.h"
 
 #define FILE_REREAD MINUTE /* client-go's period; projected tokens are replaced well before they end */
 #define FILE_RETRY SECOND
@@ -45,6 +46,8 @@ static bool fetch(const KubeConfig *config, Sleeper *stop, Credentials *fresh, G
     if (!read_token(&config->token, fresh, error) ||
         !read_source(&config->certificate, &fresh->pair.certificate, error) ||
         !read_source(&config->key, &fresh->pair.key, error))
+        return false;
+    if (config->oidc && !(fresh->token = oidc_token(config->oidc, stop, &fresh->stale_at, error)))
         return false;
     bool needs_plugin = config->exec.arguments && !fresh->token && !fresh->pair.certificate;
     return (!needs_plugin || exec_plugin_run(config, stop, fresh, error)) && check(fresh, error);

@@ -2,16 +2,10 @@
 
 #include "handlers/base/json_build.h"
 #include "handlers/base/times.h"
-#include "server/base/files.h"
+#include "server/kubeconfig/subprocess.h"
 
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-#define PLUGIN_TIMEOUT (3 * MINUTE) /* long enough for a login in a browser */
-#define POLL_MILLISECONDS 100
 
 static char *exec_info(const KubeConfig *config, bool interactive) {
     g_autoptr(cJSON) info = cJSON_CreateObject();
@@ -45,33 +39,6 @@ static char **plugin_environment(const KubeConfig *config, bool interactive) {
     return environment;
 }
 
-static void reset_signals(G_GNUC_UNUSED void *data) {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
-/* Collects the output until the plugin has exited. */
-static bool await_exit(GPid pid, int pipe, Sleeper *stop, GString *output, GError **error) {
-    gint64 deadline = g_get_monotonic_time() + PLUGIN_TIMEOUT;
-    struct pollfd readable = {.fd = pipe, .events = POLLIN};
-    while (!stop->stopped && g_get_monotonic_time() < deadline && output->len <= MAX_FILE_BYTES) {
-        char chunk[4096];
-        int status;
-        if (poll(&readable, 1, readable.fd < 0 ? 5 : POLL_MILLISECONDS) > 0) {
-            ssize_t count = read(pipe, chunk, sizeof chunk);
-            g_string_append_len(output, chunk, MAX(count, 0));
-            readable.fd = count > 0 ? pipe : -1;
-        } else if (waitpid(pid, &status, WNOHANG) == pid) {
-            return g_spawn_check_wait_status(status, error);
-        }
-    }
-    kill(pid, SIGKILL);
-    waitpid(pid, NULL, 0);
-    return fail(error,
-                output->len > MAX_FILE_BYTES ? "it printed more than 4 MiB" : "it did not finish within 3 minutes");
-}
-
 static char *optional_string(Json value) {
     return json_type(value) == JSON_STRING && value.length > 2 ? json_string(value) : NULL;
 }
@@ -100,18 +67,12 @@ bool exec_plugin_run(const KubeConfig *config, Sleeper *stop, Credentials *crede
         return fail(error, "exec plugin %s has interactiveMode Always, and standard input is no terminal",
                     arguments[0]);
     g_auto(GStrv) environment = plugin_environment(config, interactive);
-    GSpawnFlags flags =
-        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | (interactive ? G_SPAWN_CHILD_INHERITS_STDIN : 0);
-    GPid pid;
-    int pipe;
-    g_autoptr(GError) not_started = NULL;
-    if (!g_spawn_async_with_pipes(NULL, arguments, environment, flags, reset_signals, NULL, &pid, NULL, &pipe, NULL,
-                                  &not_started))
-        return fail(error, "exec plugin: %s. %s", not_started->message,
-                    plugin->install_hint ? plugin->install_hint : "");
     g_autoptr(GString) output = g_string_new(NULL);
-    bool finished = await_exit(pid, pipe, stop, output, error);
-    close(pipe);
-    return (finished && read_output(plugin, output, credentials, error)) ||
-           fail_within(error, "exec plugin %s: ", arguments[0]);
+    g_autoptr(GError) failure = NULL;
+    if (subprocess_run(arguments, environment, interactive, stop, output, &failure) &&
+        read_output(plugin, output, credentials, &failure))
+        return true;
+    if (failure->domain == G_SPAWN_ERROR)
+        return fail(error, "exec plugin: %s. %s", failure->message, plugin->install_hint ? plugin->install_hint : "");
+    return fail(error, "exec plugin %s: %s", arguments[0], failure->message);
 }

@@ -4,6 +4,7 @@
 #include "certs/x509.h"
 #include "server/base/files.h"
 #include "server/kubeconfig/fields.h"
+#include "server/kubeconfig/oidc.h"
 #include "server/kubeconfig/user.h"
 
 #include <string.h>
@@ -18,6 +19,7 @@ void kubeconfig_free(KubeConfig *config) {
         g_free(strings[i]);
     g_clear_pointer(&config->exec.arguments, g_ptr_array_unref);
     g_clear_pointer(&config->exec.environment, g_ptr_array_unref);
+    g_clear_pointer(&config->oidc, oidc_free);
     g_clear_pointer(&config->impersonation, g_ptr_array_unref);
     g_free(config);
 }
@@ -130,6 +132,8 @@ KubeConfig *kubeconfig_from_files(GPtrArray *files, const Overrides *overrides, 
         !find_part(files, context, "user", overrides->user, gives_user, &user, error) ||
         !user_read(config, user, overrides, error) || !read_cluster(config, cluster, overrides, error))
         return NULL;
+    if (config->oidc)
+        oidc_set_origin(config->oidc, field_or(context, "user", overrides->user), files, overrides);
     config->namespace = g_strdup(field_text(context, "namespace"));
     return g_steal_pointer(&config);
 }

@@ -16,6 +16,8 @@ typedef struct {
     bool wants_cluster_info, never_interactive, needs_terminal;
 } ExecPlugin;
 
+typedef struct Oidc Oidc;
+
 /* kubectl's flags for who and where. Each is borrowed, and NULL or false leaves that to the files. */
 typedef struct {
     const char *context, *cluster, *user;
@@ -38,6 +40,7 @@ typedef struct {
     char *namespace;
     Source token, certificate, key;
     ExecPlugin exec;
+    Oidc *oidc;
     char *password;           /* "user:password" in base64 */
     GPtrArray *impersonation; /* HTTP headers */
 } KubeConfig;

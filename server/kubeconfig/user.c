@@ -1,7 +1,7 @@
 #include "server/kubeconfig/user.h"
 
-#include "handlers/base/times.h"
 #include "server/kubeconfig/fields.h"
+#include "server/kubeconfig/oidc.h"
 
 #include <string.h>
 
@@ -78,35 +78,18 @@ static bool read_impersonation(KubeConfig *config, Yaml user, const Overrides *g
     return impersonate(config, "Impersonate-User", name, error);
 }
 
-/* 0 when the JSON Web Token does not tell. */
-static gint64 expiry_of(const char *token) {
-    g_auto(GStrv) parts = g_strsplit(token, ".", 3);
-    if (!parts[1])
-        return 0;
-    g_autofree char *padded = g_strconcat(g_strdelimit(g_strdelimit(parts[1], "-", '+'), "_", '/'), "==", NULL);
-    gsize length = 0;
-    g_autofree guchar *claims = g_base64_decode(padded, &length);
-    Json root;
-    return json_parse((char *)claims, length, NULL, &root, NULL) ? json_integer(json_get(root, "exp")) : 0;
-}
-
-/* kubectl stores a renewed token in the file, so that is left to it. It has dropped all other providers. */
-static bool read_auth_provider(KubeConfig *config, Yaml provider, GError **error) {
-    if (g_strcmp0(field_text(provider, "name"), "oidc") != 0)
+/* kubectl has dropped all other providers. */
+static bool read_auth_provider(KubeConfig *config, Yaml user, GError **error) {
+    if (g_strcmp0(field_text(yaml_get(user, "auth-provider"), "name"), "oidc") != 0)
         return fail(error,
                     "its user has an auth-provider other than oidc; use a token, a certificate or an exec plugin");
-    const char *token = field_text(yaml_get(provider, "config"), "id-token");
-    gint64 expiry = token ? expiry_of(token) : 0;
-    if (!token || (expiry && expiry < g_get_real_time() / SECOND))
-        return fail(error, "its user's id-token %s; any kubectl command, such as `kubectl version`, gets a new one",
-                    token ? "has expired" : "is missing");
-    config->token.text = g_strdup(token);
+    config->oidc = oidc_new(user);
     return true;
 }
 
 static bool read_token_or_password(KubeConfig *config, Yaml user, const Overrides *given, GError **error) {
-    config->token =
-        (Source){g_strdup(field_or(user, "token", given->token)), given->token ? NULL : field_path(user, "tokenFile")};
+    /* As for kubectl, a tokenFile that can be read counts even before --token. */
+    config->token = (Source){g_strdup(field_or(user, "token", given->token)), field_path(user, "tokenFile")};
     bool has_token = config->token.text || config->token.path;
     const char *username = field_or(user, "username", given->username);
     g_autofree char *pair =
@@ -114,8 +97,8 @@ static bool read_token_or_password(KubeConfig *config, Yaml user, const Override
     if (username && has_token)
         return fail(error, "its user has both a token and a username");
     config->password = username ? g_base64_encode((guchar *)pair, strlen(pair)) : NULL;
-    Yaml provider = yaml_get(user, "auth-provider");
-    return has_token || username || !yaml_is_mapping(provider) || read_auth_provider(config, provider, error);
+    bool has_provider = yaml_is_mapping(yaml_get(user, "auth-provider"));
+    return has_token || username || !has_provider || read_auth_provider(config, user, error);
 }
 
 bool user_read(KubeConfig *config, Yaml user, const Overrides *given, GError **error) {

@@ -1,18 +1,14 @@
-"""kubectl's flags for who and where, and more forms of a user. Each is tried with the real kubectl too."""
+"""kubectl's flags for who and where. Each is tried with the real kubectl too."""
 
-import base64
 import json
 import os
-import time
-
-import pytest
 
 from harness import objects as o
 from harness import pki
 from harness.chart import MOUNT_OVER
 from harness.control_plane import b64
 from harness.keeper import BINARY, SANITIZER_ENV, cli
-from harness.kubeconfigs import UNSET, both, status
+from harness.kubeconfigs import UNSET
 from harness.process import run, tool
 
 # The flags, and what comes of them: it works, it fails, or it is that user who is refused.
@@ -25,6 +21,8 @@ CASES = [
     ("--user=stale", "fails"),
     ("--user=stale --token={admin}", "works"),
     ("--user=guest --token={admin}", "guest"),
+    ("--user=filed --token=stale", "works"),
+    ("--user=unfiled --token={admin}", "works"),
     ("--user=stale --client-certificate=tls.crt --client-key=tls.key", "visitor"),
     ("--user=guest --client-certificate tls.crt --client-key tls.key", "visitor"),
     ("--user=stale --client-certificate=tls.crt", "fails"),
@@ -76,11 +74,14 @@ def test_flags_do_what_they_do_for_kubectl(control, config, tmp_path):
     users = {
         "guest": {"client-certificate-data": b64(guest.pem), "client-key-data": b64(guest.key)},
         "stale": {"token": "stale"},
+        "filed": {"tokenFile": "token"},
+        "unfiled": {"tokenFile": "missing"},
     }
     contexts = {"astray": {"cluster": "moved", "user": "me"}, "userless": {"cluster": "here", "user": "deleted"}}
     for kind, entries in (("cluster", clusters), ("user", users), ("context", contexts)):
         config[kind + "s"] += [{"name": name, kind: entry} for name, entry in entries.items()]
-    for name, text in {"config": json.dumps(config), "empty": "", "ca.crt": control.ca.pem}.items():
+    files = {"config": json.dumps(config), "empty": "", "ca.crt": control.ca.pem, "token": control.tokens["admin"]}
+    for name, text in files.items():
         (tmp_path / name).write_text(text)
     values = {"admin": control.tokens["admin"], "server": here["server"], "port": control.port}
     env, options = UNSET | {"KUBECONFIG": "", "HOME": str(tmp_path)}, {"check": False, "input": "", "cwd": tmp_path}
@@ -114,36 +115,6 @@ def test_in_a_pod_the_service_account_is_only_for_those_who_give_no_credentials(
         command = [*MOUNT_OVER, tmp_path, "/var/run", BINARY, "status", *flags.split()]
         run(*command, env=os.environ | SANITIZER_ENV | UNSET | pod, cwd=tmp_path, check=False)
         assert {request.headers.get("Authorization") for request in proxy.requests} == {expected}, flags
-
-
-def oidc_user(expires_in):
-    claims = json.dumps({"exp": int(time.time()) + expires_in, "name": "?>?>?"}).encode()
-    token = f"e30.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.c2ln"
-    settings = {"id-token": token, "client-id": "kubernetes", "idp-issuer-url": "https://127.0.0.1:1"}
-    return token, {"auth-provider": {"name": "oidc", "config": settings}}
-
-
-@pytest.mark.parametrize("form", ["oidc", "password"])
-def test_id_token_and_password_are_sent_as_by_kubectl(site, config, tmp_path, form):
-    token, user = oidc_user(3600)
-    config["users"][0]["user"] = user if form == "oidc" else {"username": "me", "password": "p:w"}
-    proxy, sent = site.proxy(), []
-    config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{proxy.port}"
-
-    def authenticate(request):
-        (handler,) = [each for each in proxy.handlers if getattr(each, "current", None) is request]
-        sent.append(handler.headers["Authorization"])
-        handler.headers.replace_header("Authorization", f"Bearer {site.control.tokens['admin']}")
-
-    proxy.rule = authenticate
-    assert both(config, tmp_path)
-    assert set(sent) == {f"Bearer {token}" if form == "oidc" else f"Basic {b64('me:p:w')}"}
-
-
-def test_id_token_that_has_expired_is_named(config, tmp_path):
-    token, config["users"][0]["user"] = oidc_user(-60)
-    result = status(tmp_path / "config", config)
-    assert "id-token has expired" in result.stderr and token not in result.stderr and not both(config, tmp_path)
 
 
 def test_flags_for_the_control_cluster_do_not_reach_the_target(shoot, new_site):
