@@ -40,6 +40,7 @@ typedef enum {
     X(RECLAIM_PREPARED, "ReclaimPrepared", SEVERITY_QUIET)                                                             \
     X(RECLAIM_WITHDRAWN, "ReclaimWithdrawn", SEVERITY_QUIET)                                                           \
     X(DRAIN_CHECKED, "DrainChecked", SEVERITY_QUIET)                                                                   \
+    X(EVICTED, "Evicted", SEVERITY_QUIET)                                                                              \
     X(MACHINES_WOKEN, "MachinesWoken", SEVERITY_INFO)                                                                  \
     X(CLASS_RESTLESS, "ClassRestless", SEVERITY_CAUTION)                                                               \
     X(JOURNAL_INCOMPLETE, "JournalIncomplete", SEVERITY_CAUTION)                                                       \

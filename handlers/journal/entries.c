@@ -132,19 +132,32 @@ JournalEntry *journal_entry_of_end(const EndFacts *facts) {
 /* Those that decide what becomes of a VM. */
 static bool tells_of_failure(Reason reason) {
     return reason == REASON_REPOINTED || reason == REASON_RELEASED || reason == REASON_VM_RECORDED ||
-           reason == REASON_RECLAIM_FAILED || reason == REASON_RECLAIMED;
+           reason == REASON_RECORD_REMOVED || reason == REASON_RECLAIM_FAILED || reason == REASON_RECLAIMED;
 }
 
-JournalEntry *journal_entry_of_action(const Object *about, const char *pool, Reason reason, const char *message,
-                                      gint64 time) {
-    bool is_action = reason_severity(reason) == SEVERITY_ACTION || reason == REASON_MACHINES_WOKEN;
-    if ((!is_action && !tells_of_failure(reason)) || (about->kind != KIND_MACHINE && about->kind != KIND_MACHINE_CLASS))
-        return NULL;
-    g_autoptr(cJSON) object = begin_entry("action", about, pool, time);
-    set_text(object, "kind", about->kind == KIND_MACHINE ? "Machine" : MCM_CLASS_KIND);
-    set_text(object, "reason", reason_name(reason));
-    set_text(object, "message", message);
-    if (tells_of_failure(reason))
+bool journal_takes_step(Reason reason) {
+    switch (reason) {
+    case REASON_CLASS_CHANGED: /* one MachinesWoken stands for all Machines of the class */
+    case REASON_STAMPED:
+    case REASON_FIELDS_DISOWNED:
+    case REASON_CONTENT_CARRIED:
+    case REASON_CONTENT_DROPPED:
+    case REASON_SECRET_NOTED:
+    case REASON_DRAIN_CHECKED:
+    case REASON_SNAPSHOT_SAVED:
+    case REASON_SNAPSHOT_REMOVED:
+    case REASON_HISTORY_SAVED:
+    case REASON_HISTORY_REMOVED: return false;
+    default: return true;
+    }
+}
+
+JournalEntry *journal_entry_of_action(const ActionFacts *facts) {
+    g_autoptr(cJSON) object = begin_entry("action", facts->about, facts->pool, facts->time);
+    set_text(object, "kind", facts->kind);
+    set_text(object, "reason", reason_name(facts->reason));
+    set_text(object, "message", facts->message);
+    if (tells_of_failure(facts->reason))
         json_set(object, cJSON_CreateTrue(), "failure");
     return journal_entry_new(object);
 }

@@ -28,6 +28,15 @@ JournalEntry *journal_entry_of_end(const EndFacts *facts);
 /* What the `reason` of such an entry means, as a sentence. */
 const char *journal_explain_end(const char *reason);
 
-/* NULL for one that is only bookkeeping. */
-JournalEntry *journal_entry_of_action(const Object *about, const char *pool, Reason reason, const char *message,
-                                      gint64 time);
+/* False for a step that only writes our own notes: stamps, other annotations, snapshots and histories. */
+bool journal_takes_step(Reason reason);
+
+typedef struct {
+    const Object *about;
+    const char *kind, *pool;
+    Reason reason;
+    const char *message;
+    gint64 time;
+} ActionFacts;
+
+JournalEntry *journal_entry_of_action(const ActionFacts *facts);

@@ -18,14 +18,21 @@ static char *describe_end(const JournalEntry *entry, const char *reason) {
     return g_strconcat(*gone ? "Gone. " : "Its deletion began. ", detail, NULL);
 }
 
+/* As `kubectl get -o name` would, but a Machine has its name alone. */
+static char *describe_object(const JournalEntry *entry) {
+    g_autofree char *name = journal_entry_text(entry, "name"), *kind = journal_entry_text(entry, "kind");
+    if (!*kind || g_str_equal(kind, "Machine"))
+        return g_steal_pointer(&name);
+    g_autofree char *lower = g_ascii_strdown(kind, -1);
+    return g_strconcat(lower, "/", name, NULL);
+}
+
 static void add_row(Table *table, const CliContext *context, const ReportEntry *one) {
     const JournalEntry *entry = one->entry;
     ShortText time = time_format(entry->time);
-    g_autofree char *name = journal_entry_text(entry, "name"), *pool = journal_entry_text(entry, "pool");
+    g_autofree char *object = describe_object(entry), *pool = journal_entry_text(entry, "pool");
     g_autofree char *reason = journal_entry_text(entry, "reason"), *node = journal_entry_text(entry, "node");
     g_autofree char *vm = journal_entry_text(entry, "providerID");
-    g_autofree char *object =
-        g_strconcat(report_entry_has(one, "kind", MCM_CLASS_KIND) ? "machineclass/" : "", name, NULL);
     g_autofree char *message = entry->uid ? describe_end(entry, reason) : journal_entry_text(entry, "message");
     if (output_is_wide(context->options))
         status_add_cells(table, context, KEYS(one->namespace, time.text, object, pool, reason, node, vm, message));

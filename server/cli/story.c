@@ -8,7 +8,7 @@
 void story_clear(Story *story) { g_clear_pointer(&story->actions, g_ptr_array_unref); }
 
 static bool is_about(const ReportEntry *one, const char *machine) {
-    return report_entry_has(one, "name", machine) && !report_entry_has(one, "kind", MCM_CLASS_KIND);
+    return report_entry_has(one, "name", machine) && (one->entry->uid || report_entry_has(one, "kind", "Machine"));
 }
 
 /* A reclaim has the name of the Machine whose VM it deletes, so its actions are a part of that one's story. */

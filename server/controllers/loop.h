@@ -50,7 +50,7 @@ struct Controller {
     void (*on_machine_deleted)(Loop *loop, const Machine *last); /* before on_machine, if the watch told of the loss */
     void (*on_listed)(Loop *loop, Kind kind);                    /* after a cache's first list */
 
-    /* The leader calls this after a step. `about` is a whole view if it is a Machine. */
+    /* The leader calls this after a step. `about` is a whole view if it is a Machine or a record. */
     void (*on_action)(Loop *loop, const Object *about, Reason reason, const char *message);
 };
 

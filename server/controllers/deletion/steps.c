@@ -88,15 +88,18 @@ static bool is_fault_of_eviction(const GError *failure) {
 }
 
 /* What becomes of an eviction is a fact for the next decision, not a failure of the reconcile. */
-static StepResult evict(Run *run, const Write *write, GError **error) {
+static StepResult evict(Run *run, const Machine *machine, const Write *write, GError **error) {
     g_autoptr(GError) failure = NULL;
     bool evicted = shoot_write(run->work->client, write, &run->work->loop->leads_until, &failure);
     if (kube_error_is(failure, KUBE_ERROR_STOPPED)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return STEP_FAILED;
     }
-    if (evicted && !write->dry_run)
-        log_about(run, LOG_INFO, "Evicted", "Evicted pod %s/%s", write->namespace, write->name);
+    if (evicted && !write->dry_run) {
+        g_autofree char *message = g_strdup_printf("Evicted pod %s/%s", write->namespace, write->name);
+        log_about(run, LOG_INFO, reason_name(REASON_EVICTED), "%s", message);
+        LOOP_CALL(run->work->loop, on_action, &machine->meta, REASON_EVICTED, message);
+    }
     EvictionResult result = result_of_eviction(write, failure);
     gint64 now = steady_time_now();
     evictions_note(&run->deletion->evictions, write->uid, result,
@@ -135,7 +138,7 @@ static StepResult advance(Run *run, const OrphanFacts *facts, const Plan *plan, 
     if (plan->write->verb == WRITE_EVICT) {
         run->evictions++;
         run->deletion->reason = plan->reason;
-        result = evict(run, plan->write, error);
+        result = evict(run, facts->machine, plan->write, error);
     } else {
         run->steps++;
         result = write_step(run, facts, plan, error);

@@ -121,11 +121,24 @@ static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
     add(loop, namespace, journal_entry_of_end(&facts));
 }
 
+static Object machine_of(const Record *record) {
+    return (Object){.kind = KIND_MACHINE,
+                    .namespace = record->machine_namespace,
+                    .name = record->machine,
+                    .uid = record->machine_uid};
+}
+
+/* What happens to a record is a part of its Machine's story. */
 static void on_action(Loop *loop, const Object *about, Reason reason, const char *message) {
+    if (!journal_takes_step(reason))
+        return;
+    Object machine = about->kind == KIND_RECORD ? machine_of((const Record *)about) : (Object){0};
+    const Object *subject = machine.name ? &machine : about;
     const char *owner = about->kind == KIND_MACHINE ? ((const Machine *)about)->set : "";
-    g_autoptr(MachineGroup) set = find_group(loop->caches->sets, about->namespace, owner);
+    g_autoptr(MachineGroup) set = find_group(loop->caches->sets, subject->namespace, owner);
     const char *pool = set && *set->deployment ? set->deployment : owner;
-    add(loop, about->namespace, journal_entry_of_action(about, pool, reason, message, steady_time_now()));
+    ActionFacts facts = {subject, resource_of(subject->kind)->kind, pool, reason, message, steady_time_now()};
+    add(loop, subject->namespace, journal_entry_of_action(&facts));
 }
 
 /* The namespace of a shoot that has gone is never reconciled, so its entries have to run out. */

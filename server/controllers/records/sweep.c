@@ -14,8 +14,8 @@ static bool remove_if_in_use(Work *work, const Record *record, GError **error) {
         return true;
     g_auto(Plan) plan = {0};
     plan_step(&plan, write_delete(&record->meta));
-    plan_because(&plan, REASON_RECORD_REMOVED, "Deleting it: Machine %s has its VM \"%s\"", live->meta.name,
-                 record->provider_id);
+    plan_because(&plan, REASON_RECORD_REMOVED, "Deleting the record %s/%s: Machine %s has its VM \"%s\"",
+                 record->meta.namespace, record->meta.name, live->meta.name, record->provider_id);
     return work_apply(work, &record->meta, &plan, error);
 }
 

@@ -7,6 +7,8 @@ import time
 import pytest
 
 from harness import objects as o
+from harness.chart import render
+from harness.control_plane import load_crds
 from harness.incident import in_parallel, seed_site
 from harness.orphans import EAGER, NOW, explain, orphan, repointed
 from harness.pools import DAY, group, member, owned_by, store
@@ -79,6 +81,46 @@ def test_record_and_reclaim_of_a_vm_are_in_the_journal(site):
     wait_for(lambda: not record_of(site, machine))
     wanted = {"VMRecorded", "Repointed", "Reclaimed", "Reclaim"}
     wait_for(lambda: wanted <= {entry["reason"] for entry in site.journal()}, 30)
+
+
+def test_evicted_pods_and_a_record_that_we_removed_are_in_the_machines_story(site):
+    site.lead(*EAGER)
+    machine, node = site.machine_with_node("worker-1", "lost", metadata={"annotations": NOW})
+    pod = site.pod(node, "web")
+    site.api.delete(machine), site.wait_gone(machine, 60)
+    site.machine_class(), site.machine("adopter", spec={"providerID": machine["spec"]["providerID"]})
+    wait_for(lambda: not record_of(site, machine))
+    site.settle(), site.keeper.stop()
+    told = {action["reason"]: action["message"] for action in explain(site, machine)["actions"]}
+    assert told["Evicted"] == f"Evicted pod {site.ns}/{o.name_of(pod)}"
+    assert "Machine adopter has its VM" in told["RecordRemoved"]
+
+
+def test_stand_in_and_placeholder_that_we_removed_are_in_the_log(site):
+    site.lead(*EAGER)
+    cls, user_data, _ = site.class_with_secrets()
+    machine = site.machine()
+    site.api.delete(cls), site.api.delete(user_data), site.api.delete(machine)
+    repointed(site, machine)
+    lent = {f"{each['kind'].lower()}/{o.name_of(each)}" for each in site.stand_ins()}
+    site.finish_deletion(machine)
+    wait_for(lambda: not site.stand_ins())
+    site.settle(), site.keeper.stop()
+    rows = [line.split() for line in site.cli("log").stdout.splitlines()]
+    assert {row[1] for row in rows if "StandInRemoved" in row} == lent and len(lent) == 2
+    assert not {"Stamped", "SnapshotSaved", "HistorySaved"} & {entry["reason"] for entry in site.journal()}
+
+
+@pytest.mark.slow
+def test_finalizer_for_cluster_api_is_in_the_journal(new_plane, new_site):
+    site = new_site(new_plane(load_crds()))
+    site.install(render(site.ns, "controllers={machine,topology}")).start("--controllers=machine,topology")
+    site.api.create(o.topology_cluster(site.ns, "alpha", "v1beta2"))
+    site.api.create(o.topology_member("MachineSet", site.ns, "a", "alpha", "v1beta2"))
+    assert [(e["kind"], e["name"], e["reason"]) for e in wait_for(site.journal)] == [
+        ("MachineSet", "a", "FinalizerAdded")
+    ]
+    assert "nor in the journal" in site.cli("explain", "a", check=False).stderr
 
 
 def test_node_is_explained_from_the_journal_of_an_instance_that_has_been_removed(new_site):

@@ -78,7 +78,8 @@ TEST(what_mcm_has_overwritten_stands_however_often_entries_are_merged) {
     g_autoptr(GPtrArray) noted = journal_entries_new(), journal = journal_entries_new();
     g_ptr_array_add(noted, journal_entry_of_end(&(EndFacts){failed, deleting, .time = NOW}));
     g_ptr_array_add(noted, journal_entry_of_end(&(EndFacts){deleting, failing, .time = NOW + MINUTE}));
-    g_ptr_array_add(noted, journal_entry_of_action(&failed->meta, "", REASON_REPOINTED, "Done", NOW + HOUR));
+    g_ptr_array_add(noted, journal_entry_of_action(
+                               &(ActionFacts){&failed->meta, "Machine", "", REASON_REPOINTED, "Done", NOW + HOUR}));
     g_ptr_array_add(noted, journal_entry_of_end(&(EndFacts){failing, .time = NOW + DAY}));
     for (int round = 0; round < 2; round++) {
         journal_merge(journal, noted);
@@ -91,8 +92,13 @@ TEST(what_mcm_has_overwritten_stands_however_often_entries_are_merged) {
             "DiskPressure=True\",\"error\":\"It broke\",\"failure\":true,\"deletionError\":\"It broke\","
             "\"gone\":\"2030-01-02T00:00:00Z\"}");
     }
-    CU_ASSERT(!journal_concerns(failing, failing) &&
-              !journal_entry_of_action(&failed->meta, "", REASON_STAMPED, "", NOW));
+    CU_ASSERT(!journal_concerns(failing, failing));
+}
+
+TEST(every_step_that_has_an_event_is_taken_and_a_stamp_is_not) {
+    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+        CU_ASSERT(reason_severity(reason) == SEVERITY_QUIET || journal_takes_step(reason));
+    CU_ASSERT(!journal_takes_step(REASON_STAMPED));
 }
 
 TEST(entry_that_repeats_a_key_keeps_its_identity_when_it_is_merged) {
@@ -107,7 +113,8 @@ TEST(entry_that_repeats_a_key_keeps_its_identity_when_it_is_merged) {
 
 static JournalEntry *new_action(bool is_failure, gint64 time) {
     Object about = {.kind = KIND_MACHINE, .name = "m", .uid = "u"};
-    return journal_entry_of_action(&about, "pool", is_failure ? REASON_RELEASED : REASON_CORDONED, "Done", time);
+    Reason reason = is_failure ? REASON_RELEASED : REASON_CORDONED;
+    return journal_entry_of_action(&(ActionFacts){&about, "Machine", "pool", reason, "Done", time});
 }
 
 TEST(failures_outlast_routine_entries_within_any_limit) {
