@@ -113,6 +113,15 @@ def test_id_token_is_renewed_for_the_user_that_flags_choose_from_a_list_of_files
     assert set(sent) == {f"Bearer {issuer.issued[0]}"}
 
 
+def test_clusters_that_share_a_user_share_one_renewal(site, config, sent, issuer, tmp_path):
+    site.machine_class(), site.machine_with_node()
+    config["users"][0]["user"] = oidc_user(issuer, id_token(-60))
+    path = tmp_path / "config"
+    path.write_text(json.dumps(config))
+    cli("status", f"--kubeconfig={path}", f"--target-kubeconfig={path}", "-n", site.ns, env=UNSET)
+    assert set(sent) == {f"Bearer {issuer.issued[0]}"} and len(issuer.issued) == 1
+
+
 @pytest.mark.slow
 def test_id_token_that_runs_out_in_a_long_run_is_renewed(site, config, sent, issuer):
     ends_at = time.time() + 20
