@@ -11,7 +11,7 @@ C_FILES := $(shell find certs handlers server tests -name '*.[ch]' 2>/dev/null)
 SIMULATION := $(filter-out server/kube/transfer.c server/kube/multi.c,$(LIBRARY)) $(wildcard tests/simulation/*.c)
 SIMULATED := g_get_monotonic_time g_get_real_time thread_start thread_try_start pthread_join pthread_cond_wait \
 	pthread_cond_clockwait pthread_cond_signal pthread_cond_broadcast curl_easy_perform log_line seed_new \
-	kube_client_set_worker
+	kube_client_set_worker RAND_bytes
 FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 # Evaluated on use, so that scripts/setup can install the libraries first. G_DISABLE_CHECKS makes GLib's reference

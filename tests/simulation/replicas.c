@@ -27,6 +27,17 @@ Reviews reviews;
 Seed *make_seed(Loop *loop, Watcher *watcher, const Options *given) __asm__("__wrap_seed_new");
 Seed *really_make_seed(Loop *loop, Watcher *watcher, const Options *given) __asm__("__real_seed_new");
 
+int make_key(unsigned char *bytes, int count) __asm__("__wrap_RAND_bytes");
+
+/* A record's signature can show in the trace, so the key has to be the same in each run, and yet new each time. */
+int make_key(unsigned char *bytes, int count) {
+    static unsigned char serial;
+    serial++;
+    for (int i = 0; i < count; i++)
+        bytes[i] = serial;
+    return 1;
+}
+
 /* In place of the controller of certificates, which the model has no use for. */
 Seed *make_seed(Loop *loop, Watcher *watcher, const Options *given) {
     Seed *seed = really_make_seed(loop, watcher, given);
