@@ -16,7 +16,7 @@ static bool class_may_miss_vm(const GoneFacts *facts) {
 bool records_may_be_due(const GoneFacts *facts) {
     const Machine *machine = facts->machine;
     return *machine->provider_id && !machine->is_reclaim &&
-           (!machine->vm_is_deleted || used_earlier_snapshot(machine) || class_may_miss_vm(facts));
+           (!machine->vm_is_deleted || !facts->class || used_earlier_snapshot(machine) || class_may_miss_vm(facts));
 }
 
 /* Why MCM's word that the VM is deleted proves nothing. NULL when it does. */

@@ -21,7 +21,8 @@ typedef struct {
     bool is_recorded, vm_has_machine, is_migrating;
 } GoneFacts;
 
-/* From the first three facts alone: whether the others are worth gathering. A reclaim has its record already. */
+/* From the first three facts alone: whether the others are worth gathering. A reclaim has its record already, and a
+ * class that is not known may only have yet to reach the cache. */
 bool records_may_be_due(const GoneFacts *facts);
 
 void records_decide(const GoneFacts *facts, const Policy *policy, Plan *plan);

@@ -8,6 +8,8 @@ static void gone_machine_clear(void *data) {
 
 void gone_machine_unref(GoneMachine *gone) { g_atomic_rc_box_release_full(gone, gone_machine_clear); }
 
+bool gone_machine_lacks_class(const GoneMachine *gone) { return gone->machine->vm_is_deleted && !gone->class; }
+
 void gone_machines_init(GoneMachines *table) {
     table->by_uid = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)gone_machine_unref);
     for (Recently what = 0; what < RECENTLY_COUNT; what++)
@@ -27,6 +29,14 @@ void gone_machines_add(GoneMachines *table, const GoneMachine *draft) {
 void gone_machines_remove(GoneMachines *table, const char *uid) {
     HOLD(&table->lock);
     g_hash_table_remove(table->by_uid, uid);
+}
+
+void gone_machines_add_class(GoneMachines *table, const MachineClass *class) {
+    HOLD(&table->lock);
+    EACH_IN_TABLE (GoneMachine, gone, table->by_uid)
+        if (gone_machine_lacks_class(gone) && g_str_equal(gone->machine->class_name, class->meta.name) &&
+            g_str_equal(gone->machine->meta.namespace, class->meta.namespace))
+            gone->class = object_ref(class);
 }
 
 GoneMachine *gone_machines_find(GoneMachines *table, const char *uid) {

@@ -11,7 +11,7 @@
 /* Reference-counted. The first three are as in GoneFacts. */
 typedef struct {
     Machine *machine;
-    MachineClass *class;
+    MachineClass *_Atomic class; /* may be set later, but only once */
     bool missed_states;
     bool was_enforced;     /* the shoot's mode then, which counts once the shoot has gone */
     gint64 noted_at;       /* monotonic */
@@ -20,6 +20,9 @@ typedef struct {
 
 void gone_machine_unref(GoneMachine *gone);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GoneMachine, gone_machine_unref)
+
+/* MCM has deleted its VM with a class that we have not seen. */
+bool gone_machine_lacks_class(const GoneMachine *gone);
 
 /* What was lately true of a namespace. */
 typedef enum { RECENTLY_MIGRATING, RECENTLY_ENFORCED, RECENTLY_COUNT } Recently;
@@ -36,6 +39,9 @@ void gone_machines_init(GoneMachines *table); /* of one that is zeroed */
 /* The first note of a Machine stands. It takes references of its own. */
 void gone_machines_add(GoneMachines *table, const GoneMachine *draft);
 void gone_machines_remove(GoneMachines *table, const char *uid);
+
+/* For a class that has reached the cache after the Machines that MCM finished with it. */
+void gone_machines_add_class(GoneMachines *table, const MachineClass *class);
 
 /* These return references. A NULL `namespace` stands for all. */
 GoneMachine *gone_machines_find(GoneMachines *table, const char *uid);

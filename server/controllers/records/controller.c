@@ -44,20 +44,34 @@ static bool read_node(ShootClient *client, const GoneMachine *gone, Node **node,
     return shoot_read(client, query, node, is_patient ? error : NULL) || !is_patient;
 }
 
+/* The watch of the classes can lag behind that of the Machines. */
+static bool read_class(ShootClient *client, const GoneMachine *gone, MachineClass **class, GError **error) {
+    const char *name = gone->machine->class_name;
+    if (gone_machine_lacks_class(gone) && *name &&
+        !shoot_get(client, QUERY(KIND_MACHINE_CLASS, client->namespace, name), read_live(), class, error))
+        return false;
+    if (!*class)
+        *class = object_ref(gone->class);
+    return true;
+}
+
 static bool decide(ShootClient *client, const GoneMachine *gone, Plan *plan, GError **error) {
     const Machine *machine = gone->machine;
     g_autoptr(Machine) user = caches_find_vm_user(client->caches, client->namespace, machine->provider_id);
     g_autoptr(Node) node = NULL;
     g_autoptr(Snapshot) content = NULL;
+    g_autoptr(MachineClass) class = NULL;
+    if (!read_class(client, gone, &class, error))
+        return false;
     GoneFacts facts = {.machine = machine,
-                       .class = gone->class,
+                       .class = class,
                        .missed_states = gone->missed_states,
                        .now = steady_time_now(),
                        .vm_has_machine = user != NULL};
     if (!check_recorded(client, &facts, error))
         return false;
     if (!facts.is_recorded && (!check_migrating(client, &facts, error) || !read_node(client, gone, &node, error) ||
-                               !content_of_vm(client, machine, gone->class, read_recent(), &content, error)))
+                               !content_of_vm(client, machine, class, read_recent(), &content, error)))
         return false;
     facts.node = node;
     facts.content = content ? content->content : NULL;
@@ -137,6 +151,12 @@ static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
         enqueue_if_noted(loop, old, "gone");
 }
 
+/* A stand-in is deleted as soon as its Machines have gone, and so before their records are decided. */
+static void on_class(Loop *loop, const MachineClass *old, const MachineClass *now) {
+    if (!old)
+        gone_machines_add_class(&loop->registry->gone, now);
+}
+
 static void on_record(Loop *loop, const Record *old, const Record *now) {
     const char *uid = (now ? now : old)->machine_uid;
     g_autoptr(GoneMachine) gone = gone_machines_find(&loop->registry->gone, uid);
@@ -177,5 +197,6 @@ const Controller records_controller = {"records",
                                        .enqueue_all = enqueue_all,
                                        .update_metrics = update_metrics,
                                        .on_machine = on_machine,
+                                       .on_class = on_class,
                                        .on_record = on_record,
                                        .on_machine_deleted = on_machine_deleted};

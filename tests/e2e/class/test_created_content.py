@@ -98,6 +98,27 @@ def test_deletion_with_a_class_that_has_moved_is_unproven(running, rolled_back):
     assert found == [("unproven", "north")] * (rolled_back != "before")
 
 
+@pytest.mark.parametrize("class_is", ["still unseen", "seen and gone"])
+@pytest.mark.parametrize("place, expected", [(SOUTH, ["unproven"]), (NORTH, [])], ids=["elsewhere", "there"])
+def test_deletion_is_judged_by_a_class_that_the_watch_has_yet_to_bring(site, class_is, place, expected):
+    proxy = site.proxy()
+    site.start(*PATIENT), site.machine_class(**NORTH)
+    machine = site.machine()
+    site.settle()
+    (watch,) = proxy.watches("machineclasses")
+    watch.silent = True
+    late = site.api.create(o.machine_class(site.ns, "late", **place))
+    site.api.patch(machine, {"spec": {"class": {"name": "late"}}}), site.api.delete(machine)
+    site.play(machine, "Terminating", "Delete", description="VM not found. Initiate node object deletion")
+    site.settle(but=["machineclasses"])
+    if class_is == "seen and gone":
+        proxy.cut([watch]), site.settle()
+        site.api.purge(late), site.settle()
+    site.finish_deletion(machine)
+    wait_for(lambda: site.keeper.metric("reconciles_total", controller="records", result="done"))
+    assert [record["data"]["trigger"] for record in site.records()] == expected
+
+
 def test_migrated_machine_remembers_where_its_vm_is_without_the_snapshot(site):
     site.start(*EAGER)
     cls = site.machine_class(**NORTH)
