@@ -109,6 +109,12 @@ def simulate(binary, seed, faults, *flags, check=True):
     return run(*command, env=os.environ | SANITIZER_ENV, check=check, timeout=1200)
 
 
+def first_failure(binary, seed):
+    """From that seed on, and only in episodes of its kind."""
+    seeds = (each for each in range(seed, seed + 600) if kind_of(each) == kind_of(seed))
+    return next(filter(lambda result: result.returncode, (simulate(binary, each, 1, check=False) for each in seeds)))
+
+
 def test_invariants_hold_in_a_short_run():
     """Small episodes, until each of these has happened. Which seed brings which changes with the product."""
     unseen = {"lost replies", "crashes", "reused Node names", "restores", "migrations"}
@@ -147,33 +153,30 @@ def test_a_seed_fixes_every_step(seed):
     [
         pytest.param(STARVED_LEASE_POLLER, LARGE_POOL, "still has no stand-in", id="starved Lease poller"),
         pytest.param(LABEL_LEFT_ON, 1, "Node is touched|the label of the released Machine", id="label left on"),
-        pytest.param(OLD_DRAIN_CLOCK, 5, "is deleted undrained", id="old drain clock"),
+        pytest.param(OLD_DRAIN_CLOCK, 12, "is deleted undrained", id="old drain clock"),
         pytest.param(BLIND_TO_COLLECTOR, 4, "MCM alone would have spared", id="blind to the collector"),
-        pytest.param(OWNER_DISOWNED, 21, "we took the label from its own Machine", id="owner disowned"),
+        pytest.param(OWNER_DISOWNED, 52, "we took the label from its own Machine", id="owner disowned"),
         pytest.param(TIMEOUT_NOT_EXTENDED, 3, "since we woke it", id="timeout not extended"),
         pytest.param(ONE_POD_ASKED, 1, "has never been asked to leave", id="one pod asked"),
         pytest.param(NO_VANISHED_RECORD, 4, "though the leader saw", id="no vanished record"),
-        pytest.param(NO_UNPROVEN_RECORD, 16, "though the leader saw", id="no unproven record"),
+        pytest.param(NO_UNPROVEN_RECORD, 101, "though the leader saw", id="no unproven record"),
         pytest.param(RECORD_AFTER_EACH_RELIST, 2, "the ordinary deletion", id="record after each relist"),
         pytest.param(SHORT_GRACE, 1, "before its grace period", id="short grace period"),
         pytest.param(NO_LIMIT, 1, "over the limit", id="no limit"),
-        pytest.param(SIGNATURE_UNCHECKED, 65, "is reclaimed unasked", id="signature unchecked"),
+        pytest.param(SIGNATURE_UNCHECKED, 74, "is reclaimed unasked", id="signature unchecked"),
         pytest.param(RECLAIM_NAMES_NO_NODE, 84, "leaves its Node undrained", id="reclaim names no Node"),
         pytest.param(
-            RESTORED_RECLAIM_KEEPS_CLASS, 184, "may launch or adopt a VM", id="restored reclaim keeps its class"
+            RESTORED_RECLAIM_KEEPS_CLASS, 186, "may launch or adopt a VM", id="restored reclaim keeps its class"
         ),
         pytest.param(BLOCKED_WORKERS_COUNT, 9, "still waits for its", id="blocked workers count"),
-        pytest.param(WALL_CLOCK, 1, "before its grace period|undrained|has not ended|over the limit", id="wall clock"),
-        pytest.param(LATE_MANAGED_RESOURCE, 7, "gardenlet's wait", id="late ManagedResource"),
+        pytest.param(WALL_CLOCK, 2, "before its grace period|undrained|has not ended|over the limit", id="wall clock"),
+        pytest.param(LATE_MANAGED_RESOURCE, 58, "gardenlet's wait", id="late ManagedResource"),
         pytest.param(WRITES_WHILE_OBSERVING, 7, "though its mode is observe", id="writes while observing"),
     ],
 )
 def test_simulation_finds_a_fault_that_is_put_in(tmp_path, edits, seed, violation):
-    """From that seed on, and only in episodes of its kind. Few episodes show some faults, so after a change of the
-    product, start each at the seed that this prints."""
-    binary = build_with(edits, QUICK, tmp_path)
-    seeds = (each for each in range(seed, seed + 600) if kind_of(each) == kind_of(seed))
-    result = next(filter(lambda result: result.returncode, (simulate(binary, each, 1, check=False) for each in seeds)))
+    """Few episodes show some faults, so after a change of the product, start each at the seed that this prints."""
+    result = first_failure(build_with(edits, QUICK, tmp_path), seed)
     *steps, found, advice = result.stdout.splitlines()
     assert result.returncode == 1 and re.search(violation, found)
     print(advice)
@@ -189,5 +192,5 @@ def test_scenario_finds_that_a_withdrawn_record_counts(tmp_path):
 
 @pytest.mark.slow
 def test_simulation_finds_a_leak(tmp_path):
-    result = simulate(build_with(LEAKED_CLASS, "build/asan/simulate", tmp_path), 1, 1, check=False)
+    result = first_failure(build_with(LEAKED_CLASS, "build/asan/simulate", tmp_path), 2)
     assert result.returncode == 1 and "memory has leaked" in result.stdout and "LeakSanitizer" in result.stderr
