@@ -20,6 +20,7 @@ from harness.keeper import cli
 from harness.process import free_port, wait_for
 from harness.proxy import FaultProxy, status
 from harness.seed import Seed, cluster, gardener_crds
+from harness.site.inspecting import JOURNAL
 
 SHOOTS, PER_SHOOT, CLASSES = 250, 40, 4
 IDLE_SECONDS = 310  # each watch is opened five times, and the shoots take turns to be probed
@@ -286,9 +287,13 @@ class Bench:
         cut_watches()
         wait_for(lambda: self.keeper.metric("actions_total", reason="PreservationStopped") >= stopped + 60, 300, 1)
         self.wait_watching(SHOOTS)
-        for machine in deleting:  # MCM's part. Left alone, each would turn stuck and add a series
-            done = {"type": "Delete", "description": "Initiate machine object finalizer removal"}
-            self.api.set_status(machine, {"lastOperation": done}), self.api.purge(machine)
+        for machine in deleting:  # left alone, each would turn stuck and add a series
+            self.finish_deletion(machine)
+
+    def finish_deletion(self, machine):
+        """Plays MCM."""
+        done = {"type": "Delete", "description": "Initiate machine object finalizer removal"}
+        self.api.set_status(machine, {"lastOperation": done}), self.api.purge(machine)
 
     def hostile(self):
         fat = with_nodes(20, 195_000)
@@ -311,6 +316,27 @@ class Bench:
         self.wait_watching(SHOOTS)
         wait_for(lambda: follower.metric("reconciles_total", controller="machine") >= len(self.machines) - 200, 60, 0.2)
         self.report("From the leader's kill until all shoots are served", time.perf_counter() - started, "s", 15 + 5)
+
+    def busy_journals(self):
+        """Each shoot has a full journal, and all lose a Machine at once."""
+        entry = {"type": "machine", "time": o.timestamp(), "error": "e" * 400}
+        lines = "".join(json.dumps(entry | {"name": f"m-{i:03}", "uid": f"{i:03}"}) + "\n" for i in range(520))
+        lost = [samples.machine(name_of(shoot), (shoot + 1) * PER_SHOOT - 1) for shoot in range(SHOOTS)]
+
+        def journal_of(machine):
+            namespace = machine["metadata"]["namespace"]
+            return o.make("v1", "ConfigMap", namespace, JOURNAL + namespace)
+
+        def fill(machine):
+            self.api.purge(journal_of(machine))
+            self.api.create(journal_of(machine) | {"data": {"format": "1", "entries": lines}})
+
+        self.keeper.stop(), self.start(), self.wait_probed()  # so that no earlier case counts towards the peak
+        in_parallel(fill, lost), in_parallel(self.finish_deletion, lost)
+        for machine in lost:
+            last = f'"name":"{o.name_of(machine)}"'
+            self.first.wait_until(journal_of(machine), lambda found, last=last: last in found["data"]["entries"], 300)
+        self.report("Peak memory, when all shoots add to a full journal", mib(self.keeper, "VmHWM"), "MiB", 64)
 
     def holdings(self):
         self.wait_probed()
@@ -366,6 +392,7 @@ def measure(directory):
         bench.churn()
         bench.hostile()
         bench.failover()
+        bench.busy_journals()
     return memory
 
 
