@@ -1,5 +1,6 @@
 #include "tests/simulation/episode.h"
 
+#include "handlers/objects/names.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
 #include "tests/simulation/incidents.h"
@@ -92,8 +93,24 @@ static void storm(gint64 largest_pool) {
     trace_event("The faults stop");
 }
 
+/* Waking an orphan extends its drainTimeout, and a restore keeps that. A Machine that has been deleted again can then
+ * take the longer time twice: in our drain, and in MCM's if a stand-in becomes possible at the last moment. */
+static gint64 longest_extension(void) {
+    gint64 longest = 0;
+    for (guint i = 0; i < vms->len; i++) {
+        const Vm *vm = vms->pdata[i];
+        const cJSON *machine = cloud_machine_of(vm);
+        gint64 timeout = 0;
+        if (!*annotation_of(machine, ANNOTATION_ORIGINAL_CLASS))
+            duration_parse(text_at(machine, "spec", "drainTimeout"), &timeout, NULL);
+        longest = MAX(longest, timeout - vm->pool->drain_timeout);
+    }
+    return longest;
+}
+
 static void await_rest(int release_limit) {
-    gint64 calm_since = clock_now(), deadline = calm_since + PATIENCE + vms->len / release_limit * HOUR;
+    gint64 calm_since = clock_now();
+    gint64 deadline = calm_since + PATIENCE + 2 * longest_extension() + vms->len / release_limit * HOUR;
     for (gint64 all_up_since = NEVER;;) {
         incidents_cure_holds();
         clock_sleep(MINUTE);
