@@ -169,7 +169,7 @@ def test_a_seed_fixes_every_step(seed):
             RESTORED_RECLAIM_KEEPS_CLASS, 186, "may launch or adopt a VM", id="restored reclaim keeps its class"
         ),
         pytest.param(BLOCKED_WORKERS_COUNT, 9, "still waits for its", id="blocked workers count"),
-        pytest.param(WALL_CLOCK, 2, "before its grace period|undrained|has not ended|over the limit", id="wall clock"),
+        pytest.param(WALL_CLOCK, 2, "before its grace period|is deleted undrained|has not ended", id="wall clock"),
         pytest.param(LATE_MANAGED_RESOURCE, 58, "gardenlet's wait", id="late ManagedResource"),
         pytest.param(WRITES_WHILE_OBSERVING, 7, "though its mode is observe", id="writes while observing"),
     ],
