@@ -29,3 +29,21 @@ bool field_read_pem(Yaml mapping, const char *key, const char *given_path, Sourc
     source->text = text_from_base64(encoded);
     return strstr(source->text, "-----BEGIN ") || fail(error, "%s is not PEM in base64", data_key);
 }
+
+bool field_find_entry(GPtrArray *files, const char *kind, const char *name, Yaml *found, GError **error) {
+    g_autofree char *list_key = g_strconcat(kind, "s", NULL);
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (guint i = 0; i < files->len; i++) {
+        Yaml list = yaml_get(yaml_root(files->pdata[i]), list_key);
+        for (size_t j = 0; yaml_item(list, j).node; j++) {
+            const char *candidate = field_text(yaml_item(list, j), "name");
+            if (g_strcmp0(candidate, name) == 0) {
+                *found = yaml_get(yaml_item(list, j), kind);
+                return true;
+            }
+            if (candidate && known->len < 200)
+                g_string_append_printf(known, "%s%s", known->len ? ", " : "", candidate);
+        }
+    }
+    return fail(error, "it has no %s \"%s\" (it has: %s)", kind, name, known->len ? known->str : "none");
+}

@@ -12,3 +12,6 @@ char *field_path(Yaml mapping, const char *key);
 
 /* From the file that a flag names, or else from `key`-data, or else from the file that `key` names. */
 bool field_read_pem(Yaml mapping, const char *key, const char *given_path, Source *source, GError **error);
+
+/* Finds the context, cluster or user of that name in the first of the YamlFiles that has it. */
+bool field_find_entry(GPtrArray *files, const char *kind, const char *name, Yaml *found, GError **error);

@@ -24,25 +24,6 @@ void kubeconfig_free(KubeConfig *config) {
     g_free(config);
 }
 
-/* Finds the context, cluster or user of that name. */
-static bool find_entry(GPtrArray *files, const char *kind, const char *name, Yaml *found, GError **error) {
-    g_autofree char *list_key = g_strconcat(kind, "s", NULL);
-    g_autoptr(GString) known = g_string_new(NULL);
-    for (guint i = 0; i < files->len; i++) {
-        Yaml list = yaml_get(yaml_root(files->pdata[i]), list_key);
-        for (size_t j = 0; yaml_item(list, j).node; j++) {
-            const char *candidate = field_text(yaml_item(list, j), "name");
-            if (g_strcmp0(candidate, name) == 0) {
-                *found = yaml_get(yaml_item(list, j), kind);
-                return true;
-            }
-            if (candidate && known->len < 200)
-                g_string_append_printf(known, "%s%s", known->len ? ", " : "", candidate);
-        }
-    }
-    return fail(error, "it has no %s \"%s\" (it has: %s)", kind, name, known->len ? known->str : "none");
-}
-
 static char *exec_extension(Yaml cluster) {
     Yaml extensions = yaml_get(cluster, "extensions");
     for (size_t i = 0; yaml_item(extensions, i).node; i++)
@@ -106,7 +87,7 @@ static bool find_context(GPtrArray *files, const Overrides *given, Yaml *context
     }
     if (!name)
         return given->server || given->cluster || fail(error, "it has no current-context");
-    return find_entry(files, "context", name, context, error) &&
+    return field_find_entry(files, "context", name, context, error) &&
            (given->server || field_or(*context, "cluster", given->cluster) ||
             fail(error, "its context \"%s\" names no cluster", name));
 }
@@ -116,7 +97,7 @@ static bool find_part(GPtrArray *files, Yaml context, const char *kind, const ch
                       Yaml *found, GError **error) {
     const char *name = field_or(context, kind, given);
     bool may_be_missing = is_optional && !given;
-    return !name || find_entry(files, kind, name, found, may_be_missing ? NULL : error) || may_be_missing;
+    return !name || field_find_entry(files, kind, name, found, may_be_missing ? NULL : error) || may_be_missing;
 }
 
 bool overrides_give_credentials(const Overrides *overrides) {

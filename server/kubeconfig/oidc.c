@@ -78,11 +78,10 @@ static char *read_stored_token(const Oidc *oidc) {
     size_t length;
     g_autofree char *text = file_read(oidc->path, &length, NULL);
     g_autoptr(YamlFile) file = text ? yaml_file_parse(oidc->path, text, length, NULL) : NULL;
-    Yaml users = file ? yaml_get(yaml_root(file), "users") : (Yaml){0};
-    for (size_t i = 0; yaml_item(users, i).node; i++)
-        if (g_strcmp0(field_text(yaml_item(users, i), "name"), oidc->user) == 0)
-            return token_of(yaml_get(yaml_item(users, i), "user"));
-    return NULL;
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_ptr_array_add(files, file);
+    Yaml user;
+    return file && field_find_entry(files, "user", oidc->user, &user, NULL) ? token_of(user) : NULL;
 }
 
 /* kubectl renews before it connects, so the file counts, and not whether its request succeeds. */
