@@ -31,6 +31,7 @@ typedef struct {
     /* What invariants.c remembers. */
     gint64 handed_over_at; /* when the keeper last sent a write that sets MCM off on the deletion */
     gint64 rescued_at;     /* when it sent the write that let MCM begin its drain */
+    gint64 extra_patience; /* for its deletion, once the faults have stopped */
     gint64 drain_from, unasked_since[PODS_PER_NODE];
     bool has_foreign_cordon, cordon_was_reviewed, was_disowned;
 

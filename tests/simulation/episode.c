@@ -1,5 +1,6 @@
 #include "tests/simulation/episode.h"
 
+#include "handlers/base/containers.h"
 #include "handlers/objects/names.h"
 #include "tests/simulation/accounts.h"
 #include "tests/simulation/dice.h"
@@ -95,22 +96,29 @@ static void storm(gint64 largest_pool) {
 
 /* Waking an orphan extends its drainTimeout, and a restore keeps that. A Machine that has been deleted again can then
  * take the longer time twice: in our drain, and in MCM's if a stand-in becomes possible at the last moment. */
-static gint64 longest_extension(void) {
+static gint64 allow_for_extensions(void) {
     gint64 longest = 0;
-    for (guint i = 0; i < vms->len; i++) {
-        const Vm *vm = vms->pdata[i];
+    EACH (Vm, vm, vms) {
         const cJSON *machine = cloud_machine_of(vm);
         gint64 timeout = 0;
         if (!*annotation_of(machine, ANNOTATION_ORIGINAL_CLASS))
             duration_parse(text_at(machine, "spec", "drainTimeout"), &timeout, NULL);
-        longest = MAX(longest, timeout - vm->pool->drain_timeout);
+        vm->extra_patience = 2 * MAX(timeout - vm->pool->drain_timeout, 0);
+        longest = MAX(longest, vm->extra_patience);
     }
     return longest;
 }
 
+static void check_deletions_have_ended(gint64 deadline) {
+    EACH (const Vm, vm, vms)
+        if (clock_now() > deadline + vm->extra_patience && is_deleting(cloud_machine_of(vm)))
+            invariants_fail(vm, "a deletion has not ended in its own time: %s", vm->machine);
+}
+
 static void await_rest(int release_limit) {
     gint64 calm_since = clock_now();
-    gint64 deadline = calm_since + PATIENCE + 2 * longest_extension() + vms->len / release_limit * HOUR;
+    gint64 usual_deadline = calm_since + PATIENCE + vms->len / release_limit * HOUR;
+    gint64 deadline = usual_deadline + allow_for_extensions();
     for (gint64 all_up_since = NEVER;;) {
         incidents_cure_holds();
         clock_sleep(MINUTE);
@@ -128,6 +136,7 @@ static void await_rest(int release_limit) {
             invariants_fail(about, "%s has not ended %s after the last fault%s%s", unfinished ? unfinished : "writing",
                             duration_format(clock_now() - calm_since).text, about ? ": " : "",
                             about ? about->machine : "");
+        check_deletions_have_ended(usual_deadline);
     }
 }
 
