@@ -155,6 +155,9 @@ static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
 static void on_class(Loop *loop, const MachineClass *old, const MachineClass *now) {
     if (!old)
         gone_machines_add_class(&loop->registry->gone, now);
+    if (old && now && location_differs(old->location, now->location))
+        EACH_OF (const GoneMachine, gone, losses_note_class_move(loop, now))
+            enqueue_if_noted(loop, gone->machine, "class");
 }
 
 static void on_record(Loop *loop, const Record *old, const Record *now) {
@@ -167,7 +170,7 @@ static void on_record(Loop *loop, const Record *old, const Record *now) {
 static void enqueue_all(Loop *loop, G_GNUC_UNUSED const char *namespace, const char *reason) {
     GoneMachines *table = &loop->registry->gone;
     gint64 now = g_get_monotonic_time();
-    gone_machines_prune_notes(table, now);
+    gone_machines_prune(table, now);
     EACH_OF (const GoneMachine, gone, gone_machines_list(table, NULL)) {
         if (gone->is_stored || (!loop_leads(loop) && gone->noted_at < now - KEPT_FOR_NEXT_LEADER))
             gone_machines_remove(table, gone->machine->meta.uid);

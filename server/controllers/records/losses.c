@@ -77,8 +77,17 @@ void losses_note_change(Loop *loop, const Machine *old, const Machine *now) {
         gone_machines_remove(table_of(loop), now->meta.uid);
     if (records_shows_migration(now, loop->policy))
         note_migration(loop, now->meta.namespace);
-    if (now->vm_is_deleted && !(is_same && old->vm_is_deleted))
+    if (now->vm_is_deleted && !(is_same && old->vm_is_deleted)) {
+        gone_machines_add_finished(table_of(loop), now, g_get_monotonic_time());
         note(loop, now, false);
+    }
     if (records_begins_to_use_vm(old, now))
         note_vm_in_use(loop, now);
+}
+
+GPtrArray *losses_note_class_move(Loop *loop, const MachineClass *class) {
+    GPtrArray *finished = gone_machines_finished_with(table_of(loop), class);
+    EACH (const GoneMachine, gone, finished)
+        note(loop, gone->machine, false);
+    return finished;
 }
