@@ -66,7 +66,7 @@ static void on_record(Loop *loop, const Record *old, const Record *now) {
         return;
     }
     abandon_vm(loop, old);
-    if (release_limiter_give_back(limiter, old->machine_uid))
+    if (release_limiter_forget_record(limiter, old))
         enqueue_deleting_machines(loop, "", "record");
 }
 

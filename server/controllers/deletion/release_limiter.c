@@ -5,6 +5,7 @@
 typedef struct {
     char *namespace;
     gint64 lapses_at;
+    bool awaits_record; /* a worker took it, and the cache has yet to get that record */
 } Reservation;
 
 static void reservation_free(void *reservation) {
@@ -18,8 +19,9 @@ static GHashTable *table_of(ReleaseLimiter *limiter) {
     return limiter->taken;
 }
 
-static void put(ReleaseLimiter *limiter, const char *machine_uid, const char *namespace, gint64 time) {
-    Reservation reservation = {g_strdup(namespace), time + RELEASE_LIMIT_WINDOW};
+static void put(ReleaseLimiter *limiter, const char *machine_uid, const char *namespace, gint64 time,
+                bool awaits_record) {
+    Reservation reservation = {g_strdup(namespace), time + RELEASE_LIMIT_WINDOW, awaits_record};
     g_hash_table_replace(table_of(limiter), g_strdup(machine_uid), g_memdup2(&reservation, sizeof reservation));
 }
 
@@ -56,21 +58,37 @@ bool release_limiter_take(ReleaseLimiter *limiter, const Machine *machine, const
     Releases releases = count_releases(limiter, machine, now);
     if (!release_is_within_limits(&releases, policy))
         return false;
-    put(limiter, machine->meta.uid, machine->meta.namespace, now);
+    put(limiter, machine->meta.uid, machine->meta.namespace, now, true);
     return true;
 }
 
-bool release_limiter_give_back(ReleaseLimiter *limiter, const char *machine_uid) {
+void release_limiter_give_back(ReleaseLimiter *limiter, const char *machine_uid) {
     HOLD(&limiter->lock);
-    return g_hash_table_remove(table_of(limiter), machine_uid);
+    const Reservation *reservation = g_hash_table_lookup(table_of(limiter), machine_uid);
+    if (reservation && reservation->awaits_record)
+        g_hash_table_remove(table_of(limiter), machine_uid);
+}
+
+/* The watch can still be telling of a Machine's earlier record while its next one is being written. */
+static bool is_superseded(ReleaseLimiter *limiter, const Record *record) {
+    const Reservation *reservation = g_hash_table_lookup(table_of(limiter), record->machine_uid);
+    return reservation && reservation->awaits_record &&
+           record->time + SECOND <= reservation->lapses_at - RELEASE_LIMIT_WINDOW;
 }
 
 void release_limiter_note_record(ReleaseLimiter *limiter, const Record *record, gint64 now) {
     HOLD(&limiter->lock);
+    if (is_superseded(limiter, record))
+        return;
     if (record->trigger == TRIGGER_AUTOMATIC && record->time + RELEASE_LIMIT_WINDOW > now)
-        put(limiter, record->machine_uid, record->machine_namespace, record->time);
+        put(limiter, record->machine_uid, record->machine_namespace, record->time, false);
     else
         g_hash_table_remove(table_of(limiter), record->machine_uid);
+}
+
+bool release_limiter_forget_record(ReleaseLimiter *limiter, const Record *record) {
+    HOLD(&limiter->lock);
+    return !is_superseded(limiter, record) && g_hash_table_remove(table_of(limiter), record->machine_uid);
 }
 
 void release_limiter_clear(ReleaseLimiter *limiter) { g_clear_pointer(&limiter->taken, g_hash_table_unref); }

@@ -18,9 +18,10 @@ Releases release_limiter_count(ReleaseLimiter *limiter, const Machine *machine, 
 
 /* False when a limit has been reached. */
 bool release_limiter_take(ReleaseLimiter *limiter, const Machine *machine, const Policy *policy, gint64 now);
-bool release_limiter_give_back(ReleaseLimiter *limiter, const char *machine_uid); /* whether there was one */
+void release_limiter_give_back(ReleaseLimiter *limiter, const char *machine_uid); /* when its record was refused */
 
 void release_limiter_note_record(ReleaseLimiter *limiter, const Record *record, gint64 now);
+bool release_limiter_forget_record(ReleaseLimiter *limiter, const Record *record); /* whether that frees a place */
 
 void release_limiter_clear(ReleaseLimiter *limiter);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReleaseLimiter, release_limiter_clear)

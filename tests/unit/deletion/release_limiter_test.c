@@ -21,6 +21,22 @@ TEST(limiter_counts_records_and_releases_under_way_for_an_hour) {
         NOW);
     CU_ASSERT(takes(&limiter, "a", "2", NOW) && takes(&limiter, "a", "2", NOW) && !takes(&limiter, "a", "3", NOW));
     CU_ASSERT(takes(&limiter, "b", "4", NOW) && !takes(&limiter, "b", "5", NOW));
-    CU_ASSERT(release_limiter_give_back(&limiter, "4") && takes(&limiter, "b", "5", NOW));
+    release_limiter_give_back(&limiter, "4");
+    CU_ASSERT(takes(&limiter, "b", "5", NOW));
     CU_ASSERT(!takes(&limiter, "a", "3", NOW + 58 * MINUTE) && takes(&limiter, "a", "3", NOW + 59 * MINUTE));
+}
+
+TEST(limiter_keeps_a_place_whatever_the_watch_tells_of_an_earlier_record) {
+    g_auto(ReleaseLimiter) limiter = {0};
+    Record record = {.machine_uid = "1", .machine_namespace = "a", .trigger = TRIGGER_OPERATOR, .time = NOW - MINUTE};
+    CU_ASSERT(takes(&limiter, "a", "1", NOW + SECOND / 2) && takes(&limiter, "a", "2", NOW));
+    release_limiter_note_record(&limiter, &record, NOW);
+    CU_ASSERT(!release_limiter_forget_record(&limiter, &record) && !takes(&limiter, "a", "3", NOW));
+
+    record.trigger = TRIGGER_AUTOMATIC;
+    record.time = NOW; /* a record has whole seconds */
+    release_limiter_note_record(&limiter, &record, NOW);
+    release_limiter_give_back(&limiter, "1");
+    CU_ASSERT(!takes(&limiter, "a", "3", NOW));
+    CU_ASSERT(release_limiter_forget_record(&limiter, &record) && takes(&limiter, "a", "3", NOW));
 }
