@@ -64,7 +64,7 @@ static inline GPtrArray *views_new(void) { return g_ptr_array_new_with_free_func
 
 bool object_has_finalizer(const Object *object, const char *finalizer);
 
-/* Of two objects of one kind. Versions are numbers wherever etcd is behind the API. */
+/* Of two objects from one etcd. Versions are numbers wherever etcd is behind the API. */
 bool object_is_newer(const Object *object, const Object *than);
 
 /* An object's metadata as slices, for those who build views and for reviews, which need none. */

@@ -15,7 +15,8 @@ struct Store {
     StoreListener *listener;
     void *data;
     atomic_bool filled;
-    Lock lock; /* guards the indexes' views; the first is by name, and owns the references */
+    bool is_replacing; /* for the thread that writes */
+    Lock lock;         /* guards the indexes' views; the first is by name, and owns the references */
     Index indexes[1 + STORE_MAX_INDEXES];
     size_t index_count;
 };
@@ -163,13 +164,17 @@ void store_replace(Store *store, GPtrArray *views) {
     Index old[1 + STORE_MAX_INDEXES] = {0};
     refill(store, views, true, old);
     const Index *now = store->indexes;
+    store->is_replacing = true;
     EACH (const Object, view, now->views)
         announce(store, look_up(old, view->namespace, view->name), view);
     EACH (const Object, view, old->views)
         if (!look_up(now, view->namespace, view->name))
             announce(store, view, NULL);
+    store->is_replacing = false;
     release(old, store->index_count);
 }
+
+bool store_is_replacing(const Store *store) { return store->is_replacing; }
 
 void store_empty(Store *store) {
     g_autoptr(GPtrArray) none = g_ptr_array_new();

@@ -25,6 +25,9 @@ void store_remove(Store *store, const void *view);
 void store_replace(Store *store, GPtrArray *views); /* readers see the old content or the new, never a mix */
 void store_empty(Store *store);                     /* it is then not filled. The listener is not told */
 
+/* For the listener: the change comes from a list, so the object may have had other states in between. */
+bool store_is_replacing(const Store *store);
+
 bool store_is_filled(Store *store); /* after the first store_replace; never for NULL */
 
 /* These return references. A NULL store is empty. */

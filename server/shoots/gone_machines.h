@@ -31,7 +31,6 @@ typedef enum { RECENTLY_MIGRATING, RECENTLY_ENFORCED, RECENTLY_COUNT } Recently;
 typedef struct {
     Lock lock;                            /* guards the rest */
     GHashTable *by_uid;                   /* of GoneMachine */
-    GHashTable *finished;                 /* of GoneMachine, by UID: all whose VM MCM has lately reported deleted */
     GHashTable *recently[RECENTLY_COUNT]; /* by namespace: until when */
 } GoneMachines;
 
@@ -48,12 +47,8 @@ void gone_machines_add_class(GoneMachines *table, const MachineClass *class);
 GoneMachine *gone_machines_find(GoneMachines *table, const char *uid);
 GPtrArray *gone_machines_list(GoneMachines *table, const char *namespace);
 
-/* Keeps the Machine as it was at MCM's report, in case the cache has yet to get an edit of its class. */
-void gone_machines_add_finished(GoneMachines *table, const Machine *machine, gint64 now);
-GPtrArray *gone_machines_finished_with(GoneMachines *table, const MachineClass *class); /* since its last write */
-
 void gone_machines_note(GoneMachines *table, Recently what, const char *namespace, gint64 until);
 bool gone_machines_was(GoneMachines *table, Recently what, const char *namespace, gint64 now);
-void gone_machines_prune(GoneMachines *table, gint64 now);
+void gone_machines_prune_notes(GoneMachines *table, gint64 now);
 
 void gone_machines_clear(GoneMachines *table);

@@ -5,6 +5,7 @@ Registry *registry_new(const Clusters *clusters, const Caches *caches) {
         NEW(Registry, .clusters = clusters, .caches = caches,
             .shoots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)shoot_unref));
     gone_machines_init(&registry->gone);
+    class_moves_init(&registry->class_moves);
     if (*clusters->policy.namespace)
         registry->only = registry_get(registry, clusters->policy.namespace);
     return registry;
@@ -14,6 +15,7 @@ void registry_free(Registry *registry) {
     g_clear_pointer(&registry->only, shoot_unref);
     g_hash_table_unref(registry->shoots);
     gone_machines_clear(&registry->gone);
+    class_moves_clear(&registry->class_moves);
     record_key_clear(&registry->record_key);
     g_free(registry);
 }

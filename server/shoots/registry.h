@@ -2,6 +2,7 @@
  * that discovery has found. */
 #pragma once
 
+#include "server/shoots/class_moves.h"
 #include "server/shoots/gone_machines.h"
 #include "server/shoots/record_key.h"
 #include "server/shoots/shoot.h"
@@ -11,6 +12,7 @@ typedef struct {
     const Caches *caches;
     Sleeper lease_wanted; /* wakes whoever reads MCM's Leases */
     GoneMachines gone;
+    ClassMoves class_moves;
     RecordKey record_key;
     MemoryBudget budget; /* of a seed's shoots */
     Shoot *only;         /* NULL with --all-namespaces or --seed */

@@ -151,13 +151,10 @@ static void on_machine(Loop *loop, const Machine *old, const Machine *now) {
         enqueue_if_noted(loop, old, "gone");
 }
 
-/* A stand-in is deleted as soon as its Machines have gone, and so before their records are decided. */
 static void on_class(Loop *loop, const MachineClass *old, const MachineClass *now) {
-    if (!old)
-        gone_machines_add_class(&loop->registry->gone, now);
-    if (old && now && location_differs(old->location, now->location))
-        EACH_OF (const GoneMachine, gone, losses_note_class_move(loop, now))
-            enqueue_if_noted(loop, gone->machine, "class");
+    if (now)
+        EACH_OF (const Machine, machine, losses_note_class(loop, old, now))
+            enqueue_if_noted(loop, machine, "class");
 }
 
 static void on_record(Loop *loop, const Record *old, const Record *now) {
@@ -170,7 +167,8 @@ static void on_record(Loop *loop, const Record *old, const Record *now) {
 static void enqueue_all(Loop *loop, G_GNUC_UNUSED const char *namespace, const char *reason) {
     GoneMachines *table = &loop->registry->gone;
     gint64 now = g_get_monotonic_time();
-    gone_machines_prune(table, now);
+    gone_machines_prune_notes(table, now);
+    class_moves_prune(&loop->registry->class_moves, now);
     EACH_OF (const GoneMachine, gone, gone_machines_list(table, NULL)) {
         if (gone->is_stored || (!loop_leads(loop) && gone->noted_at < now - KEPT_FOR_NEXT_LEADER))
             gone_machines_remove(table, gone->machine->meta.uid);

@@ -7,8 +7,8 @@
 void losses_note_deletion(Loop *loop, const Machine *last);
 void losses_note_change(Loop *loop, const Machine *old, const Machine *now);
 
-/* For an edit of where the class looks for VMs. Returns the GoneMachines that MCM has finished with since. */
-GPtrArray *losses_note_class_move(Loop *loop, const MachineClass *class);
+/* For each new state of a class. If it has moved, this returns the Machines that MCM may have finished with since. */
+GPtrArray *losses_note_class(Loop *loop, const MachineClass *old, const MachineClass *now);
 
 /* The watch of a shoot's Machines can lag behind that of its Cluster. */
 void losses_note_shoot_gone(Loop *loop, const Shoot *shoot);

@@ -28,13 +28,6 @@ def stand_in_of(site, machine):
     return site.api.get(o.machine_class(site.ns, site.api.get(machine)["spec"]["class"]["name"]))
 
 
-def let_catch_up(site, proxy, watch):
-    """Settling does not wait for a watch that is down."""
-    proxy.cut([watch])
-    wait_for(lambda: site.is_idle() and "machineclasses" in (site.activity() or {}).get("watches", {}))
-    site.settle()
-
-
 def test_machine_notes_the_content_when_it_gets_its_vm_and_keeps_it_and_its_snapshot(site):
     site.start("--history-retention=1s")
     cls = site.machine_class(**NORTH)
@@ -103,51 +96,6 @@ def test_deletion_with_a_class_that_has_moved_is_unproven(running, rolled_back):
     running.settle()
     found = [(record["data"]["trigger"], record["data"]["zone"]) for record in running.records()]
     assert found == [("unproven", "north")] * (rolled_back != "before")
-
-
-@pytest.mark.parametrize("class_is", ["still unseen", "seen and gone"])
-@pytest.mark.parametrize("place, expected", [(SOUTH, ["unproven"]), (NORTH, [])], ids=["elsewhere", "there"])
-def test_deletion_is_judged_by_a_class_that_the_watch_has_yet_to_bring(site, class_is, place, expected):
-    proxy = site.proxy()
-    site.start(*PATIENT), site.machine_class(**NORTH)
-    machine = site.machine()
-    site.settle()
-    (watch,) = proxy.watches("machineclasses")
-    watch.silent = True
-    late = site.api.create(o.machine_class(site.ns, "late", **place))
-    site.api.patch(machine, {"spec": {"class": {"name": "late"}}}), site.api.delete(machine)
-    site.play(machine, "Terminating", "Delete", description="VM not found. Initiate node object deletion")
-    site.settle(but=["machineclasses"])
-    if class_is == "seen and gone":
-        let_catch_up(site, proxy, watch)
-        site.api.purge(late), site.settle()
-    site.finish_deletion(machine)
-    wait_for(lambda: site.keeper.metric("reconciles_total", controller="records", result="done"))
-    assert [record["data"]["trigger"] for record in site.records()] == expected
-
-
-@pytest.mark.parametrize("machine_is", ["still there", "gone"])
-@pytest.mark.parametrize("edited, expected", [("before", ["unproven"]), ("after", [])])
-def test_deletion_is_judged_by_an_edit_that_the_watch_has_yet_to_bring(site, machine_is, edited, expected):
-    proxy = site.proxy()
-    site.start(*PATIENT)
-    cls, machine = site.machine_class(**NORTH), site.machine()
-    site.settle()
-    (watch,) = proxy.watches("machineclasses")
-    watch.silent = True
-    site.api.delete(machine)
-    if edited == "before":
-        site.api.patch(cls, SOUTH)
-    site.play(machine, "Terminating", "Delete", description="VM not found. Initiate node object deletion")
-    if edited == "after":
-        site.api.patch(cls, SOUTH)
-    if machine_is == "gone":
-        site.finish_deletion(machine)
-    site.settle(but=["machineclasses"])
-    let_catch_up(site, proxy, watch)
-    if machine_is == "still there":
-        site.finish_deletion(machine), site.settle()
-    assert [record["data"]["trigger"] for record in site.records()] == expected
 
 
 def test_migrated_machine_remembers_where_its_vm_is_without_the_snapshot(site):

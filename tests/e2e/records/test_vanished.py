@@ -18,19 +18,6 @@ def fill_quota(site):
     return quota
 
 
-def miss_events(site, proxy, happen):
-    """The leader learns of what happens only from its next list of the Machines."""
-    site.settle()
-    watches = proxy.watches("machines")
-    for watch in watches:
-        watch.silent = True
-    happen()
-    proxy.rule = lambda request: 410 if request.is_watch and "/machines?" in request.path else None
-    proxy.cut(watches)
-    site.keeper.wait_log("machines Expired")
-    proxy.rule = lambda request: None
-
-
 @pytest.mark.parametrize("order", ["finalizer first", "deletion first"])
 def test_machine_whose_finalizer_is_removed_by_hand_gets_a_warning_and_leaves_a_record(running, order):
     cls = running.machine_class(**PLACED)
@@ -84,13 +71,9 @@ def test_leader_that_misses_the_last_states_records_only_what_mcm_cannot_have_fi
     site.start()
     site.machine_class()
     ordinary, stripped = (site.machine_with_node(name)[0] for name in ("ordinary", "stripped"))
-
-    def happen():
+    with site.watch_lags(proxy, "machines", relists=True):
         site.api.delete(ordinary), site.finish_deletion(ordinary)
         site.api.purge(stripped)
-
-    miss_events(site, proxy, happen)
-    wait_for(site.records), site.settle()
     assert [record["data"]["machine"] for record in site.records()] == ["stripped"]
 
 

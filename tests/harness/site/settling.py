@@ -1,5 +1,6 @@
 """Asks mcm-keeper whether it has had every change, and has nothing left to do."""
 
+import contextlib
 import json
 
 from ..process import wait_for
@@ -37,3 +38,20 @@ class Settling:
 
     def settle(self, but=()):
         wait_for(lambda: self.is_idle(but), 120)  # a watch that has fallen silent is noticed after 75 s
+
+    @contextlib.contextmanager
+    def watch_lags(self, proxy, plural, relists=False):
+        """The keeper learns of what the block does to that kind only afterwards: event by event, or from a new list."""
+        self.settle()
+        (watch,) = proxy.watches(plural)
+        watch.silent = True
+        yield
+        self.settle(but=[plural])
+        if relists:
+            proxy.rule = lambda request: 410 if request.is_watch and f"/{plural}?" in request.path else None
+        proxy.cut([watch])
+        if relists:
+            self.keeper.wait_log(f"{plural} Expired")
+            proxy.rule = lambda request: None
+        wait_for(lambda: self.is_idle() and plural in (self.activity() or {}).get("watches", {}))
+        self.settle()
