@@ -30,7 +30,7 @@ static bool is_migrating(Loop *loop, const Shoot *shoot, const Machine *machine)
            gone_machines_was(table_of(loop), RECENTLY_MIGRATING, shoot->namespace, g_get_monotonic_time());
 }
 
-/* `used` is the class that MCM may have used, if that is not the one in the cache. */
+/* `used` is the class that MCM may have used. NULL stands for the one in the cache. */
 static void note(Loop *loop, const Machine *machine, const MachineClass *used, bool missed_states) {
     const char *namespace = machine->meta.namespace;
     gint64 now = g_get_monotonic_time();
@@ -99,10 +99,9 @@ static MachineClass *find_predecessor(Loop *loop, const MachineClass *class) {
     return shoot ? class_tracker_lost(shoot, class->meta.name) : NULL;
 }
 
-/* A stand-in is deleted as soon as its Machines have gone, and so before their records are decided. */
 GPtrArray *losses_note_class(Loop *loop, const MachineClass *old, const MachineClass *now) {
     ClassMoves *moves = &loop->registry->class_moves;
-    if (!old)
+    if (!old) /* a stand-in is deleted with its last Machine, and so before that record is decided */
         gone_machines_add_class(table_of(loop), now);
     g_autoptr(MachineClass) before = old ? object_ref(old) : find_predecessor(loop, now);
     if (!before || !location_differs(before->location, now->location))
